@@ -1,0 +1,119 @@
+"""Describe an action space as a list of named actions, and read masks over it."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcqldb.errors import Error
+from fcqldb.limits import MAX_ACTIONS
+from fcqldb.spaces.adapters import checked_names, declared, known_action_names
+
+_DIGITS = {0: "0", 1: "1"}
+
+
+@dataclass(frozen=True)
+class Action:
+    """One thing that an agent can do."""
+
+    #: The environment's own value. For a vector it is JSON text, such as '[1, 0]'.
+    value: str | int | float
+    name: str
+    vector: bool = False
+
+    def native(self) -> Any:
+        """Return what `env.step` takes: for a vector, a new array that the caller may keep."""
+        return np.array(_components(self.value)) if self.vector else self.value
+
+
+def describe_actions(env: Any) -> list[Action]:
+    """Return every action of `env`. Vectors are listed with the last dimension varying fastest."""
+    from gymnasium import spaces  # Reading a stored run needs no Gymnasium.
+
+    space = env.action_space
+    values: Sequence[int | str]
+    if isinstance(space, spaces.Discrete):
+        _check_count(int(space.n))
+        values = range(int(space.start), int(space.start) + int(space.n))
+    elif isinstance(space, spaces.MultiDiscrete) and len(space.shape) == 1:
+        starts, sizes = space.start.tolist(), space.nvec.tolist()
+        _check_count(math.prod(sizes))
+        ranges = [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
+        values = [json.dumps(vector) for vector in product(*ranges)]
+    elif isinstance(space, spaces.Box):
+        raise Error(
+            "continuous (Box) actions are not supported: wrap the environment so that it offers "
+            "a few of them, as gymnasium.wrappers.DiscretizeAction does"
+        )
+    else:
+        raise Error(
+            f"{type(space).__name__} actions are not supported here: the action space must be "
+            "Discrete, or MultiDiscrete with a flat list of sizes"
+        )
+    names = declared(env, "action_names", "action_space")
+    if names is None:
+        names = known_action_names(env) or [str(value) for value in values]
+    names = checked_names(names, len(values), "the environment's action_names")
+    vector = isinstance(space, spaces.MultiDiscrete)
+    return [Action(value, name, vector) for value, name in zip(values, names, strict=True)]
+
+
+def read_mask(mask: Any, actions: Sequence[Action]) -> str | None:
+    """Return a mask as a '1' or '0' for each action, or None if it forbids nothing.
+
+    A mask has one flag for each action, counted from zero whatever the space's start. Vector
+    actions may instead have a mask for each dimension, in a tuple or joined end to end. Sizes
+    (2, 2) give the flat and the joined form the same length; it is read as joined, the form that
+    other libraries use.
+    """
+    if mask is None:
+        return None
+    flags = _per_action(mask, actions) if actions[0].vector else _flags(mask)
+    if len(flags) != len(actions):
+        raise Error(f"the action mask has {len(flags)} entries for {len(actions)} actions")
+    return flags if "0" in flags else None
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_ACTIONS:
+        raise Error(f"the action space has more than the limit of {MAX_ACTIONS:,} actions")
+
+
+@cache
+def _components(value: str) -> tuple[int, ...]:
+    return tuple(json.loads(value))
+
+
+def _flags(mask: Any) -> str:
+    try:
+        entries = mask.tolist() if isinstance(mask, np.ndarray) else mask
+        if not isinstance(entries, dict | set):
+            return "".join([_DIGITS[entry] for entry in entries])
+    except (KeyError, TypeError):
+        pass
+    raise Error(f"an action mask must be a flat list of 0 and 1, or of booleans, not {mask!r:.80}")
+
+
+def _per_action(mask: Any, actions: Sequence[Action]) -> str:
+    """Expand the masks of a vector's dimensions: an action needs all its components allowed."""
+    first, last = _components(actions[0].value), _components(actions[-1].value)
+    sizes = [high - low + 1 for low, high in zip(first, last, strict=True)]
+    nested = isinstance(mask, tuple | list) and len(mask) > 0 and np.ndim(mask[0]) > 0
+    if nested or getattr(mask, "ndim", 1) > 1:
+        parts = [_flags(part) for part in mask]
+        lengths = [len(part) for part in parts]
+        if lengths != sizes:
+            raise Error(f"the action mask has lengths {lengths} for dimensions of sizes {sizes}")
+    else:
+        joined = _flags(mask)
+        if len(joined) != sum(sizes):
+            return joined
+        ends: NDArray[np.int64] = np.cumsum(sizes)
+        parts = [joined[end - size : end] for end, size in zip(ends, sizes, strict=True)]
+    return "".join("0" if "0" in flags else "1" for flags in product(*parts))

@@ -1,0 +1,233 @@
+"""Read raw observations, batches and named attributes as states."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from operator import getitem
+from typing import Any
+
+import numpy as np
+
+from fcqldb.errors import Error
+from fcqldb.rules.conditions import State
+from fcqldb.spaces.attributes import Attribute, Converter
+
+
+@dataclass
+class _Part:
+    """A part of a raw observation: a dict or sequence of parts, or a scalar."""
+
+    where: str
+    children: dict[Any, "_Part"] = field(default_factory=dict)
+    attributes: list[int] = field(default_factory=list)
+    keyed: bool = False
+
+    def check(self, raw: Any) -> None:
+        """Refuse `raw` unless it has this part's keys or length."""
+        if self.keyed:
+            if not isinstance(raw, Mapping):
+                raise Error(f"{self.where} must be a dict, not {_shape(raw)}")
+            for key in self.children:
+                if key not in raw:
+                    raise Error(f"{self.where} lacks the key {key!r}")
+        elif not _is_sequence(raw) or len(raw) != len(self.children):
+            raise Error(f"{self.where} must have length {len(self.children)}, not {_shape(raw)}")
+
+    def spread(self, raw: Any, found: list[Any]) -> None:
+        """Put each scalar of one observation at its attributes' places in `found`."""
+        for index in self.attributes:
+            found[index] = raw
+        if self.children:
+            self.check(raw)
+            for key, child in self.children.items():
+                child.spread(raw[key], found)
+
+    def spread_batch(self, batch: Any, found: list[Any]) -> None:
+        """Put each column of a batch at its attributes' places in `found`."""
+        if not self.children:
+            for index in self.attributes:
+                found[index] = batch
+        elif isinstance(batch, Mapping) or self._is_tuple_of_batches(batch):
+            self.check(batch)
+            for key, child in self.children.items():
+                child.spread_batch(batch[key], found)
+        elif isinstance(batch, np.ndarray) and batch.ndim > 1 and len(batch) > 0:
+            self.check(batch[0])
+            for key, child in self.children.items():
+                child.spread_batch(batch[:, key], found)
+        elif _is_sequence(batch):
+            rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in batch]
+            for row in rows:
+                self.check(row)
+            for key, child in self.children.items():
+                child.spread_batch([row[key] for row in rows], found)
+        else:
+            raise Error(f"{self.where} must be a batch like the rest, not {_shape(batch)}")
+
+    def is_batch(self, raw: Any) -> bool:
+        """Say whether `raw` has one level more than an observation, on the way to one scalar."""
+        if not self.children:
+            return _is_sequence(raw)
+        key, child = next(iter(self.children.items()))
+        if self.keyed and isinstance(raw, Mapping):
+            return key in raw and child.is_batch(raw[key])
+        return _is_sequence(raw) and (self.keyed or len(raw) == 0 or child.is_batch(raw[0]))
+
+    def _is_tuple_of_batches(self, batch: Any) -> bool:
+        """Tell a vector environment's batch of a Tuple space from a sequence of observations."""
+        if self.keyed or not isinstance(batch, tuple) or len(batch) != len(self.children):
+            return False
+        return all(
+            isinstance(batch[key], Mapping if child.keyed else np.ndarray)
+            or (isinstance(batch[key], tuple) and child._is_tuple_of_batches(batch[key]))
+            for key, child in self.children.items()
+        )
+
+
+class Reader:
+    """Turns what environments and users give into states, from the attributes alone."""
+
+    def __init__(self, attributes: Sequence[Attribute]) -> None:
+        self.attributes = tuple(attributes)
+        self._names = [attribute.name for attribute in attributes]
+        self._raw = [Converter(attribute, decode=True) for attribute in attributes]
+        self._named = [Converter(attribute, decode=False) for attribute in attributes]
+        self._layout = _layout(attributes)
+        flat = all(attribute.path == f"[{index}]" for index, attribute in enumerate(attributes))
+        self._flat_shape = (len(attributes),) if flat else None
+        self._all_numbers = all(converter.keeps_numbers for converter in self._raw)
+
+    def read(self, observation: Any) -> State:
+        """Read one raw observation. This runs on every step, so flat arrays take a short cut."""
+        if type(observation) is np.ndarray and observation.shape == self._flat_shape:
+            values = observation.tolist()
+            if self._all_numbers and observation.dtype.kind in "if" and math.isfinite(sum(values)):
+                return tuple(values)
+            try:
+                return tuple(map(getitem, self._raw, values))
+            except TypeError:
+                return tuple(map(Converter.one, self._raw, values))
+        values = [None] * len(self._raw)
+        self._raw_layout().spread(observation, values)
+        return tuple(map(Converter.one, self._raw, values))
+
+    def read_named(self, mapping: Mapping[str, Any]) -> State:
+        """Read one state from values by name: a label or its code. Other names are ignored."""
+        return tuple(map(Converter.one, self._named, self._by_name(mapping)))
+
+    def read_any(self, given: Any) -> tuple[list[State], bool]:
+        """Read whatever `predict` takes, and say whether it was a batch.
+
+        That is a raw observation, a mapping or Series of named attributes, a sequence of either,
+        a DataFrame or mapping of columns, or a vector environment's batch. A tuple that holds one
+        array for each part of the observation is taken for the last.
+        """
+        if hasattr(given, "iloc"):
+            given = self._from_pandas(given)
+        if self._is_named(given):
+            values = self._by_name(given)
+            if any(map(_is_sequence, values)):
+                return self._rows(self._named, values), True
+            return [self.read_named(given)], False
+        if self._are_named(given):
+            return [self.read_named(record) for record in given], True
+        layout = self._raw_layout()
+        if not layout.is_batch(given):
+            return [self.read(given)], False
+        columns: list[Any] = [None] * len(self._raw)
+        layout.spread_batch(given, columns)
+        return self._rows(self._raw, columns), True
+
+    def _raw_layout(self) -> _Part:
+        if self._layout is None:
+            raise Error(
+                "this knowledge base's attributes come from a function or a log, so give them by "
+                f"name, in a mapping or DataFrame: {_listed(self._names)}"
+            )
+        return self._layout
+
+    def _is_named(self, given: Any) -> bool:
+        """Tell named attributes from a Dict space's own observation."""
+        if not isinstance(given, Mapping):
+            return False
+        if self._layout is None or not self._layout.keyed:
+            return True
+        keys = self._layout.children
+        if all(key in given for key in keys):
+            return False
+        return any(name in given and name not in keys for name in self._names)
+
+    def _are_named(self, given: Any) -> bool:
+        """Tell a sequence of named states from raw observations, such as a Tuple of Dicts."""
+        if not isinstance(given, list | tuple) or not all(map(self._is_named, given)):
+            return False
+        return self._layout is None or not given or any(name in given[0] for name in self._names)
+
+    def _by_name(self, mapping: Any) -> list[Any]:
+        if not hasattr(mapping, "keys"):
+            raise Error(f"attributes must be given as a mapping by name, not {_shape(mapping)}")
+        missing = [name for name in self._names if name not in mapping]
+        if missing:
+            raise Error(f"no value was given for {_listed(missing)}")
+        return [mapping[name] for name in self._names]
+
+    def _from_pandas(self, table: Any) -> Any:
+        """Return a DataFrame or Series as a dict by name, or an unnamed Series as an array."""
+        labels = table.keys()
+        if table.ndim == 1 and labels.dtype.kind in "iu":
+            return table.to_numpy()
+        repeated = [name for name in labels[labels.duplicated()] if name in self._names]
+        if repeated:
+            raise Error(f"more than one value was given for {_listed(repeated)}")
+        return dict(zip(self._names, self._by_name(table), strict=True))
+
+    def _rows(self, converters: list[Converter], columns: list[Any]) -> list[State]:
+        converted = []
+        for name, converter, column in zip(self._names, converters, columns, strict=True):
+            if not _is_sequence(column) or getattr(column, "ndim", 1) != 1:
+                raise Error(f"in a batch, {name!r} needs one value a row, not {_shape(column)}")
+            if len(column) != len(columns[0]):
+                raise Error(
+                    f"the batch has {len(columns[0])} values of {self._names[0]!r} "
+                    f"but {len(column)} of {name!r}"
+                )
+            converted.append(converter.column(_unwrapped(column)))
+        return list(zip(*converted, strict=True))
+
+
+def _layout(attributes: Sequence[Attribute]) -> _Part | None:
+    """Rebuild the shape of a raw observation from the paths; None if there is no such thing."""
+    root = _Part("the observation")
+    for index, attribute in enumerate(attributes):
+        if not attribute.path:
+            return None
+        part = root
+        for key in json.loads(attribute.path):
+            part.keyed = isinstance(key, str)
+            part = part.children.setdefault(key, _Part(f"{part.where}[{key!r}]"))
+        part.attributes.append(index)
+    return root
+
+
+def _unwrapped(column: Any) -> Any:
+    """Return a Series as an array, or a list where an array would turn its integers to floats."""
+    if not hasattr(column, "iloc"):
+        return column
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.tolist()
+
+
+def _is_sequence(raw: Any) -> bool:
+    return isinstance(raw, list | tuple | range) or getattr(raw, "ndim", 0) > 0
+
+
+def _shape(raw: Any) -> str:
+    if isinstance(raw, np.ndarray):
+        return f"an array of shape {raw.shape}"
+    length = f" of length {len(raw)}" if _is_sequence(raw) else ""
+    return f"a value of type {type(raw).__name__}{length}"
+
+
+def _listed(names: Sequence[str], most: int = 10) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
