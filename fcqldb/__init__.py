@@ -1,0 +1,23 @@
+"""Reinforcement learning whose result is a set of readable rules in a SQLite file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fcqldb import envs
+from fcqldb.errors import Error
+
+if TYPE_CHECKING:
+    from fcqldb.agent import Agent
+    from fcqldb.knowledge import KnowledgeBase, open
+
+__all__ = ["Agent", "Error", "KnowledgeBase", "envs", "open"]
+__version__ = "0.1.0"
+
+# These load on first use, so that the command line starts quickly.
+_HOMES = {"Agent": "agent", "KnowledgeBase": "knowledge", "open": "knowledge"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fcqldb' has no attribute {name!r}")
+    return getattr(import_module(f"fcqldb.{_HOMES[name]}"), name)

@@ -1,0 +1,212 @@
+"""A knowledge base with an environment to learn in. It is its file's only writer."""
+
+import math
+import platform
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Any
+
+import gymnasium as gym
+import pandas as pd
+
+from fcqldb.acting import Actor
+from fcqldb.errors import Error, whole_number
+from fcqldb.evaluation import evaluate, rebuilt_world
+from fcqldb.knowledge import KnowledgeBase
+from fcqldb.learners import DEFAULT, learner_class
+from fcqldb.loop import Callback, Loop, describe_run
+from fcqldb.resuming import check_same_environment, check_same_settings, check_same_spaces
+from fcqldb.rules.conditions import State
+from fcqldb.signals import deferred_signals
+from fcqldb.store.database import Database, PathLike
+from fcqldb.store.runs import Run, read_run
+from fcqldb.store.states import QTable
+from fcqldb.world import (
+    DEFAULT_ENVIRONMENT,
+    AttributeFunction,
+    Env,
+    Environment,
+    make_environment,
+    recipe,
+)
+
+DEFAULT_EPISODES = 2000
+
+
+class Agent(KnowledgeBase):
+    """Creates a run, or resumes the one in the file. On resume, what is left out is as stored."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        env: Env | str | None = None,
+        learner: str | None = None,
+        seed: int | None = None,
+        *,
+        env_kwargs: Mapping[str, Any] | None = None,
+        attributes: Sequence[str] | AttributeFunction | None = None,
+        **settings: Any,
+    ) -> None:
+        if seed is not None:
+            seed = whole_number(seed, "seed")
+        self._learning = False
+        with ExitStack() as self._resources:
+            self._writer = Database(path, write=True)
+            self._resources.callback(self._writer.close)
+            stored = None if self._writer.is_new else read_run(self._writer)
+            if stored is not None:
+                check_same_settings(stored, learner, seed, settings)
+            self._world, made_by = self._open_world(stored, env, env_kwargs, attributes)
+            new_run = None
+            if stored is None:
+                new_run = self._describe(learner or DEFAULT, seed or 0, settings, made_by)
+            else:
+                check_same_environment(stored, made_by)
+                check_same_spaces(stored, self._world)
+            with self._writer.transaction():
+                self._loop: Loop | None = Loop(self._writer, new_run)
+            super().__init__(path)
+            self._resources.callback(self._database.close)
+            self._resources = self._resources.pop_all()
+
+    def _open_world(
+        self,
+        stored: Run | None,
+        env: Env | str | None,
+        kwargs: Mapping[str, Any] | None,
+        attributes: Sequence[str] | AttributeFunction | None,
+    ) -> tuple[Environment, tuple[str | None, dict[str, Any]]]:
+        env = env if env is not None else stored.environment if stored else DEFAULT_ENVIRONMENT
+        if env is None:
+            raise Error("This run names no environment that can be rebuilt: pass one as env.")
+        if isinstance(env, str):
+            as_stored = stored.environment_kwargs if stored and env == stored.environment else {}
+            made = make_environment(env, {**as_stored, **(kwargs or {})})
+            self._resources.callback(made.close)
+            name, kwargs = recipe(made)
+            made_by = (env if name and ":" in env else name), kwargs
+        elif not isinstance(env, gym.Env):
+            raise Error(f"env must be a Gymnasium environment or its id, not {type(env).__name__}.")
+        elif kwargs:
+            raise Error("env_kwargs goes with an environment's id, not with an environment.")
+        else:
+            made, made_by = env, recipe(env)
+        return Environment.matching(made, attributes, stored), made_by
+
+    def _describe(
+        self, learner: str, seed: int, settings: dict[str, Any], made_by: tuple[Any, Any]
+    ) -> Run:
+        world = self._world
+        if world.is_continuous and not learner_class(learner).reads_continuous:
+            raise Error(
+                f"{learner} needs discrete observations, and this environment has a continuous "
+                "Box space. Use the fitted learner."
+            )
+        return describe_run(learner, settings, seed, world.attributes, world.actions, made_by)
+
+    @contextmanager
+    def writing(self) -> Iterator[Loop]:
+        """One transaction on the run. If it fails, all in memory is rebuilt from the file."""
+        if self._learning:
+            raise Error("A callback may read the agent, but not change it or make it learn.")
+        try:
+            with self._writer.transaction():
+                self._loop = self._loop or Loop(self._writer)
+                yield self._loop
+                self._loop.store.flush()
+        except BaseException:
+            self._loop = None
+            raise
+
+    def learn(
+        self,
+        episodes: int | None = None,
+        steps: int | None = None,
+        callback: Callback | None = None,
+    ) -> "Agent":
+        """Learn until the run has this many episodes, or steps, in all: 2,000 episodes if neither.
+
+        `callback` gets each finished `Episode`, and stops the learning by returning False.
+        """
+        if episodes is not None and steps is not None:
+            raise Error("Give episodes or steps, not both.")
+        if episodes is None and steps is None:
+            episodes = DEFAULT_EPISODES
+        last_episode = math.inf if episodes is None else whole_number(episodes, "episodes")
+        last_step = math.inf if steps is None else whole_number(steps, "steps")
+        with deferred_signals(self._stop) as caught, self.writing() as loop:
+            store = loop.store
+            if store.finished_episodes < last_episode and store.tick < last_step:
+                store.note("started", _versions())
+                loop.stopping, self._learning = bool(caught), True
+                try:
+                    loop.run(self._world, last_episode, last_step, callback)
+                finally:
+                    self._learning = False
+                store.note("stopped", caught[0].name if caught else None)
+        return self
+
+    def _stop(self) -> None:
+        if self._loop is not None:
+            self._loop.stopping = True
+
+    def evaluate(
+        self,
+        episodes: int = 100,
+        deterministic: bool = False,
+        max_steps: int | None = None,
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """Play episodes without learning. `attrs` has the mean return and its 95% interval."""
+        if self._learning or self._loop is None or self._loop.position is None:
+            # Between episodes, or about to replay one, the environment is free to borrow.
+            return evaluate(self, self._world, episodes, deterministic, max_steps, seed)
+        if self.run.environment is None:
+            self._loop.position = None
+            return evaluate(self, self._world, episodes, deterministic, max_steps, seed)
+        with rebuilt_world(self.run, function=self._world.function) as world:
+            return evaluate(self, world, episodes, deterministic, max_steps, seed)
+
+    @property
+    def database(self) -> Database:
+        if self._learning and self._loop is not None:
+            self._loop.store.commit()
+        return self._database
+
+    def _current(self) -> tuple[Actor, QTable]:
+        if self._loop is None:
+            return super()._current()
+        store = self._loop.store
+        if not self._learning:
+            store.table.trim()
+        return Actor(store.policy, self._loop.memory, self._random), store.table
+
+    def _read(self, observation: Any) -> tuple[list[State], bool]:
+        function = self._world.function
+        names = [attribute.name for attribute in self.run.observed]
+        is_named = isinstance(observation, Mapping) and all(name in observation for name in names)
+        if function is None or is_named or isinstance(observation, pd.DataFrame | pd.Series):
+            return super()._read(observation)
+        try:
+            raws, batched = self._world.unbatch(observation)
+            named = [function(raw, {}) for raw in raws]
+        except Exception as error:
+            raise Error(
+                f"The attribute function failed on this observation, with an empty info "
+                f"({error!r}). Pass named attributes instead."
+            ) from error
+        return [self._reader.read_named(mapping) for mapping in named], batched
+
+    def close(self) -> None:
+        """Release the file and its lock, and close an environment that was made from an id."""
+        self._loop = None
+        self._resources.close()
+
+
+def _versions() -> str:
+    packages = [f"{name} {version(name)}" for name in ("fcqldb", "gymnasium", "numpy", "scipy")]
+    return ", ".join(
+        [*packages, f"Python {platform.python_version()}", f"SQLite {sqlite3.sqlite_version}"]
+    )

@@ -1,0 +1,174 @@
+"""A run's knowledge, read-only and without an environment."""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from fcqldb.acting import Actor, Carried
+from fcqldb.errors import Error
+from fcqldb.rules.conditions import State
+from fcqldb.spaces.reader import Reader
+from fcqldb.store.database import Database, PathLike
+from fcqldb.store.runs import read_policy, read_run, set_horizon
+from fcqldb.store.states import QTable
+
+_LARGE_BATCH = 500
+_READS = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+    sqlite3.SQLITE_PRAGMA,
+}
+
+
+class KnowledgeBase:
+    """A reader of one run. It follows a run that is still training, unless it has a `horizon`."""
+
+    def __init__(self, path: PathLike, horizon: float | None = None) -> None:
+        self.path = Path(path)
+        self.horizon = horizon
+        """The tick at which the views stand, if this is the past."""
+        self._database = Database(path)
+        if horizon is not None:
+            set_horizon(self._database, horizon)
+        self.run = read_run(self._database)
+        self._reader = Reader(self.run.observed)
+        self._random = Random(f"predict {self.run.seed}")
+        self._loaded: tuple[int, Actor, QTable] | None = None
+
+    @property
+    def database(self) -> Database:
+        """The read-only connection."""
+        return self._database
+
+    @property
+    def actor(self) -> Actor:
+        """The policy as the file now has it."""
+        return self._current()[0]
+
+    def _current(self) -> tuple[Actor, QTable]:
+        database = self.database
+        with database.transaction():
+            (version,) = database.driver.execute("PRAGMA data_version").fetchone()
+            if self._loaded is None or self._loaded[0] != version:
+                policy, table = read_policy(database, self.run)
+                self._loaded = (version, Actor.of(self.run, policy, self._random), table)
+        self._loaded[2].trim()
+        return self._loaded[1:]
+
+    def features(self) -> pd.DataFrame:
+        """The live features with their best and worst actions, those that matter most first."""
+        return self.database.frame("inspect/list_features")
+
+    def summary(self) -> dict[str, Any]:
+        """Episodes, steps, recent return, and the numbers of features and Q-table states."""
+        (row,) = self.database.frame("inspect/summarise_run").to_dict("records")
+        return {str(name): value for name, value in row.items()}
+
+    def sql(self, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
+        """The result of one SELECT, with `?` or `:name` parameters."""
+        database = self.database
+        if isinstance(parameters, Mapping):
+            parameters = {name: _bindable(value) for name, value in parameters.items()}
+        else:
+            parameters = [_bindable(value) for value in parameters]
+        with database.transaction():
+            database.driver.set_authorizer(_only_reads)
+            try:
+                return database.select(text, parameters)
+            except Error as error:
+                if "not authorized" in str(error) or "authorization denied" in str(error):
+                    raise Error("Queries are read-only: give one SELECT statement.") from None
+                raise
+            finally:
+                database.driver.set_authorizer(None)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Carried | None = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+        *,
+        action_mask: Any = None,
+        reward: Any = None,
+    ) -> tuple[Any, Carried | None]:
+        """Choose an action, or an array of them for a batch, and return it with the memory.
+
+        `observation` is a raw observation, a batch of them, or named attributes in a mapping or a
+        DataFrame. Pass the returned memory back as `state` on the next step of the episode.
+        """
+        actor, table = self._current()
+        observed, batched = self._read(observation)
+        if len(observed) >= _LARGE_BATCH:
+            table.load()
+        states = actor.states(observed, state, episode_start, reward)
+        if batched and deterministic and action_mask is None:
+            chosen = actor.policy.greedy_batch(states)
+        else:
+            masks = actor.masks(action_mask, len(states), batched)
+            chosen = [actor.choose(*row, deterministic) for row in zip(states, masks, strict=True)]
+        carried = None if actor.memory is None else tuple(zip(states, chosen, strict=True))
+        return (actor.native(chosen) if batched else self.run.actions[chosen[0]].native()), carried
+
+    def action_values(
+        self, observation: Any, state: Carried | None = None, *, reward: Any = None
+    ) -> "pd.Series[float]":
+        """The value of each action for one observation, indexed by the action."""
+        values = self.actor.policy.values(self.state_of(observation, state, reward))
+        index = pd.Index([action.value for action in self.run.actions], name="action")
+        return pd.Series(values, index=index, name="value", dtype=float)
+
+    def state_of(self, observation: Any, state: Carried | None, reward: Any) -> State:
+        """The state, memory included, in which one observation puts the policy."""
+        observed, _ = self._read(observation)
+        if len(observed) != 1:
+            raise Error(f"Give one observation here, not a batch of {len(observed)}.")
+        # Looking must not move the draws, so that `predict` goes on to choose from this state.
+        draws = self._random.getstate()
+        (found,) = self.actor.states(observed, state, None, reward)
+        self._random.setstate(draws)
+        return found
+
+    def _read(self, observation: Any) -> tuple[list[State], bool]:
+        return self._reader.read_any(observation)
+
+    def close(self) -> None:
+        """Release the file."""
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _only_reads(operation: int, first: str | None, second: str | None, *_: object) -> int:
+    # SQLite itself touches its schema table when it first opens a table-valued function.
+    is_setting = (
+        operation == sqlite3.SQLITE_PRAGMA
+        and second
+        and not str(first).endswith(("_info", "_xinfo", "_list"))
+    )
+    if (operation in _READS and not is_setting) or (
+        operation == sqlite3.SQLITE_UPDATE and first == "sqlite_master"
+    ):
+        return sqlite3.SQLITE_OK
+    return sqlite3.SQLITE_DENY
+
+
+def _bindable(value: Any) -> Any:
+    """NumPy scalars would bind as blobs, which equal nothing."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def open(path: PathLike) -> KnowledgeBase:
+    """Open a run for reading, also while it trains."""
+    return KnowledgeBase(path)

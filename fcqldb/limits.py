@@ -1,0 +1,10 @@
+"""The stated limits of size. Input past one is refused before any work is done on it."""
+
+MAX_ATTRIBUTES = 1000
+MAX_ACTIONS = 1000
+MAX_NESTING = 32
+MAX_VALUES = 100_000
+MAX_RULE_LENGTH = 100_000
+MAX_REWARD = 1e100
+MAX_REWARD_CLASSES = 16
+DEFAULT_EPISODE_STEPS = 10_000

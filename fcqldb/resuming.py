@@ -1,0 +1,50 @@
+"""Refuse to resume a run as something that it is not."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fcqldb.errors import Error
+from fcqldb.learners import checked_settings
+from fcqldb.store.runs import Run
+from fcqldb.world import Environment
+
+
+def check_same_settings(
+    stored: Run, learner: str | None, seed: int | None, settings: Mapping[str, Any]
+) -> None:
+    """Compare the learner, the seed and the settings that were given with those in the file."""
+    _compare("learner", stored.learner, learner or stored.learner)
+    _compare("seed", stored.seed, stored.seed if seed is None else seed)
+    was = checked_settings(stored.learner, stored.settings)
+    now = checked_settings(stored.learner, {**stored.settings, **settings})
+    for name in settings:
+        _compare(name, getattr(was, name), getattr(now, name))
+
+
+def check_same_environment(stored: Run, made_by: tuple[str | None, dict[str, Any]]) -> None:
+    """Compare an environment's id and arguments with the run's, where both are known."""
+    name, kwargs = made_by
+    if stored.environment and name:
+        # `module:Name-v0` is the same environment as `Name-v0`.
+        _compare("environment", stored.environment.split(":")[-1], name.split(":")[-1])
+        _compare("env_kwargs", stored.environment_kwargs, kwargs)
+
+
+def check_same_spaces(stored: Run, world: Environment) -> None:
+    """Compare an environment's attributes and actions with the run's."""
+    _compare_entries("observation space", stored.observed, world.attributes)
+    _compare_entries("action space", stored.actions, world.actions)
+
+
+def _compare_entries(what: str, stored: Sequence[object], given: Sequence[object]) -> None:
+    _compare(f"{what} size", len(stored), len(given))
+    for was, now in zip(stored, given, strict=True):
+        _compare(f"{what} entry", was, now)
+
+
+def _compare(what: str, stored: object, given: object) -> None:
+    if stored != given:
+        raise Error(
+            f"This run has {what} {stored!r:.200}, so it cannot resume with {given!r:.200}. "
+            "Resume it as it is stored, or start a new file."
+        )

@@ -1,0 +1,1 @@
+"""The policy form that all learners share: conditions, their text, and the evaluator."""

@@ -1,0 +1,64 @@
+"""States, conditions on their attributes, and conjunctions of conditions."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+Value = str | int | float | None
+"""An attribute's value as the user knows it. None is a missing value."""
+
+State = tuple[Value, ...]
+
+THRESHOLDS = ("<=", ">")
+
+
+class Condition(NamedTuple):
+    """A test of one attribute. `=` and `!=` against None test for a missing value."""
+
+    attribute: int
+    op: str
+    value: Any
+    """A `Value`, or a tuple of them for `in`."""
+
+    def holds(self, value: Value) -> bool:
+        """Test a value. The view `feature_matches` is the SQL twin of this method."""
+        if self.op == "=":
+            return bool(value == self.value)
+        if self.op == "!=":
+            return bool(value != self.value)
+        if self.op == "in":
+            return value in self.value
+        if value is None:
+            return False
+        return bool(value <= self.value if self.op == "<=" else value > self.value)
+
+    @property
+    def members(self) -> tuple[Value, ...]:
+        """The values that the condition names."""
+        return tuple(self.value) if self.op == "in" else (self.value,)
+
+
+Rule = tuple[Condition, ...]
+"""A conjunction. The empty one matches every state."""
+
+
+def conjunction(conditions: Iterable[Condition]) -> Rule:
+    """Put conditions in their canonical order, without those that another one implies."""
+    distinct = set(conditions)
+    kept = [
+        condition
+        for condition in distinct
+        if not any(other != condition and _implies(other, condition) for other in distinct)
+    ]
+    return tuple(sorted(kept, key=lambda c: (c.attribute, c.op != ">", c.op, str(c.value))))
+
+
+def _implies(first: Condition, second: Condition) -> bool:
+    if first.attribute != second.attribute:
+        return False
+    if first.op == "=" or (first.op == "in" and second.op != "="):
+        return all(second.holds(member) for member in first.members)
+    if first.op in THRESHOLDS and second.op == "!=":
+        return not first.holds(second.value)
+    if first.op == second.op == "<=":
+        return bool(first.value < second.value)
+    return first.op == second.op == ">" and bool(first.value > second.value)

@@ -1,0 +1,179 @@
+"""The one evaluator: from a state to action values and probabilities.
+
+Knowledge is rows of (tier, rule, a value for each action). A Q-table row is a row whose rule is one
+whole state. The lowest tier with a matching row decides, and its rows combine by `max` or `sum`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from math import exp
+
+from fcqldb.errors import Error
+from fcqldb.rules.conditions import Rule, State
+from fcqldb.rules.matching import Matcher
+from fcqldb.spaces.actions import Action
+from fcqldb.spaces.attributes import Attribute
+
+Mask = str | None
+"""A '0' or '1' for each action; None allows them all."""
+
+RANDOM, FEATURE, TABLE, LOG = range(4)
+"""Which case chose an action."""
+
+
+@dataclass(slots=True, eq=False)
+class Feature:
+    """A rule with a value for each action, or with the one action that it forbids."""
+
+    feature_id: int
+    rule: Rule
+    tier: int
+    values: list[float]
+    pinned: bool = False
+    forbids: int | None = None
+
+
+@dataclass(eq=False)
+class Policy:
+    """A cache of the tables that say how to act. Only `Store` changes one."""
+
+    attributes: Sequence[Attribute]
+    """The observed attributes, then those that the learner remembers."""
+    observed: int
+    actions: Sequence[Action]
+    combine: str
+    table_tier: int
+    q_row: Callable[[State], list[float] | None]
+    features: dict[int, Feature] = field(default_factory=dict)
+    prohibitions: list[Feature] = field(default_factory=list)
+    parameters: dict[str, float] = field(default_factory=dict)
+    """`temperature` and `epsilon` set how actions are drawn; each is 0 when absent."""
+
+    def __post_init__(self) -> None:
+        self.reindex()
+
+    def reindex(self) -> None:
+        """Take account of features and prohibitions that came or went."""
+        features = sorted(self.features.values(), key=lambda f: (f.tier, f.feature_id))
+        self._features = Matcher(features, [feature.rule for feature in features])
+        self._prohibitions = Matcher(self.prohibitions, [p.rule for p in self.prohibitions])
+        self._last: tuple[State | None, tuple[Feature, ...]] = (None, ())
+
+    def matching(self, state: State) -> tuple[Feature, ...]:
+        """The features that match a state, lowest tier first."""
+        last = self._last
+        if state is not last[0]:
+            last = self._last = (state, self._features.matching(state))
+        return last[1]
+
+    def deciding(self, state: State) -> tuple[Sequence[Feature], list[float] | None]:
+        """The features and the Q-table row, if any, of the lowest tier that matches."""
+        features = self.matching(state)
+        if not features:
+            return (), self.q_row(state)
+        tier = features[0].tier
+        if features[-1].tier != tier:
+            features = tuple(feature for feature in features if feature.tier == tier)
+        row = self.q_row(state) if self.table_tier <= tier else None
+        return (() if row is not None and self.table_tier < tier else features), row
+
+    def _rows(self, state: State) -> tuple[int, list[list[float]]]:
+        features, row = self.deciding(state)
+        rows = [feature.values for feature in features]
+        if row is not None:
+            return TABLE, [*rows, row]
+        return (FEATURE, rows) if rows else (RANDOM, [[0.0] * len(self.actions)])
+
+    def _combined(self, rows: list[list[float]]) -> list[float]:
+        if len(rows) == 1:
+            return rows[0]
+        if self.combine == "max":
+            return list(map(max, *rows))
+        # Summed values are multiples of one power of two, so any order gives the same result.
+        return list(map(sum, zip(*rows, strict=True)))
+
+    def values(self, state: State) -> list[float]:
+        """The value of each action. Do not change the list."""
+        return self._combined(self._rows(state)[1])
+
+    def forbidding(self, state: State) -> tuple[Feature, ...]:
+        """The prohibitions that match a state."""
+        return self._prohibitions.matching(state)
+
+    def allowed(self, state: State, mask: Mask) -> Mask:
+        """Narrow the environment's mask by the prohibitions. An empty result is an error."""
+        if mask is not None and "1" not in mask:
+            raise Error("The action mask allows no action.")
+        if not self.prohibitions:
+            return mask
+        for prohibition in self.forbidding(state):
+            assert prohibition.forbids is not None
+            mask = mask or "1" * len(self.actions)
+            mask = f"{mask[: prohibition.forbids]}0{mask[prohibition.forbids + 1 :]}"
+        if mask is not None and "1" not in mask:
+            raise Error(f"The rules forbid every available action in the state {state}.")
+        return mask
+
+    def greedy(self, state: State, allowed: Mask) -> int:
+        """The first allowed action among those of the largest value."""
+        values = only_allowed(self.values(state), allowed)
+        return values.index(max(values))
+
+    def greedy_batch(self, states: Sequence[State]) -> list[int]:
+        """`greedy` for many unmasked states, worked out once for those that match alike."""
+        if self.prohibitions:
+            return [self.greedy(state, self.allowed(state, None)) for state in states]
+        signature, q_row = self._features.signature, self.q_row
+        known: dict[object, int] = {}
+        actions = []
+        for state in states:
+            key = signature(state) if q_row(state) is None else state
+            action = known.get(key)
+            if action is None:
+                action = known[key] = self.greedy(state, None)
+            actions.append(action)
+        return actions
+
+    def probabilities(self, state: State, allowed: Mask) -> tuple[int, list[float]]:
+        """The case that chooses, and each action's probability.
+
+        Rows that combine by `max` compete as (row, action) pairs, which is equation 3 for
+        features and equation 4 for a Q-table row.
+        """
+        case, rows = self._rows(state)
+        temperature = self.parameters.get("temperature")
+        if len(rows) > 1 and (self.combine == "sum" or not temperature):
+            rows = [self._combined(rows)]
+        if allowed is not None:
+            rows = [only_allowed(row, allowed) for row in rows]
+        top = max(map(max, rows))
+        if temperature:
+            weights = [exp((value - top) / temperature) for value in rows[0]]
+            for row in rows[1:]:
+                for action, value in enumerate(row):
+                    weights[action] += exp((value - top) / temperature)
+        else:
+            weights = [float(value == top) for value in rows[0]]
+        epsilon = self.parameters.get("epsilon", 0.0)
+        scale = (1.0 - epsilon) / sum(weights)
+        if not epsilon:
+            return case, [weight * scale for weight in weights]
+        flags = allowed or "1" * len(weights)
+        share = epsilon / flags.count("1")
+        return case, [w * scale + share * (f == "1") for w, f in zip(weights, flags, strict=True)]
+
+
+def only_allowed(values: list[float], allowed: Mask) -> list[float]:
+    """The values with minus infinity in place of those of masked actions."""
+    if allowed is None:
+        return values
+    return [v if flag == "1" else float("-inf") for v, flag in zip(values, allowed, strict=True)]
+
+
+def draw_index(probabilities: Sequence[float], draw: float) -> int:
+    """Turn a uniform draw into an index. An index of probability 0 is never returned."""
+    for index, probability in enumerate(probabilities):
+        draw -= probability
+        if draw < 0.0:
+            return index
+    return max(index for index, probability in enumerate(probabilities) if probability > 0.0)

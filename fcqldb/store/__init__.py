@@ -1,0 +1,1 @@
+"""The SQLite file: connections, named queries, and the buffered writer."""

@@ -1,0 +1,40 @@
+"""Load the named queries and the migrations."""
+
+import sqlite3
+from collections import defaultdict
+from functools import cache
+from importlib.resources import files
+
+
+@cache
+def query(name: str) -> str:
+    """The text of `queries/<name>.sql`, where the name is `topic/verb_noun`."""
+    return files("fcqldb_queries").joinpath(f"{name}.sql").read_text(encoding="utf-8")
+
+
+def query_names(topic: str) -> list[str]:
+    """The names of the queries in one topic's folder, without the topic."""
+    entries = files("fcqldb_queries").joinpath(topic).iterdir()
+    return sorted(entry.name[:-4] for entry in entries if entry.name.endswith(".sql"))
+
+
+@cache
+def migrations() -> dict[int, str]:
+    """Each format's script: the files of `schema/` that start with its number, in name order."""
+    scripts: dict[int, str] = defaultdict(str)
+    for entry in sorted(files("fcqldb_schema").iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".sql"):
+            scripts[int(entry.name[:4])] += entry.read_text(encoding="utf-8")
+    return dict(scripts)
+
+
+@cache
+def statements(script: str) -> tuple[str, ...]:
+    """Split a script, because the driver's `executescript` would commit."""
+    found, pending = [], ""
+    for line in script.splitlines(keepends=True):
+        pending += line
+        if ";" in line and sqlite3.complete_statement(pending):
+            found.append(pending)
+            pending = ""
+    return tuple(found)

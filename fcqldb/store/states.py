@@ -1,0 +1,115 @@
+"""States as attribute-value rows, and the Q table over them, each behind a bounded cache."""
+
+import json
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import Any
+
+from fcqldb.rules.conditions import State
+from fcqldb.store.database import Database
+from fcqldb.store.sql import query
+
+CACHED_VALUES = 600_000
+"""How many attribute values each cache may hold before it is emptied."""
+
+
+def digest(state: State) -> int:
+    """A 64-bit key that equal states share, whether a number came as 3 or as 3.0."""
+    if float in map(type, state):
+        state = tuple([int(v) if type(v) is float and v.is_integer() else v for v in state])
+    return int.from_bytes(blake2b(ascii(state).encode(), digest_size=8).digest(), signed=True)
+
+
+def read_states(database: Database, state_ids: Iterable[int]) -> dict[int, State]:
+    """The values of stored states, by id."""
+    ids = sorted(set(state_ids))
+    if not ids:
+        return {}
+    values = [value for (value,) in database.rows("store/read_states", state_ids=json.dumps(ids))]
+    width = len(values) // len(ids)
+    return dict(zip(ids, zip(*[iter(values)] * width, strict=True), strict=True))
+
+
+class StateIds(dict[State, int]):
+    """Index with a state to get its id. A new state's rows wait here until `flush`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._find = query("store/find_state")
+        ((self._last_id,),) = database.rows("store/read_last_state")
+        self._holds_all = self._last_id == 0
+        self._new: list[tuple[int, int, State]] = []
+
+    def __missing__(self, state: State) -> int:
+        key = digest(state)
+        found = None
+        if not self._holds_all:
+            found = self._database.driver.execute(self._find, (key,)).fetchone()
+        if found is None:
+            self._last_id += 1
+            self._new.append((self._last_id, key, state))
+        state_id = self[state] = self._last_id if found is None else int(found[0])
+        return state_id
+
+    def flush(self) -> None:
+        """Write the new states."""
+        if self._new:
+            width = len(self._new[0][2])
+            self._database.insert("state", [new[:2] for new in self._new])
+            # One statement a state binds its id once, and its attribute ids not at all.
+            rows = ",".join(f"(?1,{index},?{index + 2})" for index in range(width))
+            self._database.driver.executemany(
+                f"INSERT INTO state_value VALUES {rows}",
+                [(state_id, *state) for state_id, _, state in self._new],
+            )
+            self._new.clear()
+        if self and len(self) * len(next(iter(self))) > CACHED_VALUES:
+            self.clear()
+            self._holds_all = False
+
+
+class QTable:
+    """The Q-table rows, read one at a time until `load` reads them all."""
+
+    def __init__(self, database: Database, attributes: int, actions: int) -> None:
+        self._database = database
+        self._actions = actions
+        self._capacity = CACHED_VALUES // (attributes + actions) * 2
+        self._read_row = query("policy/read_q_row")
+        self._holds_all = False
+        self.rows: dict[State, list[float] | None] = {}
+
+    def row(self, state: State) -> list[float] | None:
+        """A state's contribution to each action's value, or None if it is not in the table."""
+        if self._holds_all:
+            return self.rows.get(state)
+        if state not in self.rows:
+            found = self._database.driver.execute(self._read_row, (digest(state),)).fetchall()
+            self.rows[state] = self._filled(found) if found else None
+        return self.rows[state]
+
+    def _filled(self, values: Iterable[Any]) -> list[float]:
+        row = [0.0] * self._actions
+        for action, value in values:
+            row[action] = value
+        return row
+
+    def load(self) -> None:
+        """Read the whole table if it fits in the cache, so that no later miss needs a query."""
+        if self._holds_all:
+            return
+        with self._database.transaction():
+            if self._database.rows("policy/count_table_states")[0][0] > self._capacity:
+                return
+            values: dict[int, list[Any]] = {}
+            for state_id, *value in self._database.rows("policy/read_q_table"):
+                values.setdefault(state_id, []).append(value)
+            states = read_states(self._database, values)
+        self.rows = {states[state_id]: self._filled(row) for state_id, row in values.items()}
+        self._holds_all = True
+
+    def trim(self) -> None:
+        """Empty an overfull cache. Every change must have been written first."""
+        if len(self.rows) > self._capacity:
+            self.rows.clear()
+            self._holds_all = False

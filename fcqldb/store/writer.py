@@ -1,0 +1,250 @@
+"""The one way to change a run: each change goes to the policy's cache and to its audit rows."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from fcqldb.rules.conditions import Rule, State, Value
+from fcqldb.rules.policy import Feature, Mask
+from fcqldb.rules.text import rule_text
+from fcqldb.store.database import Database
+from fcqldb.store.runs import read_policy, read_rules, read_run
+from fcqldb.store.sql import query
+from fcqldb.store.states import StateIds
+
+OPEN, TERMINATED, TRUNCATED, ABANDONED = range(4)
+"""How a step or an episode ended."""
+
+# In the order that references need. A value set twice in one tick keeps the later.
+_BUFFERS = {
+    "step": "",
+    "source_row": "",
+    "feature": "",
+    "feature_condition": "",
+    "feature_event": "",
+    "event_class_count": "",
+    "event_rival": "",
+    "f_value": "OR REPLACE",
+    "table_state": "OR IGNORE",
+    "q_value": "OR REPLACE",
+    "parameter": "OR REPLACE",
+    "reward_class": "",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why something happened to a feature."""
+
+    parent_id: int | None = None
+    state: State | None = None
+    action: int | None = None
+    gain_ratio: float | None = None
+    score: float | None = None
+    reason: str | None = None
+    class_counts: Sequence[tuple[Value, int, int]] = ()
+    """(class, matched, total)."""
+    rivals: Sequence[tuple[Rule, float]] = ()
+    """The runners-up, best first, with their gain ratios."""
+
+
+class Store:
+    """Buffers a run's rows. `flush` writes steps and what they taught together."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.run = read_run(database)
+        self.policy, self.table = read_policy(database, self.run)
+        self.table.load()
+        self.state_ids = StateIds(database)
+        rules = read_rules(database)
+        self.banned = {rules.get(ban, ()) for (ban,) in database.rows("store/read_banned")}
+        (position,) = database.rows("store/read_position")
+        self.episode, first_tick, self.step, self.total_reward, self.ending = position[:5]
+        self._last_feature_id, self._last_event_id = position[5:]
+        self.tick: int = first_tick + self.step - 1
+        self.now: float = self.tick
+        """The stamp that changes get."""
+        self.buffers: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _BUFFERS}
+        self._episodes: list[tuple[Any, ...]] = []
+
+    @property
+    def finished_episodes(self) -> int:
+        """How many episodes have ended."""
+        return int(self.episode - (self.ending == OPEN))
+
+    def log_step(
+        self,
+        state: State,
+        action: int,
+        probability: float | None,
+        reward: float,
+        next_state: State,
+        ending: int,
+        case: int,
+        mask: Mask,
+        next_mask: Mask,
+    ) -> None:
+        """Append a step, which opens a new episode if the last one has ended."""
+        if self.ending != OPEN:
+            self.episode += 1
+            self.step, self.total_reward, self.ending = 0, 0.0, OPEN
+        self.now = self.tick = self.tick + 1
+        self.step += 1
+        self.total_reward += reward
+        ids = self.state_ids
+        self.buffers["step"].append((
+            self.tick, self.episode, ids[state], action, probability, reward, ids[next_state],
+            ending, case, mask or "", next_mask or "",
+        ))  # fmt: skip
+        if ending != OPEN:
+            self.end_episode(ending)
+
+    def end_episode(self, ending: int) -> None:
+        """Close the open episode."""
+        self.ending = ending
+        self._episodes.append(self._episode_row())
+
+    def _episode_row(self) -> tuple[Any, ...]:
+        return self.episode, self.tick - self.step + 1, self.step, self.total_reward, self.ending
+
+    def set_f(
+        self,
+        feature: Feature,
+        action: int,
+        value: float | None,
+        support: int | None = None,
+        standard_error: float | None = None,
+    ) -> None:
+        """Set an F value. None withdraws it, after which it counts as 0."""
+        feature.values[action] = value or 0.0
+        row = (feature.feature_id, action, self.now, value, support, standard_error)
+        self.buffers["f_value"].append(row)
+
+    def add_to_table(self, state: State, reward_class: float | None = None) -> list[float]:
+        """Give a state a Q-table row. Follow it with `set_q`: a row is stored by its values."""
+        row = self.table.rows[state] = [0.0] * len(self.run.actions)
+        self.buffers["table_state"].append((self.state_ids[state], self.now, reward_class))
+        return row
+
+    def set_q(
+        self,
+        state: State,
+        action: int,
+        contribution: float | None,
+        features_sum: float | None = None,
+        support: int | None = None,
+        standard_error: float | None = None,
+    ) -> None:
+        """Set a value in a state's Q-table row. None withdraws it, after which it counts as 0."""
+        row = self.table.row(state)
+        assert row is not None
+        row[action] = contribution or 0.0
+        self.buffers["q_value"].append((
+            self.state_ids[state], action, self.now, contribution, features_sum, support,
+            standard_error,
+        ))  # fmt: skip
+
+    def drop_from_table(self, state: State) -> None:
+        """Forget the row of a state whose values have all been withdrawn."""
+        self.table.rows[state] = None
+
+    def set_parameter(self, name: str, value: float) -> None:
+        """Set one of the learner's scalars, such as `temperature` or `epsilon`."""
+        if self.policy.parameters.get(name) != value:
+            self.policy.parameters[name] = value
+            self.buffers["parameter"].append((name, self.now, value))
+
+    def adopt(self, rule: Rule, kind: str, evidence: Evidence, tier: int = 1) -> Feature:
+        """Make a live feature, without values yet. One of the kind `given` is pinned."""
+        feature = self._create(rule, "value", tier, None, kind, evidence)
+        self.policy.features[feature.feature_id] = feature
+        self.policy.reindex()
+        return feature
+
+    def forbid(self, rule: Rule, action: int, evidence: Evidence) -> Feature:
+        """Forbid an action wherever a rule holds."""
+        prohibition = self._create(rule, "prohibition", 0, action, "forbidden", evidence)
+        self.policy.prohibitions.append(prohibition)
+        self.policy.reindex()
+        return prohibition
+
+    def ban(self, rule: Rule, evidence: Evidence) -> None:
+        """Keep a rule from being adopted."""
+        self._create(rule, "ban", 0, None, "banned", evidence)
+        self.banned.add(rule)
+
+    def _create(
+        self, rule: Rule, role: str, tier: int, forbids: int | None, kind: str, evidence: Evidence
+    ) -> Feature:
+        self._last_feature_id += 1
+        values = [0.0] * len(self.run.actions)
+        feature = Feature(self._last_feature_id, rule, tier, values, kind == "given", forbids)
+        text = rule_text(rule, self.policy.attributes)
+        self.buffers["feature"].append((feature.feature_id, role, text, len(rule), tier, forbids))
+        self.buffers["feature_condition"] += [
+            (feature.feature_id, position, member, condition.attribute, condition.op, value)
+            for position, condition in enumerate(rule)
+            for member, value in enumerate(condition.members)
+        ]
+        self.record(feature, kind, evidence)
+        return feature
+
+    def find(self, rule: Rule) -> Feature | None:
+        """The live feature that has this rule."""
+        return next((f for f in self.policy.features.values() if f.rule == rule), None)
+
+    def remove(self, feature: Feature, evidence: Evidence) -> None:
+        """End the life of a feature or a prohibition. Its history stays."""
+        self.record(feature, "removed", evidence)
+        if feature.forbids is None:
+            del self.policy.features[feature.feature_id]
+        else:
+            self.policy.prohibitions.remove(feature)
+        self.policy.reindex()
+
+    def record(self, feature: Feature, kind: str, evidence: Evidence) -> None:
+        """Add an event to a feature's life."""
+        event_id = self._last_event_id = self._last_event_id + 1
+        state_id = None if evidence.state is None else self.state_ids[evidence.state]
+        self.buffers["feature_event"].append((
+            event_id, self.now, self.episode, self.step, feature.feature_id, kind,
+            evidence.parent_id, state_id, evidence.action, evidence.gain_ratio, evidence.score,
+            evidence.reason,
+        ))  # fmt: skip
+        self.buffers["event_class_count"] += [(event_id, *row) for row in evidence.class_counts]
+        self.buffers["event_rival"] += [
+            (event_id, rank, rule_text(rule, self.policy.attributes), gain_ratio)
+            for rank, (rule, gain_ratio) in enumerate(evidence.rivals, start=1)
+        ]
+
+    @contextmanager
+    def between_steps(self) -> Iterator[None]:
+        """Stamp changes as a user's: after all that the last step taught, and before the next."""
+        self.now = self.tick + 0.5
+        try:
+            yield
+        finally:
+            self.now = self.tick
+
+    def note(self, kind: str, detail: str | None = None) -> None:
+        """Record a start, a stop or another event that teaches nothing."""
+        self.database.rows("store/write_run_event", tick=self.tick, kind=kind, detail=detail)
+
+    def flush(self) -> None:
+        """Write every buffered row into the open transaction, where queries can see it."""
+        self.state_ids.flush()
+        if self.ending == OPEN:
+            self._episodes.append(self._episode_row())
+        self.database.driver.executemany(query("store/write_episode"), self._episodes)
+        self._episodes.clear()
+        for table, rows in self.buffers.items():
+            self.database.insert(table, rows, _BUFFERS[table])
+            rows.clear()
+        self.table.trim()
+
+    def commit(self) -> None:
+        """Make everything so far durable."""
+        self.flush()
+        self.database.commit()

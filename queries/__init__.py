@@ -1,0 +1,1 @@
+"""The logic, one named query a file, in folders by topic."""

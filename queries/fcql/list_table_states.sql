@@ -1,0 +1,2 @@
+-- The states of the Q table.
+SELECT state_id FROM table_state;

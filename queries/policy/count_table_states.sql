@@ -1,0 +1,2 @@
+-- How many states have ever been in the Q table.
+SELECT count(*) FROM table_state;

@@ -1,0 +1,2 @@
+-- The learner's scalars.
+SELECT name, value FROM parameters;

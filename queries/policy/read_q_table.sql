@@ -1,0 +1,2 @@
+-- The whole Q table.
+SELECT state_id, action_id, contribution FROM q_values;

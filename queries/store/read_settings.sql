@@ -1,0 +1,2 @@
+-- The learner's settings, each as JSON.
+SELECT name, value FROM setting;

@@ -1,0 +1,1 @@
+"""The tables, triggers and views, as numbered migrations."""

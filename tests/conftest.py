@@ -1,0 +1,22 @@
+"""Fixtures that several test files share."""
+
+import pytest
+from typer.testing import CliRunner
+
+from fcqldb.cli import app
+
+
+@pytest.fixture
+def db(tmp_path):
+    """The path of a database that does not exist yet."""
+    return tmp_path / "run.db"
+
+
+@pytest.fixture
+def cli():
+    """Run a command in this process. A traceback fails the test."""
+
+    def run(*arguments):
+        return CliRunner().invoke(app, [str(a) for a in arguments], catch_exceptions=False)
+
+    return run
