@@ -1,7 +1,7 @@
 """A run's knowledge, read-only and without an environment."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any, Self
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fcqldb.acting import Actor, Carried
-from fcqldb.errors import Error
+from fcqldb.errors import Error, whole_number
 from fcqldb.rules.conditions import State
 from fcqldb.spaces.reader import Reader
 from fcqldb.store.database import Database, PathLike
@@ -39,6 +39,7 @@ class KnowledgeBase:
             set_horizon(self._database, horizon)
         self.run = read_run(self._database)
         self._reader = Reader(self.run.observed)
+        self._read_any: Callable[[Any], tuple[list[State], bool]] = self._reader.read_any
         self._random = Random(f"predict {self.run.seed}")
         self._loaded: tuple[int, Actor, QTable] | None = None
 
@@ -61,6 +62,23 @@ class KnowledgeBase:
                 self._loaded = (version, Actor.of(self.run, policy, self._random), table)
         self._loaded[2].trim()
         return self._loaded[1:]
+
+    def as_of(self, episode: int | None = None, *, steps: int | None = None) -> "KnowledgeBase":
+        """The knowledge base once this many episodes, or steps, were complete."""
+        if (episode is None) == (steps is None):
+            raise Error("as_of takes either episode= or steps=.")
+        unit, count = ("episodes", episode) if steps is None else ("steps", steps)
+        count = whole_number(count, "episode" if steps is None else "steps")
+        ((tick, reached),) = self.database.rows(f"audit/find_horizon_in_{unit}", count=count)
+        if count > reached:
+            raise Error(f"This run has completed {reached:,} {unit}, not {count:,}.")
+        return self.at_tick(tick)
+
+    def at_tick(self, tick: float) -> "KnowledgeBase":
+        """Another reader, which sees the rows stamped up to a tick."""
+        past = KnowledgeBase(self.database.path, tick)
+        past._read_any = self._read
+        return past
 
     def features(self) -> pd.DataFrame:
         """The live features with their best and worst actions, those that matter most first."""
@@ -137,7 +155,7 @@ class KnowledgeBase:
         return found
 
     def _read(self, observation: Any) -> tuple[list[State], bool]:
-        return self._reader.read_any(observation)
+        return self._read_any(observation)
 
     def close(self) -> None:
         """Release the file."""

@@ -2,15 +2,22 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fcqldb.cli.output import Format
 from fcqldb.errors import Error
 
+if TYPE_CHECKING:
+    from fcqldb.knowledge import KnowledgeBase
+
 DatabasePath = Annotated[Path, typer.Argument(metavar="DB", help="The run's SQLite file.")]
 OutputFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+AsOf = Annotated[
+    int | None,
+    typer.Option("--as-of", metavar="EPISODE", min=0, help="As it stood after this episode."),
+]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A learner's setting.")
 ]
@@ -21,6 +28,16 @@ EnvironmentSettings = Annotated[
     list[str] | None,
     typer.Option("--env-set", metavar="NAME=VALUE", help="An argument of the environment."),
 ]
+
+
+def open_knowledge(database: Path, as_of: int | None = None) -> "KnowledgeBase":
+    """Open a run for reading, now or as `--as-of` says."""
+    from fcqldb.knowledge import KnowledgeBase
+
+    if as_of is None:
+        return KnowledgeBase(database)
+    with KnowledgeBase(database) as present:
+        return present.as_of(episode=as_of)
 
 
 def assignments(pairs: list[str] | None) -> dict[str, Any]:

@@ -15,17 +15,17 @@ def evaluate(
     seed: Annotated[int | None, typer.Option(help="By default, the run's seed.")] = None,
     env: options.EnvironmentId = None,
     env_settings: options.EnvironmentSettings = None,
+    as_of: options.AsOf = None,
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Report the greedy and the sampled return, with 95% confidence intervals."""
     import pandas as pd
 
     from fcqldb.evaluation import evaluate, rebuilt_world
-    from fcqldb.knowledge import KnowledgeBase
 
     rows = []
     with (
-        KnowledgeBase(database) as knowledge,
+        options.open_knowledge(database, as_of) as knowledge,
         rebuilt_world(knowledge.run, env, options.assignments(env_settings)) as world,
     ):
         for policy in ("greedy", "sampled"):

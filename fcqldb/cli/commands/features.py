@@ -4,9 +4,11 @@ from fcqldb.cli import options
 from fcqldb.cli.output import Format, print_rows
 
 
-def features(database: options.DatabasePath, form: options.OutputFormat = Format.TABLE) -> None:
+def features(
+    database: options.DatabasePath,
+    as_of: options.AsOf = None,
+    form: options.OutputFormat = Format.TABLE,
+) -> None:
     """Print the learned rules, those that matter most first."""
-    from fcqldb.knowledge import KnowledgeBase
-
-    with KnowledgeBase(database) as knowledge:
+    with options.open_knowledge(database, as_of) as knowledge:
         print_rows(knowledge.features(), form)
