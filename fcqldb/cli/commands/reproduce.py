@@ -1,0 +1,30 @@
+"""`fcqldb reproduce`."""
+
+from typing import Annotated
+
+import typer
+
+from fcqldb import papers
+from fcqldb.cli import runner_options
+from fcqldb.cli.output import print_rows, printable
+
+
+def reproduce(
+    paper: Annotated[str, typer.Argument(metavar="PAPER", help="fcql or value-split.")],
+    directory: runner_options.Directory,
+    runs: Annotated[
+        int | None, typer.Option(min=1, max=10_000, help="Seeds. [default: as in the paper]")
+    ] = None,
+    workers: runner_options.Workers = None,
+    scheduler: runner_options.Scheduler = None,
+) -> None:
+    """Repeat a paper's experiments. Repeat the command to resume."""
+    with runner_options.resumable():
+        tables = papers.reproduce(
+            paper, directory, runs, workers=workers, scheduler=scheduler, progress=True
+        )
+    for title, table in tables.items():
+        print(title)
+        print_rows(table)
+        print()
+    print(f"The results are in {printable(str(directory))}.")

@@ -1,0 +1,38 @@
+-- On a run: its learning curve in at most 1,000 blocks, once by episodes and once by steps. An
+-- episode belongs to the block in which it ends. Widths are powers of ten, so that the blocks of
+-- runs of any lengths nest.
+WITH RECURSIVE last_episode AS (
+    SELECT episode, last_tick FROM episodes ORDER BY episode DESC LIMIT 1
+),
+lengths (axis, length) AS (
+    SELECT 'episodes', episode FROM last_episode UNION ALL SELECT 'steps', last_tick FROM last_episode
+),
+widths (axis, length, width) AS (
+    SELECT axis, length, 1 FROM lengths
+    UNION ALL SELECT axis, length, width * 10 FROM widths WHERE length > width * 1000
+),
+blocks AS (
+    SELECT
+        axis, width, max(iif(axis = 'steps', last_tick, episode)) AS position,
+        count(*) AS episodes, sum(total_reward) AS total_reward, max(last_tick) AS tick
+    FROM widths CROSS JOIN episodes
+    WHERE length <= width * 1000
+    GROUP BY axis, (iif(axis = 'steps', last_tick, episode) - 1) / width
+),
+counted AS (SELECT born_tick, removed_tick FROM feature_lives WHERE role = 'value' AND arity > 0),
+changes (tick, features, table_states) AS (
+    SELECT born_tick, 1, 0 FROM counted
+    UNION ALL SELECT removed_tick, -1, 0 FROM counted WHERE removed_tick IS NOT NULL
+    UNION ALL SELECT tick, 0, 1 FROM table_state
+    UNION ALL SELECT tick, 0, 0 FROM blocks
+),
+sizes AS (
+    SELECT
+        tick, sum(sum(features)) OVER so_far AS features,
+        sum(sum(table_states)) OVER so_far AS table_states
+    FROM changes GROUP BY tick
+    WINDOW so_far AS (ORDER BY tick)
+)
+SELECT axis, width, position, episodes, total_reward, features, table_states
+FROM blocks JOIN sizes USING (tick)
+ORDER BY axis, position;
