@@ -6,7 +6,7 @@ from random import Random
 from time import monotonic
 from typing import NamedTuple
 
-from fcqldb.errors import Error
+from fcqldb.errors import Error, whole_number
 from fcqldb.learners import checked_settings, learner_class
 from fcqldb.learners.base import Step
 from fcqldb.rules.conditions import State
@@ -14,6 +14,7 @@ from fcqldb.rules.policy import Mask, draw_index
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.database import Database
+from fcqldb.store.retention import Retention
 from fcqldb.store.runs import Run, write_run
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import ABANDONED, OPEN, TERMINATED, TRUNCATED, Store
@@ -70,6 +71,8 @@ class Loop:
         self.settings = checked_settings(store.run.learner, store.run.settings)
         self.learner = kind(self.settings, store)
         self.memory = kind.memory(self.settings, store.policy)
+        self._retention = Retention(store)
+        self._mark: object = None
         self.stopping = False
         """Set this, from a signal handler for instance, to stop after the present step."""
         self.position: tuple[State, Mask, Random] | None = None
@@ -79,6 +82,10 @@ class Loop:
             store.flush()
         elif store.ending == OPEN:
             self.learner.resume([step for step, _, _ in self._open_steps()[0]])
+
+    def keep_steps(self, steps: int) -> None:
+        """From now on drop all but about the last so many steps, or with 0 drop none."""
+        self._retention.limit(whole_number(steps, "keep_steps"))
 
     def run(
         self,
@@ -90,6 +97,9 @@ class Loop:
         """Learn until the run has that many episodes or steps in all, and commit."""
         store = self.store
         self._commit_at = monotonic() + COMMIT_SECONDS
+        mark = getattr(world, "mark", lambda: None)
+        if self.position is not None and mark() != self._mark:
+            self.position = None  # Someone has used the environment since the last call.
         while store.finished_episodes < episodes and store.tick < steps and not self.stopping:
             self._play(world, steps)
             if store.ending != OPEN and callback is not None:
@@ -102,6 +112,7 @@ class Loop:
                 if answer is not None and not answer:
                     break
         store.commit()
+        self._mark = None if self.position is None else mark()
 
     def _play(self, world: World, last_tick: float) -> None:
         """Play until the episode ends or the run must stop."""
@@ -144,6 +155,8 @@ class Loop:
             )  # fmt: skip
             if ending != OPEN:
                 self.learner.finish_episode()
+                if self._retention.steps:
+                    self._retention.apply(self.learner.first_needed_tick())
             if monotonic() >= self._commit_at:
                 store.commit()
                 self._commit_at = monotonic() + COMMIT_SECONDS
@@ -204,4 +217,5 @@ class Loop:
             self.position = None
             self.store.end_episode(ABANDONED)
             self.store.note("abandoned", f"episode {self.store.episode} could not be continued")
-            self.learner.finish_episode()
+            with self.store.between_steps():
+                self.learner.finish_episode()

@@ -9,17 +9,19 @@ from types import FrameType
 
 @contextmanager
 def deferred_signals(stop: Callable[[], None]) -> Iterator[list[signal.Signals]]:
-    """Call `stop` on a signal, and deliver the signal on leaving. A second one acts at once."""
+    """Call `stop` on a signal, and deliver the signal on leaving. A second Ctrl-C acts at once."""
     caught: list[signal.Signals] = []
     if threading.current_thread() is not threading.main_thread():
         yield caught
         return
 
     def handle(number: int, _: FrameType | None) -> None:
-        if caught:
+        # A repeated SIGTERM is no sign of impatience: `timeout` and others send it twice.
+        if not caught:
+            caught.append(signal.Signals(number))
+            stop()
+        elif number == signal.SIGINT:
             raise KeyboardInterrupt
-        caught.append(signal.Signals(number))
-        stop()
 
     previous = {
         number: signal.signal(number, handle)

@@ -12,7 +12,8 @@ CREATE TABLE run (
     environment_kwargs TEXT NOT NULL CHECK (json_valid(environment_kwargs)),
     combine TEXT NOT NULL CHECK (combine IN ('max', 'sum')),
     table_tier INTEGER NOT NULL,  -- the tier of the Q-table rows
-    first_kept_tick INTEGER NOT NULL DEFAULT 1  -- the retention watermark
+    first_kept_tick INTEGER NOT NULL DEFAULT 1,  -- the retention watermark
+    keep_steps INTEGER NOT NULL DEFAULT 0  -- the retention limit, or 0 to keep every step
 ) STRICT;
 
 CREATE TABLE setting (
@@ -52,6 +53,7 @@ CREATE TABLE action (
     vector INTEGER NOT NULL CHECK (vector IN (0, 1))
 ) STRICT;
 
+-- Retention may drop a state's values but never its id, which learners may count or sort by.
 CREATE TABLE state (
     state_id INTEGER PRIMARY KEY,
     digest INTEGER NOT NULL UNIQUE  -- finds a state from its values

@@ -10,6 +10,8 @@ UNION ALL SELECT 'env', environment FROM run
 UNION ALL SELECT 'env_kwargs', environment_kwargs FROM run
 UNION ALL SELECT name, json_extract(value, '$') FROM setting;
 
+CREATE VIEW retention AS SELECT nullif(keep_steps, 0) AS keep_steps, first_kept_tick FROM run;
+
 CREATE VIEW attributes AS SELECT attribute_id, name AS attribute, kind, remembered FROM attribute;
 
 CREATE VIEW actions AS SELECT action_id, value AS action, name AS action_name FROM action;
@@ -159,17 +161,17 @@ CREATE VIEW event_rivals AS
 SELECT event_id, feature_id, rank, event_rival.rule, event_rival.gain_ratio
 FROM feature_events JOIN event_rival USING (event_id);
 
--- Which states each live feature or prohibition matches: those that fail none of its conditions.
--- This is the SQL twin of `Condition.holds`.
-CREATE VIEW feature_matches AS
-SELECT life.feature_id, state.state_id
-FROM feature_lives AS life, state
-WHERE life.live AND life.role != 'ban' AND NOT EXISTS (
+-- Which states each rule matches, live or not: those that fail none of its conditions. This is the
+-- SQL twin of `Condition.holds`. A state whose values retention has dropped matches nothing.
+CREATE VIEW rule_matches AS
+SELECT feature.feature_id, state.state_id
+FROM feature, state
+WHERE NOT EXISTS (
     SELECT 1
     FROM feature_condition AS test
     CROSS JOIN state_value AS seen
         ON seen.state_id = state.state_id AND seen.attribute_id = test.attribute_id
-    WHERE test.feature_id = life.feature_id AND test.member = 0 AND CASE test.op
+    WHERE test.feature_id = feature.feature_id AND test.member = 0 AND CASE test.op
         WHEN '=' THEN seen.value IS test.value
         WHEN '!=' THEN seen.value IS NOT test.value
         WHEN '<=' THEN seen.value <= test.value
@@ -180,4 +182,10 @@ WHERE life.live AND life.role != 'ban' AND NOT EXISTS (
                 AND member.value IS seen.value
         )
     END IS NOT TRUE
-);
+) AND EXISTS (SELECT 1 FROM state_value WHERE state_id = state.state_id);
+
+-- The same for live features and prohibitions.
+CREATE VIEW feature_matches AS
+SELECT feature_id, state_id
+FROM feature_lives JOIN rule_matches USING (feature_id)
+WHERE live AND role != 'ban';

@@ -3,25 +3,25 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from itertools import chain
+from contextlib import ExitStack, contextmanager, suppress
+from functools import reduce
+from operator import iadd
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
 
 from fcqldb.errors import Error
+from fcqldb.store import journal
+from fcqldb.store.lock import writer_lock
 from fcqldb.store.sql import migrations, query, statements
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 PathLike = str | os.PathLike[str]
 
 APPLICATION_ID = int.from_bytes(b"FCQL")
+BUSY_SECONDS = 5
 _VALUES_PER_INSERT = 500
-_BUSY_SECONDS = 5
 
 
 class Database:
@@ -30,64 +30,61 @@ class Database:
     def __init__(self, path: PathLike, *, write: bool = False) -> None:
         self.path = Path(path)
         self.write = write
-        self._lock: BaseFileLock | None = None
-        self._made_file = False
-        self._check_path()
-        try:
-            with self._errors():
-                if write:
-                    self._take_lock()
-                self._connect()
-        except BaseException:
-            self._release()
-            raise
+        check_path(self.path)
+        with self.explaining_errors(), ExitStack() as resources:
+            if write:
+                self._become_writer(resources)
+            else:
+                self._become_reader(resources)
+            self._resources = resources.pop_all()
 
-    def _check_path(self) -> None:
-        try:
-            if self.path.is_dir():
-                raise Error(f"{self.path} is a folder; give the name of a database file.")
-            if not self.write and not self.path.exists():
-                raise Error(f"{self.path} does not exist.")
-            if not self.path.resolve().parent.is_dir():
-                raise Error(f"The folder {self.path.parent} does not exist.")
-        except OSError as error:
-            raise Error(f"{self.path}: {error.strerror}.") from error
-
-    def _take_lock(self) -> None:
-        import filelock  # Readers need no lock, and start faster without the import.
-
+    def _become_writer(self, resources: ExitStack) -> None:
         if self.path.exists():
             # Refuse someone else's file before anything is put beside it.
             with suppress(_EmptyError):
                 Database(self.path).close()
-        lock = filelock.FileLock(f"{self.path.resolve()}.lock", thread_local=False)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise Error(f"{self.path} already has a writer: another agent has it open.") from None
-        self._lock = lock
-        self._made_file = not self.path.exists()
+        resources.enter_context(writer_lock(self.path))
+        self._unused = not self.path.exists()
+        resources.callback(self._remove_if_unused)
+        self._connect(resources, "mode=rwc")
+        for statement in statements(query("store/configure_writer")):
+            self.driver.execute(statement)
+        journal.enter_wal(self.driver, self.path)
+        resources.callback(self._finish_writing)
+        if not self.is_new and self.format < max(migrations()):
+            self.migrate()
 
-    def _connect(self) -> None:
+    def _become_reader(self, resources: ExitStack) -> None:
+        if not self.path.exists():
+            raise Error(f"{self.path} does not exist.")
+        try:
+            self._connect(resources, "mode=ro")
+        except sqlite3.OperationalError as error:
+            lacks_sidecars = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READO"))
+            if not (lacks_sidecars and journal.is_frozen(self.path.resolve())):
+                raise
+            self._connect(resources, "mode=ro&immutable=1")
+        # Python handles Ctrl-C only when it runs, so a long query must call it now and then.
+        self.driver.set_progress_handler(lambda: None, 1_000_000)
+
+    def _connect(self, resources: ExitStack, options: str) -> None:
         self.driver = sqlite3.connect(
-            f"{self.path.resolve().as_uri()}?mode={'rwc' if self.write else 'ro'}",
+            f"{self.path.resolve().as_uri()}?{options}",
             uri=True,
             isolation_level=None,
-            timeout=_BUSY_SECONDS,
+            timeout=BUSY_SECONDS,
             check_same_thread=False,
         )
+        resources.callback(self.driver.close)
         _check_library(self.driver)
         self._check_format()
         engine = sa.create_engine("sqlite://", creator=lambda: self.driver, poolclass=sa.NullPool)
         begin = "BEGIN IMMEDIATE" if self.write else "BEGIN"
         sa.event.listen(engine, "begin", lambda _: self.driver.execute(begin))
-        self._connection = engine.connect()
+        # SQLAlchemy takes Ctrl-C for a broken connection, and would close it for good.
+        sa.event.listen(engine, "handle_error", lambda c: setattr(c, "is_disconnect", False))
+        self._connection = resources.enter_context(engine.connect())
         self.driver.execute("PRAGMA temp_store = MEMORY")
-        if self.write:
-            for statement in statements(query("store/configure_writer")):
-                self.driver.execute(statement)
-            if not self.is_new:
-                self.migrate()
 
     def _check_format(self) -> None:
         ((application, self.format, objects),) = self.driver.execute(query("store/read_format"))
@@ -120,22 +117,33 @@ class Database:
         self.format = max(migrations())
 
     @contextmanager
-    def _errors(self) -> Iterator[None]:
+    def explaining_errors(self) -> Iterator[None]:
+        """Turn SQLite's and the system's errors into `Error`. `transaction` does this too."""
         try:
             yield
         except (sqlite3.Error, sa.exc.SQLAlchemyError, pd.errors.DatabaseError) as error:
             raise self._explained(error) from error
         except OSError as error:
             raise Error(f"{error.filename or self.path}: {error.strerror or error}.") from error
+        except UnicodeEncodeError as error:
+            raise Error(f"The text {error.object!a:.80} is not valid Unicode.") from error
 
-    def _explained(self, error: BaseException) -> Error:
+    def _explained(self, error: BaseException) -> BaseException:
         while not isinstance(error, sqlite3.Error) and error.__cause__:
             error = error.__cause__
         code = getattr(error, "sqlite_errorname", "")
         if code == "SQLITE_NOTADB":
             return Error(f"{self.path} is not an fcqldb knowledge base: it is not a SQLite file.")
+        if code == "SQLITE_INTERRUPT":
+            return KeyboardInterrupt()
+        if code.startswith("SQLITE_CORRUPT"):
+            return Error(f"{self.path} is damaged or was copied in part: {error}. Use a backup.")
         if code.startswith("SQLITE_BUSY"):
-            return Error(f"{self.path} is locked: another program has a transaction open on it.")
+            remedy = ", or go on in a copy made by `fcqldb backup`" if self.write else ""
+            return Error(
+                f"{self.path} is locked: another program has a transaction open on it. "
+                f"End that transaction{remedy}."
+            )
         if self.write and code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             return Error(f"Cannot write {self.path}: {error}. All that was committed is intact.")
         return Error(f"{self.path}: {error}.")
@@ -143,7 +151,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit on success and roll back on failure. For a reader this is one snapshot."""
-        with self._errors():
+        with self.explaining_errors():
             if self._connection.closed:
                 raise Error(f"{self.path} has been closed.")
             if self._connection.in_transaction():
@@ -165,6 +173,7 @@ class Database:
 
     def rows(self, name: str, /, **parameters: Any) -> list[Any]:
         """Run the statements of a named query, and return the rows of the last."""
+        found = []
         with self.transaction():
             for statement in statements(query(name)):
                 found = self.driver.execute(statement, parameters).fetchall()
@@ -189,7 +198,8 @@ class Database:
         whole = len(rows) - len(rows) % size
         head, marks = f"INSERT {conflict} INTO {table} VALUES ", f"({','.join('?' * width)})"
         if whole:
-            batches = (list(chain(*rows[i : i + size])) for i in range(0, whole, size))
+            starts = range(0, whole, size)
+            batches: Iterator[list[Any]] = (reduce(iadd, rows[i : i + size], []) for i in starts)
             self.driver.executemany(head + ",".join([marks] * size), batches)
         self.driver.executemany(head + marks, rows[whole:])
 
@@ -198,23 +208,31 @@ class Database:
 
         A file that was made for a run which then never began is removed.
         """
-        unused = False
-        if self.write and not self._connection.closed:
-            with suppress(sqlite3.Error):
-                self.driver.execute("PRAGMA busy_timeout = 0")
-                self.driver.execute("PRAGMA journal_mode = DELETE")
-                unused = self._made_file and self.is_new
-        self._release(remove=unused)
+        self._resources.close()
 
-    def _release(self, remove: bool = False) -> None:
-        for name in ("_connection", "driver"):
-            if hasattr(self, name):
-                getattr(self, name).close()
-        if remove:
-            self.path.unlink(missing_ok=True)
-        if self._lock is not None:
-            self._lock.release()
-            self._lock = None
+    def _finish_writing(self) -> None:
+        unused, self._unused = self._unused, False
+        with suppress(sqlite3.Error):
+            self.driver.rollback()
+            self._unused = unused and self.is_new
+            journal.leave_wal(self.driver)
+
+    def _remove_if_unused(self) -> None:
+        if self._unused:
+            self.path.resolve().unlink(missing_ok=True)
+
+
+def check_path(path: Path) -> None:
+    """Refuse a path at which there cannot be a database."""
+    try:
+        if path.is_dir():
+            raise Error(f"{path} is a folder; give the name of a database file.")
+        if path.exists() and not path.is_file():
+            raise Error(f"{path} is a pipe or a device; give the name of a database file.")
+        if not path.resolve().parent.is_dir():
+            raise Error(f"The folder {path.parent} does not exist.")
+    except (OSError, ValueError, RuntimeError) as error:
+        raise Error(f"{path} cannot be used: {error}.") from error
 
 
 class _EmptyError(Error):

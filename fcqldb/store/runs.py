@@ -40,7 +40,7 @@ def write_run(database: Database, run: Run) -> None:
     database.migrate()
     kwargs = json.dumps(run.environment_kwargs, sort_keys=True)
     described = (run.learner, run.seed, run.environment, kwargs, run.combine, run.table_tier)
-    database.insert("run", [(1, *described, 1)])
+    database.insert("run", [(1, *described, 1, 0)])
     database.insert("setting", [(name, json.dumps(value)) for name, value in run.settings.items()])
     for index, attribute in enumerate(run.attributes):
         row = (index, attribute.name, attribute.kind, attribute.path, attribute.decoder)

@@ -1,9 +1,12 @@
 """Load the named queries and the migrations."""
 
+import re
 import sqlite3
 from collections import defaultdict
 from functools import cache
 from importlib.resources import files
+
+_CODE = re.compile(r"^\s*\w", re.MULTILINE)
 
 
 @cache
@@ -37,4 +40,6 @@ def statements(script: str) -> tuple[str, ...]:
         if ";" in line and sqlite3.complete_statement(pending):
             found.append(pending)
             pending = ""
+    if sqlite3.complete_statement(f"{pending}\n;") and _CODE.search(pending):
+        found.append(pending)
     return tuple(found)

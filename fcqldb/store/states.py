@@ -38,7 +38,8 @@ class StateIds(dict[State, int]):
         self._find = query("store/find_state")
         ((self._last_id,),) = database.rows("store/read_last_state")
         self._holds_all = self._last_id == 0
-        self._new: list[tuple[int, int, State]] = []
+        self._new_ids: list[tuple[int, int]] = []
+        self._new_values: list[tuple[Any, ...]] = []
 
     def __missing__(self, state: State) -> int:
         key = digest(state)
@@ -47,25 +48,31 @@ class StateIds(dict[State, int]):
             found = self._database.driver.execute(self._find, (key,)).fetchone()
         if found is None:
             self._last_id += 1
-            self._new.append((self._last_id, key, state))
-        state_id = self[state] = self._last_id if found is None else int(found[0])
-        return state_id
+            self._new_ids.append((self._last_id, key))
+        state_id, has_values = found or (self._last_id, False)
+        if not has_values:
+            self._new_values.append((state_id, *state))
+        self[state] = state_id
+        return int(state_id)
 
     def flush(self) -> None:
         """Write the new states."""
-        if self._new:
-            width = len(self._new[0][2])
-            self._database.insert("state", [new[:2] for new in self._new])
+        if self._new_values:
+            width = len(self._new_values[0]) - 1
+            self._database.insert("state", self._new_ids)
             # One statement a state binds its id once, and its attribute ids not at all.
             rows = ",".join(f"(?1,{index},?{index + 2})" for index in range(width))
-            self._database.driver.executemany(
-                f"INSERT INTO state_value VALUES {rows}",
-                [(state_id, *state) for state_id, _, state in self._new],
-            )
-            self._new.clear()
+            statement = f"INSERT INTO state_value VALUES {rows}"
+            self._database.driver.executemany(statement, self._new_values)
+            self._new_ids.clear()
+            self._new_values.clear()
         if self and len(self) * len(next(iter(self))) > CACHED_VALUES:
-            self.clear()
-            self._holds_all = False
+            self.forget()
+
+    def forget(self) -> None:
+        """Empty the cache. Every new state must have been written first."""
+        self.clear()
+        self._holds_all = False
 
 
 class QTable:

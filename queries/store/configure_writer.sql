@@ -1,6 +1,5 @@
--- Let readers work beside the writer, survive a killed process, and enforce references.
+-- Survive a killed process, enforce references, and keep the write-ahead log small.
 PRAGMA synchronous = NORMAL;
-PRAGMA journal_mode = WAL;
 PRAGMA foreign_keys = ON;
 PRAGMA cache_size = -16000;
 PRAGMA wal_autocheckpoint = 8000;

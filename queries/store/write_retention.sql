@@ -1,0 +1,2 @@
+-- Set the retention limit.
+UPDATE run SET keep_steps = :steps;
