@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.runs.digest import Digest
@@ -18,9 +18,6 @@ from fcqldb.runs.stretch import train_copy
 from fcqldb.runs.workers import Workers
 from fcqldb.store.database import Database
 
-if TYPE_CHECKING:
-    from distributed import Client
-
 MAX_SHIPPED_BYTES = 10**9
 _CONNECT_SECONDS = 10
 
@@ -28,8 +25,8 @@ _CONNECT_SECONDS = 10
 class ClusterWorkers:
     """Holds each travelling run's lock, so that nothing else trains it in the meantime."""
 
-    def __init__(self, client: "Client") -> None:
-        self._client: Any = client
+    def __init__(self, client: Any) -> None:
+        self._client = client
         self._executor = self._client.get_executor(pure=False)
         self.travelling: dict[Path, Database] = {}
 

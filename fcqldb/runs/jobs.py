@@ -65,6 +65,6 @@ class Job:
     def file(self) -> Path:
         """The run's place in the sweep's folder, distinct also where file names ignore case."""
         folder = re.sub(r"^[.-]|[^a-z0-9=,._-]+", "_", self.variant.lower())[:_LONGEST_FOLDER]
-        if folder != self.variant:
+        if not folder or folder != self.variant:
             folder += "-" + hashlib.sha256(self.variant.encode()).hexdigest()[:8]
         return Path("runs", folder, f"seed-{self.seed}.db")
