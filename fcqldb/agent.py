@@ -12,6 +12,7 @@ import gymnasium as gym
 import pandas as pd
 
 from fcqldb.acting import Actor
+from fcqldb.audit.steering import steer
 from fcqldb.errors import Error, whole_number
 from fcqldb.evaluation import evaluate, rebuilt_world
 from fcqldb.knowledge import KnowledgeBase
@@ -47,6 +48,7 @@ class Agent(KnowledgeBase):
         *,
         env_kwargs: Mapping[str, Any] | None = None,
         attributes: Sequence[str] | AttributeFunction | None = None,
+        keep_steps: int | None = None,
         **settings: Any,
     ) -> None:
         if seed is not None:
@@ -67,6 +69,8 @@ class Agent(KnowledgeBase):
                 check_same_spaces(stored, self._world)
             with self._writer.transaction():
                 self._loop: Loop | None = Loop(self._writer, new_run)
+                if keep_steps is not None:
+                    self._loop.keep_steps(keep_steps)
             super().__init__(path)
             self._resources.callback(self._database.close)
             self._resources = self._resources.pop_all()
@@ -151,6 +155,30 @@ class Agent(KnowledgeBase):
     def _stop(self) -> None:
         if self._loop is not None:
             self._loop.stopping = True
+
+    def add(self, rule: str, reason: str | None = None) -> int:
+        """Add a feature, which the learner may later remove, and return its id."""
+        return self._steer("add", rule, None, reason)
+
+    def pin(self, feature: int | str, reason: str | None = None) -> int:
+        """Keep the feature with this id or rule from being removed, adding it if need be."""
+        return self._steer("pin", feature, None, reason)
+
+    def ban(self, feature: int | str, reason: str | None = None) -> int:
+        """Remove a feature, keep its rule from being adopted again, and return the ban's id."""
+        return self._steer("ban", feature, None, reason)
+
+    def forbid(self, action: Any, where: str = "TRUE", reason: str | None = None) -> int:
+        """Forbid an action, by name or value, where a rule holds. Return the prohibition's id."""
+        return self._steer("forbid", where, action, reason)
+
+    def lift(self, restriction: int | str, action: Any = None, reason: str | None = None) -> int:
+        """End the prohibition or the ban with this id or rule."""
+        return self._steer("lift", restriction, action, reason)
+
+    def _steer(self, verb: str, target: int | str, action: Any, reason: str | None) -> int:
+        with self.writing() as loop:
+            return steer(loop, verb, target, action, reason)
 
     def evaluate(
         self,

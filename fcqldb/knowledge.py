@@ -1,21 +1,30 @@
 """A run's knowledge, read-only and without an environment."""
 
+import os
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from fcqldb.acting import Actor, Carried
+from fcqldb.audit.cookbook import recipe
+from fcqldb.audit.difference import Difference, difference
+from fcqldb.audit.explain import Explanation, explain_state, explain_step
+from fcqldb.audit.life import WINDOW, FeatureLife, feature_life
 from fcqldb.errors import Error, whole_number
 from fcqldb.rules.conditions import State
 from fcqldb.spaces.reader import Reader
+from fcqldb.store.backup import backup
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.runs import read_policy, read_run, set_horizon
 from fcqldb.store.states import QTable
+
+if TYPE_CHECKING:
+    from fcqldb.audit.verify import Verdict
 
 _LARGE_BATCH = 500
 _READS = {
@@ -107,6 +116,10 @@ class KnowledgeBase:
             finally:
                 database.driver.set_authorizer(None)
 
+    def query(self, name: str, /, **parameters: Any) -> pd.DataFrame:
+        """The result of one of the cookbook's named queries."""
+        return self.sql(recipe(name, parameters), parameters)
+
     def predict(
         self,
         observation: Any,
@@ -142,6 +155,51 @@ class KnowledgeBase:
         values = self.actor.policy.values(self.state_of(observation, state, reward))
         index = pd.Index([action.value for action in self.run.actions], name="action")
         return pd.Series(values, index=index, name="value", dtype=float)
+
+    def explain(
+        self,
+        observation: Any = None,
+        state: Carried | None = None,
+        *,
+        action_mask: Any = None,
+        reward: Any = None,
+        episode: int | None = None,
+        step: int | None = None,
+    ) -> Explanation:
+        """Take apart the decision for one observation, or the one made at a logged step."""
+        if episode is not None:
+            if any(given is not None for given in (observation, state, action_mask, reward)):
+                raise Error("A logged step has its own observation, memory and mask.")
+            return explain_step(self, episode, 1 if step is None else step)
+        if observation is None or step is not None:
+            raise Error("Give either an observation, or the episode and the step of a logged one.")
+        (mask,) = self.actor.masks(action_mask, 1, batched=False)
+        return explain_state(self, self.state_of(observation, state, reward), mask)
+
+    def audit(self, feature: int | str, window: int | None = None) -> FeatureLife:
+        """The life of the feature with this id or rule. `window` steps are searched for support."""
+        return feature_life(self, feature, WINDOW if window is None else window)
+
+    def lineage(self) -> pd.DataFrame:
+        """The family tree of every feature that has lived, each child below its parent."""
+        return self.database.frame("audit/list_lineage")
+
+    def difference(self, before: "KnowledgeBase | PathLike | int") -> Difference:
+        """What changed since an episode of this run, or how this run differs from another."""
+        if isinstance(before, KnowledgeBase):
+            return difference(before, self)
+        with open(before) if isinstance(before, str | os.PathLike) else self.as_of(before) as other:
+            return difference(other, self)
+
+    def verify(self) -> "Verdict":
+        """Recompute the whole run from its log, and name the first row that disagrees."""
+        from fcqldb.audit.verify import verify
+
+        return verify(self.database.path)
+
+    def backup(self, path: PathLike, *, overwrite: bool = False) -> Path:
+        """Write a consistent copy of the whole run, also while it trains."""
+        return backup(self.database, path, overwrite=overwrite)
 
     def state_of(self, observation: Any, state: Carried | None, reward: Any) -> State:
         """The state, memory included, in which one observation puts the policy."""

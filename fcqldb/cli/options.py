@@ -18,6 +18,7 @@ AsOf = Annotated[
     int | None,
     typer.Option("--as-of", metavar="EPISODE", min=0, help="As it stood after this episode."),
 ]
+Section = Annotated[str | None, typer.Option(metavar="NAME", help="Print this one table alone.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A learner's setting.")
 ]
@@ -38,6 +39,11 @@ def open_knowledge(database: Path, as_of: int | None = None) -> "KnowledgeBase":
         return KnowledgeBase(database)
     with KnowledgeBase(database) as present:
         return present.as_of(episode=as_of)
+
+
+def id_or_rule(text: str) -> int | str:
+    """Digits are a feature's id, and anything else is a rule."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 20 else text
 
 
 def assignments(pairs: list[str] | None) -> dict[str, Any]:

@@ -2,16 +2,19 @@
 
 import csv
 import json
-import math
-import re
 import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
+from fcqldb.errors import Error, unknown
+from fcqldb.terminal import plain_rows, printable, table_text
+
 if TYPE_CHECKING:
     import pandas as pd
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+    from fcqldb.audit.answer import Answer
+
+__all__ = ["Format", "print_answer", "print_rows", "printable", "spreadsheet_text"]
 
 
 class Format(StrEnum):
@@ -22,11 +25,6 @@ class Format(StrEnum):
     JSON = "json"
 
 
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would act on."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
 def spreadsheet_text(value: Any) -> Any:
     """Mark with an apostrophe any text that a spreadsheet would run as a formula."""
     is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r"))
@@ -35,48 +33,35 @@ def spreadsheet_text(value: Any) -> Any:
 
 def print_rows(frame: "pd.DataFrame", form: Format = Format.TABLE) -> None:
     """Print a DataFrame to standard output."""
-    names = [str(name) for name in frame.columns]
-    cells = frame.astype(object).where(frame.notna(), None)
-    rows = [[_plain(cell) for cell in row] for row in cells.to_numpy().tolist()]
     if form == Format.JSON:
-        if len(set(names)) < len(names):
-            names = [f"{n}:{i}" if n in names[:i] else n for i, n in enumerate(names)]
-        records = (json.dumps(dict(zip(names, row, strict=True)), default=str) for row in rows)
-        print("[" + ",\n ".join(records) + "]")
+        print(_json_text(frame))
     elif form == Format.CSV:
+        rows = [list(map(str, frame.columns)), *plain_rows(frame)]
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows(map(spreadsheet_text, row) for row in [names, *rows])
+        writer.writerows(map(spreadsheet_text, row) for row in rows)
     else:
-        _print_table(names, rows)
+        print(table_text(frame))
 
 
-def _plain(cell: Any) -> Any:
-    if isinstance(cell, bytes):
-        return cell.hex()
-    if isinstance(cell, float) and math.isinf(cell):
-        return str(cell)
-    # pandas turns a column of integers with gaps into floats.
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+def print_answer(answer: "Answer", form: Format, section: str | None) -> None:
+    """Print an answer that has several tables, or the one of them that `--section` names."""
+    tables = answer.tables()
+    if section is not None:
+        if section not in tables:
+            raise unknown("section", section, tables)
+        print_rows(tables[section], form)
+    elif form == Format.CSV:
+        raise Error(f"CSV holds one table. Choose it with --section: {', '.join(tables)}.")
+    elif form == Format.JSON:
+        members = [f'"{name}": {_json_text(table)}' for name, table in tables.items()]
+        print("{" + ",\n".join([f'"headline": {json.dumps(answer.headline)}', *members]) + "}")
+    else:
+        print(answer)
 
 
-def _print_table(names: list[str], rows: list[list[Any]]) -> None:
-    """Align the columns and never wrap, so that a rule stays on one line and `grep` finds it."""
-    from rich.cells import cell_len
-
-    columns = []
-    for index, name in enumerate(names):
-        values = [row[index] for row in rows]
-        texts = [printable(name), *map(_cell_text, values)]
-        width = max(map(cell_len, texts))
-        texts.insert(1, "-" * width)
-        if any(isinstance(value, str) for value in values):
-            columns.append([text + " " * (width - cell_len(text)) for text in texts])
-        else:
-            columns.append([" " * (width - cell_len(text)) + text for text in texts])
-    print("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
-
-
-def _cell_text(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.10g}"
-    return "" if value is None else printable(str(value))
+def _json_text(frame: "pd.DataFrame") -> str:
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        names = [f"{n}:{i}" if n in names[:i] else n for i, n in enumerate(names)]
+    records = (dict(zip(names, row, strict=True)) for row in plain_rows(frame))
+    return "[" + ",\n ".join(json.dumps(record, default=str) for record in records) + "]"

@@ -5,13 +5,16 @@ the Q table is tier 2. Construction and selection are the queries in `queries/fc
 """
 
 import json
+from contextlib import nullcontext
 from functools import cached_property
 from math import exp, inf
+from typing import Any
 
 from pydantic import Field
 
 from fcqldb.errors import Error
 from fcqldb.learners import base
+from fcqldb.learners.criterion import CriterionText, bounded, install_criterion
 from fcqldb.learners.given import RuleTexts, give_features
 from fcqldb.learners.q_learning import add_state, update_q
 from fcqldb.limits import MAX_REWARD_CLASSES
@@ -40,6 +43,8 @@ class Settings(base.Settings):
     construction: bool = True
     features: RuleTexts = ()
     """Features to start with. They are never removed."""
+    criterion: CriterionText = None
+    """A .sql file that scores the candidates in place of the gain ratio. Its text is stored."""
 
 
 class FCQL(base.Learner):
@@ -52,7 +57,7 @@ class FCQL(base.Learner):
         database = store.database
         database.rows("construction/create_gain_ratios")
         database.rows("fcql/create_workspace")
-        database.driver.execute(f"CREATE TEMP VIEW criterion AS {query('fcql/default_criterion')}")
+        install_criterion(database, self.settings.criterion)
         self._classes = [reward for (reward,) in database.rows("fcql/read_reward_classes")]
         self._uncounted = [state_id for (state_id,) in database.rows("fcql/list_table_states")]
         self._table_size = len(self._uncounted)
@@ -142,9 +147,7 @@ class FCQL(base.Learner):
         # One rule can be constructed from each of its parents, so read more rows than are needed.
         most = (1 + RIVALS + len(store.banned)) * (1 + len(matching))
         ranked: dict[Rule, tuple[int, int | None, float, float]] = {}
-        for candidate_id, parent_id, *added, ratio, score in database.rows(
-            "fcql/select_best", most=most
-        ):
+        for candidate_id, parent_id, *added, ratio, score in self._best_candidates(most):
             inherited = () if parent_id is None else self.policy.features[parent_id].rule
             rows = (Condition(a, "=", step.state[a]) for a in added if a is not None)
             rule = conjunction([*inherited, *rows])
@@ -158,6 +161,15 @@ class FCQL(base.Learner):
         return rule, Evidence(
             parent_id, step.state, step.action, ratio, score, None, counts, rivals
         )
+
+    def _best_candidates(self, most: int) -> list[Any]:
+        database = self.store.database
+        with bounded(database) if self.settings.criterion else nullcontext():
+            rows = database.driver.execute(query("fcql/select_best"), {"most": most}).fetchall()
+        for *_, score in rows:
+            if not isinstance(score, int | float) or abs(score) == inf:
+                raise Error(f"The criterion gave the score {score!r:.80}; give a finite number.")
+        return rows
 
     def _add_class(self, reward: float) -> None:
         if self.settings.reward_classes is None and len(self._classes) == MAX_REWARD_CLASSES:

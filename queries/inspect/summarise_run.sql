@@ -1,7 +1,10 @@
 -- How far the run has come, and its mean return over the last 100 episodes.
 SELECT
     coalesce((SELECT episode FROM episodes ORDER BY episode DESC LIMIT 1), 0) AS episodes,
-    coalesce((SELECT max(tick) FROM step WHERE tick <= (SELECT tick FROM horizon)), 0) AS steps,
+    CAST(min(
+        (SELECT tick FROM horizon),
+        coalesce((SELECT first_tick + steps - 1 FROM episode ORDER BY episode DESC LIMIT 1), 0)
+    ) AS INTEGER) AS steps,
     (
         SELECT avg(total_reward) FROM (SELECT * FROM episodes ORDER BY episode DESC LIMIT 100)
     ) AS recent_return,

@@ -7,12 +7,14 @@ import typer
 
 from fcqldb.cli import options
 from fcqldb.cli.output import Format, print_rows
-from fcqldb.errors import unknown
 
 
 def query(
     database: options.DatabasePath,
-    sql: Annotated[str, typer.Argument(help="A SELECT statement, or a cookbook query's name.")],
+    sql: Annotated[
+        str | None,
+        typer.Argument(help="A SELECT, or a cookbook query's name. Leave it out to list those."),
+    ] = None,
     parameters: Annotated[
         list[str] | None, typer.Option("--param", metavar="NAME=VALUE", help="The value of :NAME.")
     ] = None,
@@ -20,11 +22,13 @@ def query(
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Run read-only SQL on a run."""
-    from fcqldb.store import sql as named
+    from fcqldb.audit.cookbook import recipes
 
-    if re.fullmatch(r"[\w-]*", sql):
-        if sql not in named.query_names("cookbook"):
-            raise unknown("query", sql, named.query_names("cookbook"))
-        sql = named.query(f"cookbook/{sql}")
+    values = options.assignments(parameters)
     with options.open_knowledge(database, as_of) as knowledge:
-        print_rows(knowledge.sql(sql, options.assignments(parameters)), form)
+        if sql is None:
+            print_rows(recipes(), form)
+        elif re.fullmatch(r"[\w-]*", sql):
+            print_rows(knowledge.query(sql, **values), form)
+        else:
+            print_rows(knowledge.sql(sql, values), form)

@@ -1,0 +1,38 @@
+"""The named queries of `queries/cookbook/`. Each opens with the question that it answers."""
+
+import re
+from collections.abc import Collection
+
+import pandas as pd
+
+from fcqldb.errors import Error, unknown
+from fcqldb.store.sql import query, query_names
+
+
+def recipes() -> pd.DataFrame:
+    """Each query's name, parameters and question."""
+    rows = []
+    for name in query_names("cookbook"):
+        text = query(f"cookbook/{name}")
+        question = text.removeprefix("-- ").partition("?")[0] + "?"
+        rows.append((name, ", ".join(_parameters(text)), question))
+    return pd.DataFrame(rows, columns=["name", "parameters", "question"])
+
+
+def recipe(name: str, given: Collection[str]) -> str:
+    """The SQL of a query, once the names of the parameters given for it are found right."""
+    if name not in query_names("cookbook"):
+        raise unknown("query", name, query_names("cookbook"))
+    text = query(f"cookbook/{name}")
+    needed = _parameters(text)
+    for parameter in given:
+        if parameter not in needed:
+            raise unknown(f"parameter of {name}", parameter, needed)
+    for parameter in needed:
+        if parameter not in given:
+            raise Error(f"{name} needs a value for its parameter {parameter!r}.")
+    return text
+
+
+def _parameters(text: str) -> list[str]:
+    return sorted(set(re.findall(r":([a-z_]+)", text)))

@@ -1,0 +1,151 @@
+"""Why the policy prefers an action. The evaluator decides; queries add the evidence."""
+
+import json
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from fcqldb.audit.answer import Answer, by_action
+from fcqldb.errors import Error, whole_number
+from fcqldb.rules.conditions import State
+from fcqldb.rules.policy import FEATURE, LOG, RANDOM, Mask
+from fcqldb.store.states import digest, read_states
+
+if TYPE_CHECKING:
+    from fcqldb.knowledge import KnowledgeBase
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation(Answer):
+    """One decision, taken apart."""
+
+    action: Any
+    """The action that was taken, for a logged step, and otherwise the greedy one."""
+    state: pd.DataFrame
+    actions: pd.DataFrame
+    """Each action's value and probability, and whether it is allowed."""
+    rows: pd.DataFrame
+    """The features and the Q-table row that match, with the evidence for each."""
+    contributions: pd.DataFrame
+    """What each of those rows gives each action. An action's contributions add up to its value."""
+    prohibitions: pd.DataFrame
+
+    @property
+    def values(self) -> "pd.Series[float]":
+        """The value of each action, as `action_values` gives it."""
+        return self.actions.set_index("action")["value"]
+
+    @property
+    def probabilities(self) -> "pd.Series[float]":
+        """The probability of each action."""
+        return self.actions.set_index("action")["probability"]
+
+    def shown(self) -> dict[str, pd.DataFrame]:
+        rows = self.rows.set_index("row")
+        values = by_action(self.contributions, ["row"], "value")
+        names = ["feature_id", "rule", "decides"]
+        return {
+            "State": self.state.astype(object).fillna("(missing)"),
+            "Actions": self.actions,
+            "Rows that match, and their values": pd.concat([rows[names], values], axis="columns"),
+            "Evidence for those rows": rows.drop(columns=["rule", "tier", "decides"]),
+            "Prohibitions": self.prohibitions,
+        }
+
+
+def explain_step(knowledge: "KnowledgeBase", episode: int, step: int) -> Explanation:
+    """Explain a logged step by the knowledge that it acted on."""
+    database = knowledge.database
+    episode, step = whole_number(episode, "episode", 1), whole_number(step, "step", 1)
+    with database.transaction():
+        found = database.rows("audit/find_step", episode=episode, step=step)
+        if not found:
+            raise Error(_why_no_step(knowledge, episode, step))
+        ((tick, state_id, action, mask, chooser, reward),) = found
+        state = read_states(database, [state_id])[state_id]
+    name = knowledge.run.actions[action].name
+    opening = f"Episode {episode}, step {step} took {name} and earned {reward:g}."
+    if chooser == LOG:
+        opening += " It came from a log, so this is how the learned policy sees it."
+        return explain_state(knowledge, state, mask, action, opening)
+    with knowledge.at_tick(tick - 0.5) as past:
+        return explain_state(past, state, mask, action, opening)
+
+
+def _why_no_step(knowledge: "KnowledgeBase", episode: int, step: int) -> str:
+    ((last, steps, dropped),) = knowledge.database.rows(
+        "audit/describe_missing_step", episode=episode, step=step
+    )
+    if episode > last:
+        return f"There is no episode {episode:,}: the log has {last:,}."
+    if step > steps:
+        return f"Episode {episode:,} has {steps:,} steps, so there is no step {step:,}."
+    cause = "the retention limit dropped it" if dropped else "run `fcqldb verify`"
+    return f"Episode {episode:,}, step {step:,} is no longer in the log: {cause}."
+
+
+def explain_state(
+    knowledge: "KnowledgeBase",
+    state: State,
+    mask: Mask,
+    taken: int | None = None,
+    opening: str = "",
+) -> Explanation:
+    """Explain the choice in one state, memory included."""
+    database = knowledge.database
+    with database.transaction():
+        policy = knowledge.actor.policy
+        allowed = policy.allowed(state, mask)
+        greedy = policy.greedy(state, allowed)
+        case, probabilities = policy.probabilities(state, allowed)
+        focus = greedy if taken is None else taken
+        deciding, table_row = policy.deciding(state)
+        # Rows are named by feature id, and the Q-table row by 0.
+        matching = [(f.feature_id, f in deciding) for f in policy.matching(state)]
+        if policy.q_row(state) is not None:
+            matching.append((0, table_row is not None))
+        asked = {"rows": json.dumps(matching), "digest": digest(state)}
+        contributions = database.frame("audit/explain_contributions", **asked)
+        rows = database.frame("audit/explain_rows", rows=asked["rows"])
+        forbidding = [prohibition.feature_id for prohibition in policy.forbidding(state)]
+        prohibitions = database.frame("audit/explain_prohibitions", ids=json.dumps(forbidding))
+        values = policy.values(state)
+    evidence = ["row", "action_name", "support", "standard_error", "updates", "last_update_tick"]
+    rows = rows.merge(contributions.loc[contributions["action_id"] == focus, evidence], on="row")
+    indices = range(len(values))
+    actions = pd.DataFrame({
+        "action": [action.value for action in policy.actions],
+        "action_name": [action.name for action in policy.actions],
+        "value": values,
+        "probability": probabilities,
+        "allowed": [allowed is None or allowed[index] == "1" for index in indices],
+        "greedy": [index == greedy for index in indices],
+        "taken": [None if taken is None else index == taken for index in indices],
+    })  # fmt: skip
+    named = [(a.name, value) for a, value in zip(policy.attributes, state, strict=True)]
+    headline = (
+        f"{opening} The greedy action is {policy.actions[greedy].name}. "
+        f"{_basis(case, len(deciding), policy.combine)}"
+    )
+    return Explanation(
+        headline.strip(),
+        policy.actions[focus].native(),
+        pd.DataFrame(named, columns=["attribute", "value"], dtype=object),
+        actions,
+        rows,
+        contributions,
+        prohibitions,
+    )
+
+
+def _basis(case: int, features: int, combine: str) -> str:
+    if case == RANDOM:
+        return "No feature or Q-table row matches, so every value is 0."
+    how = "sum" if combine == "sum" else "largest"
+    if case == FEATURE:
+        several = f"Each value is the {how} over {features} features."
+        return several if features > 1 else "One feature decides."
+    if features:
+        return f"Each value is the {how} over the state's Q-table row and {features} feature(s)."
+    return "The state's Q-table row decides."

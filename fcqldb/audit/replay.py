@@ -1,0 +1,112 @@
+"""Learn a run again from its own log, through the same loop, into a scratch file."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fcqldb.audit.steering import steer
+from fcqldb.errors import Error
+from fcqldb.loop import Loop
+from fcqldb.rules.conditions import State
+from fcqldb.rules.policy import Mask
+from fcqldb.store.database import Database
+from fcqldb.store.runs import Run, read_run
+from fcqldb.store.states import read_states
+from fcqldb.store.writer import TERMINATED, TRUNCATED
+
+_VALUES_AT_A_TIME = 50_000
+
+
+class LoggedStep(NamedTuple):
+    """A row of the step log, with its states read."""
+
+    state: State
+    action: int
+    probability: float | None
+    reward: float
+    next_state: State
+    ending: int
+    chooser: int
+    mask: Mask
+    next_mask: Mask
+
+
+def logged_steps(database: Database, run: Run, first: int, last: int) -> Iterator[LoggedStep]:
+    """The steps between two ticks, read a bounded number at a time."""
+    size = max(1, _VALUES_AT_A_TIME // len(run.attributes))
+    for start in range(first, last + 1, size):
+        rows = database.rows("store/read_steps", first=start, last=min(start + size - 1, last))
+        states = read_states(database, [row[3] for row in rows] + [row[7] for row in rows])
+        for _, _, _, state, action, chance, reward, after, *rest in rows:
+            yield LoggedStep(states[state], action, chance, reward, states[after], *rest)
+
+
+class LogWorld:
+    """A `World` that answers as the environment once did, while the same actions are taken."""
+
+    max_steps = math.inf
+
+    def __init__(self, run: Run, steps: Iterator[LoggedStep]) -> None:
+        self._actions = run.actions
+        self._observed = len(run.observed)
+        self._steps = steps
+        self._first: LoggedStep | None = None
+
+    def reset(self, seed: int) -> tuple[State, Mask]:
+        self._first = next(self._steps)
+        return self._first.state[: self._observed], self._first.mask
+
+    def step(self, action: int) -> tuple[State, Mask, float, bool, bool]:
+        logged, self._first = self._first or next(self._steps), None
+        if action != logged.action:
+            took, takes = self._actions[logged.action].name, self._actions[action].name
+            raise Error(f"the log has the action {took}, and the policy draws {takes}.")
+        observed, ending = logged.next_state[: self._observed], logged.ending
+        return observed, logged.next_mask, logged.reward, ending == TERMINATED, ending == TRUNCATED
+
+
+class Replayed(NamedTuple):
+    """How far a replay came, and what stopped it if it did not finish."""
+
+    tick: int
+    failure: str | None
+
+
+def replay(logged: Database, scratch: Path, last_tick: int) -> Replayed:
+    """Fill a new file with what the steps up to a tick teach."""
+    run = read_run(logged)
+    database = Database(scratch, write=True)
+    database.driver.execute("PRAGMA synchronous = OFF")
+    failure = None
+    try:
+        with database.transaction():
+            loop = Loop(database, run)
+            loop.store.commit()
+            # A doctored log can break a learner in any of these ways.
+            try:
+                _play(logged, loop, last_tick)
+            except (Error, ArithmeticError, LookupError, TypeError, ValueError) as error:
+                failure = str(error) if isinstance(error, Error) else repr(error)
+                database.driver.execute("ROLLBACK")
+                database.driver.execute("BEGIN")
+            ((_, tick, _),) = database.rows("audit/measure_log")
+    finally:
+        database.close()
+    return Replayed(tick, failure)
+
+
+def _play(logged: Database, loop: Loop, last_tick: int) -> None:
+    """Run the loop up to each interruption, and then do what was done there."""
+    run = loop.store.run
+    world = LogWorld(run, logged_steps(logged, run, 1, last_tick))
+    for tick, verb, feature_id, rule, action_id, reason in logged.rows(
+        "audit/list_interruptions", last=last_tick
+    ):
+        loop.run(world, steps=tick)
+        if verb == "abandon":
+            loop.abandon()
+        else:
+            action = None if action_id is None else run.actions[action_id].name
+            steer(loop, verb, feature_id if verb == "lift" else rule, action, reason)
+    loop.run(world, steps=last_tick)

@@ -1,0 +1,16 @@
+-- The family tree of every feature that ever lived, each child below its parent.
+WITH RECURSIVE lives AS MATERIALIZED (
+    SELECT * FROM feature_lives WHERE role = 'value' AND arity > 0
+),
+tree (feature_id, depth, path) AS (
+    SELECT feature_id, 0, printf('%010d', feature_id) FROM lives
+    WHERE parent_id IS NULL OR parent_id NOT IN (SELECT feature_id FROM lives)
+    UNION ALL
+    SELECT child.feature_id, depth + 1, path || printf('%010d', child.feature_id)
+    FROM tree JOIN lives AS child ON child.parent_id = tree.feature_id
+)
+SELECT
+    feature_id, iif(depth > 0, parent_id, NULL) AS parent_id, depth, rule, origin, gain_ratio,
+    born_episode, removed_episode, removal_reason
+FROM tree JOIN lives USING (feature_id)
+ORDER BY path;

@@ -1,0 +1,33 @@
+-- A feature's values at its birth and at :checkpoints evenly spaced times up to its last change.
+-- The view feature_value_history has every change.
+WITH RECURSIVE span AS MATERIALIZED (
+    SELECT min(tick) AS first, max(tick) AS last FROM f_value
+    WHERE feature_id = :feature_id AND tick <= (SELECT tick FROM horizon)
+),
+counter (number) AS (SELECT 0 UNION ALL SELECT number + 1 FROM counter WHERE number < :checkpoints),
+checkpoints AS MATERIALIZED (
+    SELECT DISTINCT (
+        SELECT max((
+            SELECT max(tick) FROM f_value
+            WHERE feature_id = :feature_id AND action_id = actions.action_id
+                AND tick <= first + (last - first) * number * 1.0 / :checkpoints
+        ))
+        FROM actions
+    ) AS tick
+    FROM span, counter
+)
+SELECT
+    coalesce(
+        (SELECT episode FROM step WHERE step.tick = CAST(checkpoints.tick AS INTEGER)),
+        (SELECT max(episode) FROM episode WHERE first_tick <= checkpoints.tick),
+        0
+    ) AS episode,
+    checkpoints.tick, actions.action_id, action, action_name, value, support, standard_error
+FROM checkpoints CROSS JOIN actions
+CROSS JOIN f_value ON feature_id = :feature_id AND f_value.action_id = actions.action_id
+    AND f_value.tick = (
+        SELECT max(tick) FROM f_value
+        WHERE feature_id = :feature_id AND action_id = actions.action_id
+            AND tick <= checkpoints.tick
+    )
+ORDER BY checkpoints.tick, actions.action_id;
