@@ -9,12 +9,21 @@ from fcqldb.errors import Error
 if TYPE_CHECKING:
     from fcqldb.agent import Agent
     from fcqldb.knowledge import KnowledgeBase, open
+    from fcqldb.logs import fit
+    from fcqldb.runs import compare, sweep
 
-__all__ = ["Agent", "Error", "KnowledgeBase", "envs", "open"]
+__all__ = ["Agent", "Error", "KnowledgeBase", "compare", "envs", "fit", "open", "sweep"]
 __version__ = "0.1.0"
 
 # These load on first use, so that the command line starts quickly.
-_HOMES = {"Agent": "agent", "KnowledgeBase": "knowledge", "open": "knowledge"}
+_HOMES = {
+    "Agent": "agent",
+    "KnowledgeBase": "knowledge",
+    "open": "knowledge",
+    "fit": "logs",
+    "sweep": "runs",
+    "compare": "runs",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from fcqldb.errors import Error, unknown
 from fcqldb.learners.base import Learner, Settings
 
-DEFAULT = "fcql"
+DEFAULT = "fitted"
 LEARNERS = {
     "fitted": "fitted:Fitted",
     "fcql": "fcql:FCQL",
@@ -23,6 +23,11 @@ LEARNERS = {
 
 def learner_class(name: str) -> type[Learner]:
     """The learner that has this name."""
+    if name == "simplified":
+        raise Error(
+            "This file is a rule list written by simplify, and cannot learn or be steered. "
+            "Train the original run, then simplify it again."
+        )
     if name not in LEARNERS:
         raise unknown("learner", name, LEARNERS)
     found: type[Learner] = resolve_name(f"{__name__}.{LEARNERS[name]}")

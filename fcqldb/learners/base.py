@@ -95,6 +95,10 @@ class Learner:
     def finish_episode(self) -> None:
         """Act on the end of an episode, after `learn` has seen its last step."""
 
+    def first_needed_tick(self) -> int:
+        """The oldest logged step that this learner may still read, also after a resume."""
+        return self.store.tick + 1
+
     def added(self, feature: Feature) -> None:
         """Give starting values to a feature that the user has added."""
         for action in range(len(feature.values)):

@@ -1,0 +1,159 @@
+"""FCQL for delayed rewards: Q is the sum of the matching features' values, fitted in rounds."""
+
+from collections.abc import Sequence
+from math import ceil
+
+import numpy as np
+from pydantic import Field
+from threadpoolctl import ThreadpoolController
+
+from fcqldb.learners import base
+from fcqldb.learners.fitted.construction import Construction
+from fcqldb.learners.fitted.design import INTERCEPT, Term
+from fcqldb.learners.fitted.knobs import K
+from fcqldb.learners.fitted.publishing import publish_features, publish_values
+from fcqldb.learners.fitted.sample import Floats, Sample
+from fcqldb.learners.fitted.values import Fit, Iteration
+from fcqldb.learners.given import RuleTexts, give_features
+from fcqldb.learners.history import History, history_attributes
+from fcqldb.rules.conditions import State
+from fcqldb.rules.policy import Feature, Policy
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.store.writer import Evidence, Store
+
+_THREADS = ThreadpoolController()
+_SETTLING_ROUNDS = 12
+_SETTLING_WORK = 400_000
+
+
+class Settings(base.Settings):
+    """Only `discount` describes the task. The others trade readability or time for detail."""
+
+    discount: float = Field(0.9, ge=0, le=1)
+    history: int = Field(0, ge=0)
+    """How many past actions and observations are further attributes."""
+    max_features: int = Field(60, ge=0, le=500)
+    sample_size: int = Field(20_000, ge=100, le=1_000_000)
+    """The most distinct transitions that a round is fitted on."""
+    exploration: float = Field(1.0, gt=0)
+    """Multiplies the temperature, which follows the scale of the values."""
+    features: RuleTexts = ()
+    """Features to start with. They are never removed."""
+
+
+class Fitted(base.Learner):
+    """Between rounds it only acts. A round samples, iterates, constructs and publishes."""
+
+    Settings = Settings
+    combine = "sum"
+    table_tier = 1
+    reads_continuous = True
+
+    def __init__(self, settings: base.Settings, store: Store) -> None:
+        super().__init__(settings, store)
+        store.database.rows("construction/create_gain_ratios")
+        store.database.rows("fitted/create_workspace")
+        self._states: dict[int, State] = {}
+        self._schedule()
+
+    @classmethod
+    def remembered(cls, settings: base.Settings, observed: Sequence[Attribute]) -> list[Attribute]:
+        assert isinstance(settings, Settings)
+        return history_attributes(settings.history, observed)
+
+    @classmethod
+    def memory(cls, settings: base.Settings, policy: Policy) -> History | None:
+        return History(policy) if len(policy.attributes) > policy.observed else None
+
+    @property
+    def sampled_tick(self) -> int:
+        """The last step that a round has seen. The log before it is no longer read."""
+        return int(self.policy.parameters.get("sampled_tick", 0))
+
+    def first_needed_tick(self) -> int:
+        return self.sampled_tick + 1
+
+    def _schedule(self) -> None:
+        last = self.sampled_tick
+        self._next_round = last + min(max(ceil(last * (K.growth - 1)), K.first), K.gap)
+
+    def begin(self) -> None:
+        self.store.adopt((), "given", Evidence())
+        give_features(self, self.settings.features)
+
+    def learn(self, step: base.Step) -> None:
+        if self.store.tick >= self._next_round:
+            work = K.work + K.workstep * (self.store.tick - self.sampled_tick)
+            self._take_new_steps()
+            self._round([work])
+
+    def settle(self) -> None:
+        """Take in every logged step, and run rounds until the features stop changing."""
+        self._take_new_steps()
+        self._round([_SETTLING_WORK] * _SETTLING_ROUNDS)
+
+    def added(self, feature: Feature) -> None:
+        super().added(feature)
+        self.store.flush()
+        terms = [(feature.feature_id, action) for action in range(len(feature.values))]
+        self.store.database.insert("fitted_term", terms)
+
+    def steered(self) -> None:
+        self._round([])
+
+    def _take_new_steps(self) -> None:
+        store, size = self.store, self.settings.sample_size
+        store.flush()
+        for first in range(self.sampled_tick + 1, store.tick + 1, 100_000):
+            store.database.rows("fitted/add_to_sample", first=first, last=first + 99_999, size=size)
+        store.set_parameter("sampled_tick", float(store.tick))
+        self._schedule()
+
+    def _round(self, efforts: Sequence[float]) -> None:
+        """Refit, construct with each effort in turn until two change nothing, and publish."""
+        store, database = self.store, self.store.database
+        store.flush()
+        rows = database.rows("fitted/read_sample")
+        if not rows:
+            return
+        sample = Sample(store, rows, self._states)
+        ((longest,),) = database.rows("fitted/read_longest_episode")
+        iteration = Iteration(sample, self.settings.discount, longest)
+        construction = Construction(store, iteration, self.settings.max_features, store.tick)
+        # One thread is as quick at this size, and adds in the same order on every machine.
+        with _THREADS.limit(limits=1):
+            fit = iteration.run(self._terms(), self._next_values(sample, iteration))
+            idle = 0
+            for work in efforts:
+                before, fit = fit.terms, construction.improve(fit, work)
+                idle = idle + 1 if set(fit.terms) == set(before) else 0
+                if idle == 2:
+                    break
+            if efforts:
+                publish_features(store, fit, construction.arrivals, construction.departures)
+            publish_values(store, fit)
+            self._set_exploration(fit)
+
+    def _terms(self) -> list[Term]:
+        features = self.policy.features
+        stored = self.store.database.rows("fitted/read_terms")
+        terms = (Term(features[key].rule, action) for key, action in stored if key in features)
+        return list(dict.fromkeys([INTERCEPT, *terms]))
+
+    def _next_values(self, sample: Sample, iteration: Iteration) -> Floats:
+        """Where the iteration starts: at the published values."""
+        features = self.policy.features.values()
+        matches = sample.matrix([feature.rule for feature in features]).astype(float)
+        corrections = np.zeros(len(sample.pair_keys))
+        if rows := self.store.database.rows("policy/read_q_table"):
+            known = {(state_id, action): value for state_id, action, value in rows}
+            ids = sample.state_ids[sample.pair_states].tolist()
+            pairs = zip(ids, sample.pair_actions.tolist(), strict=True)
+            corrections = np.array([known.get(pair, 0.0) for pair in pairs])
+        return iteration.next_values(matches, np.array([f.values for f in features]), corrections)
+
+    def _set_exploration(self, fit: Fit) -> None:
+        spread = max(fit.variance**0.5, 1e-3 * np.abs(fit.targets).max())
+        temperature = self.settings.exploration * K.temp * spread
+        self.store.set_parameter("temperature", float(f"{temperature:.6g}"))
+        self.store.set_parameter("epsilon", K.eps)

@@ -1,0 +1,45 @@
+-- Take the steps from tick :first to tick :last into the sample, unless they are held out.
+INSERT INTO new_steps
+WITH hashed AS (
+    SELECT *, (tick * 1103515245 + 12345) % 2147483647 AS hash FROM step
+    WHERE tick BETWEEN :first AND :last
+        AND NOT EXISTS (SELECT 1 FROM source_row WHERE tick = step.tick AND held_out)
+)
+SELECT
+    action_id, state_id, iif(ending = 1, state_id, next_state_id), iif(ending = 1, '', next_mask),
+    -- The stratum is the reward's sign and power of two, and whether the step terminated.
+    2 * sign(reward) * CAST(1100.5 + coalesce(ln(abs(reward)), 0) / ln(2) AS INTEGER) + (ending = 1),
+    reward,
+    hash * hash % 2147483629 / 2147483629.0
+FROM hashed ORDER BY tick;
+
+INSERT INTO sample_stratum
+SELECT stratum, count(*), 1.0 FROM new_steps GROUP BY stratum
+ON CONFLICT DO UPDATE SET steps = steps + excluded.steps;
+
+-- Welford's update, a step at a time in the order of the log, so that no query plan can change it.
+INSERT INTO sample
+SELECT action_id, state_id, next_state_id, next_mask, stratum, 1, reward, 0.0, lot
+FROM new_steps ORDER BY rowid
+ON CONFLICT DO UPDATE SET
+    steps = steps + 1,
+    mean_reward = mean_reward + (excluded.mean_reward - mean_reward) / (steps + 1),
+    reward_scatter = reward_scatter
+        + (excluded.mean_reward - mean_reward) * (excluded.mean_reward - mean_reward)
+        * steps / (steps + 1),
+    lot = min(lot, excluded.lot);
+
+DELETE FROM new_steps;
+
+-- Lower the keep rates until at most :size rows stay. A stratum's rate falls as the square root of
+-- its size, so rare outcomes are kept whole for longest.
+UPDATE sample_stratum SET keep_rate = min(keep_rate, bound.cut / sqrt(steps))
+FROM (
+    SELECT lot * sqrt(sample_stratum.steps) AS cut
+    FROM sample CROSS JOIN sample_stratum USING (stratum)
+    WHERE lot < keep_rate AND (SELECT count(*) FROM sample) > :size
+    ORDER BY cut LIMIT 1 OFFSET :size
+) AS bound;
+
+DELETE FROM sample
+WHERE lot >= (SELECT keep_rate FROM sample_stratum WHERE stratum = sample.stratum);
