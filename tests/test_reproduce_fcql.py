@@ -4,7 +4,7 @@ import pandas as pd
 
 from fcqldb.envs.food_maze import TRUE_FEATURES
 from fcqldb.papers import fcql
-from fcqldb.runs import Job, run_jobs
+from fcqldb.runs import Job, Summary, run_jobs
 
 
 def test_every_comparison_is_run_and_written(cli, tmp_path, monkeypatch):
@@ -12,8 +12,8 @@ def test_every_comparison_is_run_and_written(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(fcql, "jobs", lambda _: short)
     result = cli("reproduce", "fcql", tmp_path, "--workers", 1)
     assert "true-features" in result.stdout
-    delays = {job.all_settings.get("delay") for job in short}
-    assert delays == {None, 0, 100, 200, 300, 400, 500, 700}
+    delays = Summary(tmp_path).sql("SELECT value FROM settings WHERE name = 'delay'")["value"]
+    assert set(delays) == {0, 100, 200, 300, 400, 500, 700}
     runs = pd.read_csv(tmp_path / "runs.csv", index_col="variant")
     assert len(runs) == 10
     assert runs.loc["true-features", ["features", "push_features"]].tolist() == [12, 4]

@@ -61,6 +61,20 @@ def test_a_changed_variant_is_refused(tmp_path, summarised):
         run(tmp_path, seeds=1, settings={})
 
 
+def test_a_criterion_is_read_once_and_travels_with_the_job(tmp_path, monkeypatch):
+    criterion = tmp_path / "criterion.sql"
+    criterion.write_text("SELECT candidate_id, information AS score FROM gain_ratios")
+    train = workers.train_stretch
+
+    def train_without_the_file(*arguments):
+        criterion.unlink(missing_ok=True)
+        return train(*arguments)
+
+    monkeypatch.setattr(workers, "train_stretch", train_without_the_file)
+    summary = run(tmp_path / "out", episodes=1, settings={"criterion": str(criterion)})
+    assert len(summary.sql("SELECT * FROM settings WHERE value LIKE '%information AS%'")) == 2
+
+
 def test_a_failing_run_does_not_stop_the_others(tmp_path):
     with pytest.raises(fcqldb.Error, match=r"(?s)2 of 4 runs failed.*1 more: .*Absent-v0"):
         run(tmp_path, variants={"bad": {"env": "Absent-v0"}, "good": {}})

@@ -58,6 +58,7 @@ def test_a_mapping_may_hold_ranges_tuples_and_arrays():
         ("steps = 5\nepisodes = 5", "either episodes or steps"),
         ("steps = true", "Bad steps"),
         ("steps = 5\nseeds = [-1]", "Bad seeds.0"),
+        ("steps = 5\nseeds = '2'", "a count from 1, or a list"),
         ("steps = 5\ngrid.delay = 3", "Bad grid.delay = 3"),
         ("steps = 5\ngrid.delay = []", "at least 1 item"),
         ("steps = 5\nseeds = 1_000_000_000_000", "at most 10,000 runs"),

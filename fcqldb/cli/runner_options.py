@@ -1,5 +1,6 @@
 """The options of the commands that make many runs."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,9 +20,12 @@ Scheduler = Annotated[
 
 @contextmanager
 def resumable() -> Iterator[None]:
-    """Say how to go on after Ctrl-C."""
+    """Say how to go on after Ctrl-C or SIGTERM, each of which also winds up the workers."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield
     except (KeyboardInterrupt, SystemExit):
         print("Stopped. Repeat the command to resume.", file=sys.stderr)
         raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)

@@ -20,8 +20,8 @@ DELAYS = {n: "fcql" if n == 400 else f"delay-{n}" for n in (0, 100, 200, 300, 40
 COMPARED: dict[str, tuple[str, dict[str, Any]]] = {
     "fcql": ("fcql", {}),
     "q-learning": ("q-learning", {}),
-    "true-features": ("fcql", {"features": TRUE_FEATURES, "construction": False}),
     "no-feedback": ("fcql", {"feedback": False}),
+    "true-features": ("fcql", {"features": TRUE_FEATURES, "construction": False}),
 }
 
 
@@ -53,8 +53,9 @@ def reproduce(directory: Path, runs: int | None = None, **options: Any) -> dict[
 def write_results(summary: Summary) -> dict[str, pd.DataFrame]:
     """Write the figures and tables beside the summary, and return the tables to be shown."""
     folder, curves = summary.directory, summary.curves()
-    title = "Figure 5. States stored"
-    draw_curves(curves, list(COMPARED), folder / "figure-5.png", title, "table_states", "log")
+    title = "Figure 5. States stored (given the true features, none is)"
+    storing = ["fcql", "q-learning", "no-feedback"]
+    draw_curves(curves, storing, folder / "figure-5.png", title, "table_states", "log")
     draw_curves(curves, list(COMPARED), folder / "figure-6.png", "Figure 6. Return")
     labels = {variant: f"delay {delay}" for delay, variant in DELAYS.items()}
     by_delay = curves.replace({"variant": labels})

@@ -55,6 +55,13 @@ class ClusterWorkers:
                 content, outcome = future.result()
             except KilledWorker as error:
                 raise Error("Several workers in turn died while they trained this run.") from error
+            except CancelledError:
+                raise
+            except Exception as error:
+                raise Error(
+                    f"The cluster failed with {error!r:.300}. Its scheduler and workers all need "
+                    "this release of fcqldb, and the workers need room on their disks."
+                ) from error
             _replace_content(database, content)
         if isinstance(outcome, Error):
             raise outcome

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay distinct under the common forms of colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_DASHES = ("-", "--", ":")
+_DASHES = ("-", "--", "-.")
 MAX_CURVES = len(_COLOURS) * len(_DASHES)
 _LABELS = {
     "mean_return": "Return per episode",
@@ -33,10 +33,11 @@ def draw_curves(
     for index, variant in enumerate(variants):
         points = curves[(curves["variant"] == variant) & (curves["quantity"] == quantity)]
         position, mean, low, high = points[["position", "mean", "low", "high"]].to_numpy(float).T
-        dash, colour = divmod(index, len(_COLOURS))
+        # Neighbours differ in their dashes too, so that a curve shows through one that covers it.
+        dash, colour = _DASHES[index % len(_DASHES)], _COLOURS[index % len(_COLOURS)]
         marker = "o" if len(points) == 1 else ""
-        lines += axes.plot(position, mean, _DASHES[dash], color=_COLOURS[colour], marker=marker)
-        axes.fill_between(position, low, high, color=_COLOURS[colour], alpha=0.15, linewidth=0)
+        lines += axes.plot(position, mean, linestyle=dash, color=colour, marker=marker)
+        axes.fill_between(position, low, high, color=colour, alpha=0.15, linewidth=0)
     axis = str(curves["axis"].iloc[0]).capitalize() if len(curves) else ""
     axes.set(xlabel=axis, ylabel=_LABELS[quantity], yscale=scale, xlim=(0, None))
     axes.set_title(title, loc="left", fontsize="medium")

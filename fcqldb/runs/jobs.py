@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fcqldb.learners import DEFAULT, checked_settings
+from fcqldb.learners import DEFAULT
 from fcqldb.world import DEFAULT_ENVIRONMENT
 
 FINAL_EPISODES = 100
@@ -43,17 +43,14 @@ class Job:
     """SELECTs on the finished run. Each gives one row, whose columns go into the summary."""
     keep: bool = True
     """Whether the run's file stays once it is summarised."""
-
-    @property
-    def all_settings(self) -> dict[str, Any]:
-        """With the defaults spelled out, so that a setting left out never means "as stored"."""
-        return checked_settings(self.learner, self.settings).model_dump(mode="json")
+    keep_steps: int | None = None
+    """The run's retention limit, as `Agent` takes it."""
 
     @property
     def recipe(self) -> str:
         """All that decides what is learned. A run can never change it."""
         parts = {"learner": self.learner, "env": self.env, "env_kwargs": dict(self.env_kwargs)}
-        return json.dumps({**parts, **self.all_settings}, sort_keys=True)
+        return json.dumps({**parts, **self.settings}, sort_keys=True)
 
     @property
     def goal(self) -> str:

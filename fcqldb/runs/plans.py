@@ -21,7 +21,7 @@ MAX_PLAN_BYTES = 1_000_000
 MAX_KEY_DOTS = 1000
 
 Count = Annotated[int, Field(ge=1, lt=2**63)]
-Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Natural = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class _Table(BaseModel):
@@ -55,11 +55,12 @@ class _Variant(_Table):
 
 
 class _Plan(_Variant):
-    seeds: Annotated[list[Seed], Field(min_length=1)] = list(range(5))
+    seeds: Annotated[list[Natural], Field(min_length=1)] = list(range(5))
     episodes: Count | None = None
     steps: Count | None = None
     last: Count = FINAL_EPISODES
     keep: bool = True
+    keep_steps: Natural | None = None
     measures: list[str] = []
     evaluation: _Evaluation | None = None
     variants: dict[str, _Variant] = {}
@@ -67,7 +68,11 @@ class _Plan(_Variant):
     @field_validator("seeds", mode="before")
     @classmethod
     def _count_from_zero(cls, seeds: Any) -> Any:
-        return list(range(min(seeds, MAX_RUNS + 1))) if type(seeds) is int else seeds
+        if isinstance(seeds, list):
+            return seeds
+        if type(seeds) is not int or seeds < 1:
+            raise Error(f"seeds must be a count from 1, or a list of seeds, not {seeds!r:.80}.")
+        return list(range(min(seeds, MAX_RUNS + 1)))
 
 
 def read_plan(source: PathLike | Mapping[str, Any]) -> list[Job]:
@@ -131,7 +136,7 @@ def _jobs(plan: _Plan) -> list[Job]:
     if points * len(plan.seeds) > MAX_RUNS:
         raise Error(f"A sweep may have at most {MAX_RUNS:,} runs.")
     evaluation = None if plan.evaluation is None else Evaluation(**plan.evaluation.model_dump())
-    goal = plan.model_dump(include={"episodes", "steps", "last", "keep", "measures"})
+    goal = plan.model_dump(include={"episodes", "steps", "last", "keep", "keep_steps", "measures"})
     return [
         Job(label, seed, **recipe, **goal, evaluation=evaluation)
         for name, variant in variants.items()

@@ -3,7 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from fcqldb.errors import Error, whole_number
+from fcqldb.learners import checked_settings
 from fcqldb.runs.cluster import cluster_workers
 from fcqldb.runs.digest import Digest
 from fcqldb.runs.jobs import Job
@@ -40,7 +42,7 @@ def run_jobs(
     count = processor_count() if workers is None else whole_number(workers, "workers", least=1)
     if not stretch_seconds >= 0:
         raise Error(f"A stretch must last 0 seconds or more, not {stretch_seconds!r}.")
-    _check(jobs)
+    jobs = _checked(jobs)
     folder = Path(directory).resolve()
     failures: dict[str, list[Job]] = defaultdict(list)
     with summary_in(folder) as summary:
@@ -60,28 +62,33 @@ def run_jobs(
                 summary.add(job.variant, outcome, file, job.recipe, job.goal)
                 if not job.keep:
                     _discard(folder / job.file)
+        _remove_empty_folders(jobs, folder)
         summary.conclude()
     if failures:
         raise _failed(failures, len(jobs))
     return Summary(folder)
 
 
-def _check(jobs: Sequence[Job]) -> None:
-    """Refuse a bad setting now, not when its run's turn comes."""
+def _checked(jobs: Sequence[Job]) -> list[Job]:
+    """Refuse a bad setting now, not when its run's turn comes, and read any file that one names.
+
+    The defaults are spelled out, so that a setting left out never means "as stored".
+    """
     if not jobs:
         raise Error("There are no runs to make.")
     recipes: dict[str, str] = {}
-    seen = set()
+    checked: dict[tuple[str, int], Job] = {}
     for job in jobs:
-        if (job.variant, job.seed) in seen:
+        if (job.variant, job.seed) in checked:
             raise Error(f"The variant {job.variant!r} has seed {job.seed} twice.")
-        seen.add((job.variant, job.seed))
         try:
-            recipe = job.recipe
+            settings = checked_settings(job.learner, job.settings).model_dump(mode="json")
         except Error as error:
             raise Error(f"Variant {job.variant!r}: {error}") from None
-        if recipes.setdefault(job.variant, recipe) != recipe:
+        job = checked[job.variant, job.seed] = replace(job, settings=settings)
+        if recipes.setdefault(job.variant, job.recipe) != job.recipe:
             raise Error(f"Two different variants are named {job.variant!r}.")
+    return list(checked.values())
 
 
 def _unfinished(jobs: Sequence[Job], summary: SummaryWriter, folder: Path) -> list[Job]:
@@ -133,7 +140,12 @@ def _progress_bar(total: int, waiting: int, shown: bool) -> Iterator[Progress]:
 def _discard(path: Path) -> None:
     for suffix in ("-wal", "-shm", "", ".lock"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
-    # The folder itself stays, as another of the variant's runs may be about to start in it.
+
+
+def _remove_empty_folders(jobs: Sequence[Job], folder: Path) -> None:
+    for place in {job.file.parent for job in jobs}:
+        with suppress(OSError):
+            (folder / place).rmdir()
 
 
 def _failed(failures: dict[str, list[Job]], total: int) -> Error:

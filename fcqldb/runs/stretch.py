@@ -20,7 +20,13 @@ def train_stretch(job: Job, path: Path, seconds: float) -> Digest | None:
     Resuming is exact, so where the stretches fall changes nothing that is learned.
     """
     with Agent(
-        path, job.env, job.learner, job.seed, env_kwargs=job.env_kwargs, **job.all_settings
+        path,
+        job.env,
+        job.learner,
+        job.seed,
+        env_kwargs=job.env_kwargs,
+        keep_steps=job.keep_steps,
+        **job.settings,
     ) as agent:
         for name in agent.run.environment_kwargs.keys() - job.env_kwargs.keys():
             raise Error(f"This run was started with {name} in its env_kwargs, now left out.")
