@@ -2,8 +2,8 @@
 
 import csv
 import json
-import sys
 from enum import StrEnum
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from fcqldb.errors import Error, unknown
@@ -37,8 +37,9 @@ def print_rows(frame: "pd.DataFrame", form: Format = Format.TABLE) -> None:
         print(_json_text(frame))
     elif form == Format.CSV:
         rows = [list(map(str, frame.columns)), *plain_rows(frame)]
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerows(map(spreadsheet_text, row) for row in rows)
+        # The writer quotes a cell that holds a carriage return only if its own lines end with one.
+        lines = SimpleNamespace(write=lambda line: print(line.removesuffix("\r\n")))
+        csv.writer(lines).writerows(map(spreadsheet_text, row) for row in rows)
     else:
         print(table_text(frame))
 

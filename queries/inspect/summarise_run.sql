@@ -9,4 +9,10 @@ SELECT
         SELECT avg(total_reward) FROM (SELECT * FROM episodes ORDER BY episode DESC LIMIT 100)
     ) AS recent_return,
     (SELECT count(*) FROM features) AS features,
-    (SELECT count(DISTINCT state_id) FROM q_values) AS table_states;
+    -- This is the number of states in q_values, which only a withdrawn value can make smaller.
+    (SELECT count(*) FROM table_state WHERE tick <= (SELECT tick FROM horizon)) - (
+        SELECT count(*) FROM table_state AS entered
+        WHERE state_id IN (SELECT state_id FROM q_value WHERE contribution IS NULL)
+            AND tick <= (SELECT tick FROM horizon)
+            AND NOT EXISTS (SELECT 1 FROM q_values WHERE state_id = entered.state_id)
+    ) AS table_states;

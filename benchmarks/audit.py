@@ -1,0 +1,101 @@
+"""Time explain, audit, as_of and verify on long runs in the food maze.
+
+    python benchmarks/audit.py FOLDER [--steps 1000000] [--learners fitted fcql q-learning]
+
+Each run is trained in FOLDER, and the times are CPU seconds once Python has started. Every call
+opens the file anew, so that nothing is answered from a cache of the one before.
+"""
+
+import argparse
+import resource
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from time import process_time
+
+import pandas as pd
+
+import fcqldb
+
+Question = Callable[[fcqldb.KnowledgeBase], object]
+
+
+def train(path: Path, learner: str, steps: int) -> dict[str, float]:
+    """Train a new run."""
+    start = process_time()
+    with fcqldb.Agent(path, learner=learner, seed=1) as agent:
+        agent.learn(steps=steps)
+    return {"train": process_time() - start, "train, peak MB": _peak_megabytes()}
+
+
+def verify(path: Path) -> dict[str, float]:
+    """Verify a run, which must be found sound."""
+    start = process_time()
+    with fcqldb.open(path) as knowledge:
+        verdict = knowledge.verify()
+    if not verdict.ok:
+        raise SystemExit(str(verdict))
+    return {"verify": process_time() - start, "verify, peak MB": _peak_megabytes()}
+
+
+def inspect(path: Path) -> dict[str, float]:
+    """Time each question, with the text of its answer."""
+    times = {}
+    for name, ask in _questions(path).items():
+        start = process_time()
+        with fcqldb.open(path) as knowledge:
+            str(ask(knowledge))
+        times[name] = process_time() - start
+    return times
+
+
+def _questions(path: Path) -> dict[str, Question]:
+    with fcqldb.open(path) as knowledge:
+        last = knowledge.summary()["episodes"]
+        seen = knowledge.sql("SELECT attribute, value FROM state_attributes WHERE state_id = 1")
+        busiest = knowledge.sql(
+            "SELECT feature_id FROM feature_value_history GROUP BY 1 ORDER BY count(*) DESC LIMIT 1"
+        )
+    observation = dict(zip(seen["attribute"], seen["value"], strict=True))
+    questions: dict[str, Question] = {
+        "explain an observation": lambda kb: kb.explain(observation),
+        "explain a step, midway": lambda kb: kb.explain(episode=last // 2, step=1),
+        "explain a step, last episode": lambda kb: kb.explain(episode=last, step=1),
+        "as_of, then features": lambda kb: kb.as_of(episode=last // 2).features(),
+        "as_of, then predict": lambda kb: kb.as_of(episode=last // 2).predict(observation),
+        "audit the family tree": lambda kb: kb.lineage(),
+        "audit what changed since midway": lambda kb: kb.difference(last // 2),
+    }
+    for feature_id in busiest["feature_id"]:
+        questions["audit the most changed feature"] = lambda kb, i=feature_id: kb.audit(i)
+    return questions
+
+
+def _peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--steps", type=int, default=1_000_000)
+    parser.add_argument("--learners", nargs="+", default=["fitted", "fcql", "q-learning"])
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    results = {}
+    # A process for each part gives each its own peak of memory.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for learner in arguments.learners:
+            path = arguments.folder / f"{learner}.db"
+            if path.exists():
+                raise SystemExit(f"{path} exists, and training must be timed: use another folder.")
+            found = pool.submit(train, path, learner, arguments.steps).result()
+            found |= pool.submit(verify, path).result()
+            found["verify / train"] = found["verify"] / found["train"]
+            results[learner] = found | pool.submit(inspect, path).result()
+    print(pd.DataFrame(results).to_string(float_format="{:.2f}".format, na_rep=""))
+
+
+if __name__ == "__main__":
+    main()
