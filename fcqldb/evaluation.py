@@ -10,8 +10,10 @@ from scipy.special import stdtrit
 
 from fcqldb.errors import Error, whole_number
 from fcqldb.knowledge import KnowledgeBase
+from fcqldb.logs.joining import world_for
 from fcqldb.loop import episode_draws
 from fcqldb.resuming import check_same_spaces
+from fcqldb.store.database import Database
 from fcqldb.store.runs import Run
 from fcqldb.world import AttributeFunction, Environment, make_environment
 
@@ -22,14 +24,18 @@ def rebuilt_world(
     name: str | None = None,
     kwargs: Mapping[str, Any] | None = None,
     function: AttributeFunction | None = None,
+    database: Database | None = None,
 ) -> Iterator[Environment]:
-    """A fresh copy of the run's environment, or another one with the same spaces."""
+    """A fresh copy of the run's environment, or another one with the same spaces.
+
+    With the run's `database`, a run that began as a log is matched to the environment by names.
+    """
     name = name or run.environment
     if name is None:
         raise Error("This run names no environment that can be rebuilt: give one with --env.")
     as_stored = run.environment_kwargs if name == run.environment else {}
     with make_environment(name, {**as_stored, **(kwargs or {})}) as env:
-        world = Environment.matching(env, function, run)
+        world = world_for(database, run, env, function)
         check_same_spaces(run, world)
         yield world
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.learners import checked_settings
+from fcqldb.spaces.actions import Action
 from fcqldb.store.runs import Run
 from fcqldb.world import Environment
 
@@ -32,8 +33,18 @@ def check_same_environment(stored: Run, made_by: tuple[str | None, dict[str, Any
 
 def check_same_spaces(stored: Run, world: Environment) -> None:
     """Compare an environment's attributes and actions with the run's."""
+    if world.is_matched:
+        return
     _compare_entries("observation space", stored.observed, world.attributes)
     _compare_entries("action space", stored.actions, world.actions)
+
+
+def find_action(action: Action, among: Sequence[Action]) -> int | None:
+    """The index of the action that has the same value, or else the same name."""
+    for index, other in enumerate(among):
+        if other.value == action.value:
+            return index
+    return next((index for index, other in enumerate(among) if other.name == action.name), None)
 
 
 def _compare_entries(what: str, stored: Sequence[object], given: Sequence[object]) -> None:

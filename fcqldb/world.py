@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import gymnasium as gym
+import numpy as np
 
 from fcqldb.errors import Error
 from fcqldb.limits import DEFAULT_EPISODE_STEPS, MAX_REWARD
@@ -37,6 +38,9 @@ class World(Protocol):
 
 class Environment:
     """The `World` of a Gymnasium environment."""
+
+    is_matched = False
+    """Whether it was fitted to a run's attributes and actions, rather than compared with them."""
 
     def __init__(self, env: Env, attributes: Sequence[str] | AttributeFunction | None) -> None:
         self.env = env
@@ -90,6 +94,16 @@ class Environment:
         if self.function is None:
             return self.reader.read(raw), mask
         return self.reader.read_named(self.function(raw, info)), mask
+
+    def mark(self) -> object:
+        """A value that changes when someone else resets or steps the environment."""
+        layers = [self.env]
+        while isinstance(layers[-1], gym.Wrapper):
+            layers.append(layers[-1].env)
+        plain = (int, float, str, tuple, np.generic, np.ndarray)
+        values = [value for layer in layers for value in vars(layer).values()]
+        shown = [repr(value) for value in values if isinstance(value, plain)]
+        return shown, repr(self.env.np_random.bit_generator.state)
 
     @property
     def is_continuous(self) -> bool:

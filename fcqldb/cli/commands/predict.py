@@ -1,0 +1,45 @@
+"""`fcqldb predict`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from fcqldb.cli import options, reading
+from fcqldb.cli.output import Format, print_rows
+
+
+def predict(
+    database: options.DatabasePath,
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="CSV, Parquet, Excel or a database URL.")
+    ],
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Copy this column, such as an id.")
+    ] = None,
+    form: options.OutputFormat = Format.TABLE,
+    as_of: options.AsOf = None,
+    query: reading.Query = None,
+    sheet: reading.Sheet = None,
+    separator: reading.Separator = None,
+    decimal: reading.Decimal = None,
+    encoding: reading.Encoding = None,
+    missing: reading.Missing = None,
+) -> None:
+    """Recommend an action for each row of a table, and say where that is a fallback."""
+    from fcqldb import logs
+
+    with options.open_knowledge(database, as_of) as knowledge:
+        answers = logs.predict(
+            knowledge, file, keep=keep, query=query, sheet=sheet, separator=separator,
+            decimal=decimal, encoding=encoding, missing=missing,
+        )  # fmt: skip
+    if answers["action"].astype(str).equals(answers["action_name"]):
+        answers = answers.drop(columns="action_name")
+    print_rows(answers, form)
+    if fallbacks := int(answers["fallback"].sum()):
+        print(
+            f"Note: {fallbacks:,} of {len(answers):,} rows fall back, as the log gives no support "
+            "for their best action or has nothing like them.",
+            file=sys.stderr,
+        )

@@ -1,0 +1,20 @@
+"""Learning from logged decisions: a table in, rules with their evidence out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fcqldb.logs.fitting import fit
+    from fcqldb.logs.log import LogWarning
+    from fcqldb.logs.predicting import predict
+
+__all__ = ["LogWarning", "fit", "predict"]
+
+# These load on first use, so that the loop's modules can import parts of this package.
+_HOMES = {"LogWarning": "log", "fit": "fitting", "predict": "predicting"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fcqldb.logs' has no attribute {name!r}")
+    return getattr(import_module(f"fcqldb.logs.{_HOMES[name]}"), name)

@@ -1,0 +1,102 @@
+"""Take a log's steps into a run, fit them, and record the evidence. No file is needed here."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from fcqldb.errors import Error
+from fcqldb.learners.fitted import Fitted
+from fcqldb.limits import MAX_ACTIONS
+from fcqldb.logs import caution
+from fcqldb.logs.estimates import estimate_row
+from fcqldb.logs.evidence import evidence_rows, value_rows
+from fcqldb.logs.regions import find_regions
+from fcqldb.logs.scoring import score_steps
+from fcqldb.logs.stored import StoredSteps
+from fcqldb.loop import Loop
+from fcqldb.rules.conditions import State
+from fcqldb.rules.policy import LOG, Mask
+from fcqldb.spaces.actions import Action
+from fcqldb.store.writer import OPEN
+
+_FLUSH_VALUES = 200_000
+
+LoggedStep = tuple[State, int, float | None, float, State, int, Mask, Mask, int, int]
+"""Observed state, action, probability, reward, next state, ending, masks, row, held out."""
+
+
+class Source(NamedTuple):
+    """What is known of a log besides its steps."""
+
+    source_id: int
+    name: str
+    sha256: str
+    content_sha256: str
+    steps: int
+    min_support: int
+
+
+def add_actions(loop: Loop, actions: Sequence[Action]) -> Loop:
+    """Give a run more actions, forbidden until something supports them. Use the new loop."""
+    store, known = loop.store, len(loop.store.run.actions)
+    if not actions:
+        return loop
+    if known + len(actions) > MAX_ACTIONS:
+        raise Error(f"That would make more than the limit of {MAX_ACTIONS:,} actions.")
+    store.flush()
+    for index, action in enumerate(actions, start=known):
+        store.database.insert("action", [(index, action.value, action.name, action.vector)])
+        store.database.insert("late_action", [(index, store.tick)])
+    loop = Loop(store.database)
+    with loop.store.between_steps():
+        for index in range(known, known + len(actions)):
+            caution.forbid_new_action(loop.store, index)
+    return loop
+
+
+def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
+    """Write a log's steps, and all that follows from them. Call it in a transaction."""
+    store, database, learner = loop.store, loop.store.database, loop.learner
+    assert isinstance(learner, Fitted)
+    loop.abandon()
+    first_tick = store.tick + 1
+    database.insert("source", [source[:3]])
+    held_out = _write_steps(loop, source.source_id, steps)
+    database.insert("log_fit", [(source.source_id, *source[3:], first_tick, store.tick, held_out)])
+
+    log = StoredSteps(store)
+    regions = find_regions(log)
+    caution.lift_caution(store, "another log was added")
+    caution.forbid_in_regions(store, regions, source.min_support)
+    learner.settle()
+    caution.forbid_under_features(store, log, source.min_support)
+
+    discount = learner.settings.discount
+    scores = score_steps(store, log, discount)
+    estimate = estimate_row(log, scores, regions, discount)
+    for table, rows in (
+        ("log_value", value_rows(log)),
+        ("log_evidence", evidence_rows(store, log, scores)),
+        ("log_estimate", [estimate] if estimate else []),
+    ):
+        database.insert(table, [(source.source_id, *row) for row in rows])
+
+
+def _write_steps(loop: Loop, source_id: int, steps: Iterable[LoggedStep]) -> int:
+    """Log the steps, and return how many are held out."""
+    store, memory = loop.store, loop.memory
+    source_rows, held_out_rows = store.buffers["source_row"], 0
+    flush_at = _FLUSH_VALUES // len(store.run.attributes)
+    remembered: State = ()
+    for state, action, chance, reward, next_state, ending, mask, next_mask, row, held_out in steps:
+        if memory is not None:
+            is_first = store.ending != OPEN
+            state = memory.start(state, 0.0) if is_first else (*state, *remembered)
+            next_state = memory.advance(state, action, reward, next_state, 0.0)
+            remembered = next_state[store.policy.observed :]
+        store.log_step(state, action, chance, reward, next_state, ending, LOG, mask, next_mask)
+        source_rows.append((store.tick, source_id, row, held_out))
+        held_out_rows += held_out
+        if len(source_rows) >= flush_at:
+            store.flush()
+    store.flush()
+    return held_out_rows

@@ -1,0 +1,203 @@
+"""`fit`: from a user's log to a knowledge base, in one transaction."""
+
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fcqldb.errors import Error, unknown, whole_number
+from fcqldb.knowledge import KnowledgeBase
+from fcqldb.logs.absorbing import LoggedStep, Source, absorb, add_actions
+from fcqldb.logs.columns import log_from_table
+from fcqldb.logs.inputs import is_sqlite, read_table
+from fcqldb.logs.joining import began_as_log
+from fcqldb.logs.log import Log, LogWarning, content_hash
+from fcqldb.logs.options import Dialect, Roles, listed
+from fcqldb.logs.predicting import attribute_types
+from fcqldb.logs.recordings import choose_attributes, log_from_minari, log_from_run, minari_folder
+from fcqldb.logs.table import Array
+from fcqldb.loop import Loop, describe_run
+from fcqldb.resuming import check_same_settings, find_action
+from fcqldb.spaces.attributes import Converter
+from fcqldb.store.database import Database, PathLike
+from fcqldb.store.runs import Run, read_run
+from fcqldb.store.writer import OPEN
+
+Names = str | Sequence[str] | None
+
+_CHUNK_VALUES = 200_000
+
+
+def fit(
+    path: PathLike,
+    data: Any,
+    action: str | None = None,
+    reward: str | None = None,
+    *,
+    attributes: Names = None,
+    ignore: Names = None,
+    categories: Names = None,
+    propensity: str | None = None,
+    episode: str | None = None,
+    order: str | None = None,
+    next_prefix: str | None = None,
+    terminated: str | None = None,
+    truncated: str | None = None,
+    ends: str | None = None,
+    query: str | None = None,
+    sheet: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Names = None,
+    held_out: float = 0.2,
+    min_support: int = 5,
+    seed: int | None = None,
+    **settings: Any,
+) -> KnowledgeBase:
+    """Learn rules from logged decisions, in a new file or in addition to what one holds.
+
+    `data` is a DataFrame; a CSV, Parquet or Excel file; a SQLAlchemy URL with a `query`; the
+    folder of a Minari dataset; or another run. `held_out` is the share of the episodes that is
+    kept from the learner to test it on. An action with under `min_support` rows in a region is not
+    recommended there. `settings` are those of `fitted`. The manual's page on logs has the rest.
+    """
+    roles = Roles(
+        _text(action), _text(reward), _text(propensity), _text(episode), _text(order),
+        _text(terminated), _text(truncated), _text(next_prefix), ends,
+        listed(attributes), listed(ignore), listed(categories),
+    )  # fmt: skip
+    dialect = Dialect(query, sheet, separator, decimal, encoding, listed(missing))
+    if not isinstance(held_out, int | float) or not 0 <= held_out < 1:
+        raise Error(f"held_out must be a share from 0 up to, but not, 1; it is {held_out!r}.")
+    min_support = whole_number(min_support, "min_support")
+    seed = None if seed is None else whole_number(seed, "seed")
+    learner = settings.pop("learner", "fitted")
+    if learner != "fitted":
+        raise Error(f"Only the fitted learner learns from logs, not {learner!r}.")
+    with closing(Database(path, write=True)) as database:
+        stored = None if database.is_new else read_run(database)
+        if stored is not None:
+            if stored.learner != "fitted":
+                raise Error(
+                    f"{path} is a {stored.learner} run; logs need a fitted run or a new file."
+                )
+            check_same_settings(stored, None, seed, settings)
+        log = _read_log(database, stored, data, roles, dialect)
+        with database.transaction():
+            new_run = None
+            if stored is None:
+                described = (log.attributes, log.actions, log.environment)
+                new_run = describe_run("fitted", settings, seed or 0, *described)
+            notes = _add(Loop(database, new_run), log, held_out, min_support)
+    for note in notes:
+        warnings.warn(note, LogWarning, stacklevel=2)
+    return KnowledgeBase(path)
+
+
+def _text(name: object) -> str | None:
+    """A DataFrame's columns may be named by numbers."""
+    return None if name is None else str(name)
+
+
+def _read_log(
+    database: Database, stored: Run | None, data: Any, roles: Roles, dialect: Dialect
+) -> Log:
+    known = None if stored is None else attribute_types(database, stored)
+    is_folder = isinstance(data, str | os.PathLike) and os.path.isdir(data)  # noqa: PTH112
+    if not is_folder and not (is_sqlite(data) and dialect.query is None):
+        if roles.action is None or roles.reward is None:
+            raise Error("Name the columns of the action and the reward: --action and --reward.")
+        return log_from_table(read_table(data, [*roles.named.values()], dialect), roles, known)
+    if is_folder:
+        folder = minari_folder(Path(data))
+        if folder is None:
+            raise Error(f"{data} is a folder, but not a Minari dataset: it has no metadata.json.")
+        log = log_from_minari(folder)
+    elif database.path.samefile(data):
+        raise Error(f"{data} cannot be its own log. Give the name of a new file first.")
+    else:
+        log = log_from_run(Path(data))
+    if roles.is_sequence or roles.propensity or roles.categories:
+        raise Error(f"{data} records its own episodes and types, so name no columns for them.")
+    return choose_attributes(log, list(known or roles.attributes), roles.ignore)
+
+
+def _add(loop: Loop, log: Log, held_out: float, min_support: int) -> list[str]:
+    """Fit what the run does not yet have of a log, and return what the user should be told."""
+    database = loop.store.database
+    earlier = [Source(*row[:6]) for row in database.rows("logs/read_sources")]
+    hashes = log.step_hashes()
+    content = content_hash(hashes)
+    for source in earlier:
+        if content == source.content_sha256 or log.sha256 == source.sha256:
+            return [f"{log.name} is already in this knowledge base, so nothing was added."]
+    # A log that has grown since it was last added begins with the steps that it had then.
+    repeated = [s.steps for s in earlier if content_hash(hashes[: s.steps]) == s.content_sha256]
+    if repeated:
+        log.steps = log.steps.iloc[max(repeated) :]
+        log.notes.append(f"The first {max(repeated):,} steps were already here, and were skipped.")
+    source_id = len(earlier) + 1
+    new = [a for a in log.actions if find_action(a, loop.store.run.actions) is None]
+    if new and (loop.store.run.environment or (loop.store.tick and not began_as_log(database))):
+        raise unknown("action", new[0].value, [a.name for a in loop.store.run.actions])
+    loop = add_actions(loop, new)
+    random = np.random.default_rng([loop.store.run.seed, source_id])
+    held = _hold_out(log.steps["ending"].to_numpy(), held_out, random)
+    source = Source(source_id, log.name, log.sha256 or content, content, len(hashes), min_support)
+    absorb(loop, source, _logged_steps(log, loop.store.run, held))
+    database.insert("log_column", [(source_id, i, *each) for i, each in enumerate(log.readings)])
+    database.insert("log_note", [(source_id, *each) for each in enumerate(log.notes)])
+    return log.notes
+
+
+def _hold_out(endings: Array, share: float, random: np.random.Generator) -> Array:
+    """Whole episodes are held out, since the steps of one are not independent."""
+    episodes = np.append(0, np.cumsum(endings != OPEN)[:-1])
+    count = episodes[-1] + 1
+    return np.asarray((random.permutation(count) < int(share * count))[episodes])
+
+
+def _logged_steps(log: Log, run: Run, held_out: Array) -> Iterator[LoggedStep]:
+    """The steps in the run's own terms. The log's columns are let go once they are read."""
+    converters = [Converter(attribute, decode=False) for attribute in run.observed]
+    indices = [find_action(action, run.actions) for action in log.actions]
+
+    def states(positions: Array) -> list[Any]:
+        pairs = zip(converters, log.columns, strict=True)
+        return list(zip(*(each.column(column[positions]) for each, column in pairs), strict=True))
+
+    def masks(texts: list[Any]) -> list[str | None]:
+        known = {text: _in_run_order(text, indices, len(run.actions)) for text in set(texts)}
+        return [known.get(text) for text in texts]
+
+    size = _CHUNK_VALUES // len(converters)
+    for first in range(0, len(log.steps), size):
+        steps = log.steps.iloc[first : first + size]
+        now, then = steps["state"].to_numpy(), steps["next_state"].to_numpy()
+        seen = states(now)
+        yield from zip(
+            seen,
+            np.array(indices)[steps["action"].to_numpy()].tolist(),
+            [None if chance != chance else chance for chance in steps["probability"].tolist()],
+            steps["reward"].tolist(),
+            seen if np.array_equal(now, then) else states(then),
+            steps["ending"].tolist(),
+            masks(steps["mask"].tolist()),
+            masks(steps["next_mask"].tolist()),
+            steps["row"].tolist(),
+            held_out[first : first + size].astype(int).tolist(),
+            strict=True,
+        )
+    log.columns.clear()
+
+
+def _in_run_order(mask: Any, indices: list[int | None], actions: int) -> str | None:
+    if not isinstance(mask, str):
+        return None
+    flags = dict(zip(indices, mask, strict=True))
+    return "".join(flags.get(index, "0") for index in range(actions))

@@ -1,0 +1,142 @@
+"""Logs that already know their steps: another run, and a local Minari dataset."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fcqldb.errors import Error, unknown
+from fcqldb.limits import MAX_REWARD
+from fcqldb.logs.inputs import extra
+from fcqldb.logs.log import Log, Reading
+from fcqldb.logs.table import Array
+from fcqldb.rules.conditions import State
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.store.database import Database
+from fcqldb.store.runs import read_run
+from fcqldb.store.states import read_states
+from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
+
+_CHUNK = 20_000
+
+
+def log_from_run(path: Path) -> Log:
+    """The steps of another run, with its masks and probabilities. A row is a step's tick."""
+    database = Database(path)
+    try:
+        with database.transaction():
+            run, steps = read_run(database), database.frame("logs/read_run_as_log")
+            if steps.empty:
+                raise Error(f"{path} has no steps to learn from.")
+            ids, places = np.unique(steps[["state", "next_state"]], return_inverse=True)
+            steps[["state", "next_state"]] = places.reshape(-1, 2)
+            chunks = [
+                _columns(list(read_states(database, chunk.tolist()).values()), run.observed)
+                for chunk in np.split(ids, range(_CHUNK, len(ids), _CHUNK))
+            ]
+    finally:
+        database.close()
+    columns = [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+    steps["probability"] = steps["probability"].astype(float)
+    attributes = list(run.observed)
+    log = Log(path.name, None, attributes, columns, list(run.actions), steps, [])
+    log.environment = run.environment, run.environment_kwargs
+    return log
+
+
+def minari_folder(path: Path) -> Path | None:
+    """The `data` folder of the Minari dataset at a path, if there is one."""
+    return next((p for p in (path / "data", path) if (p / "metadata.json").is_file()), None)
+
+
+def log_from_minari(folder: Path) -> Log:
+    """A dataset's steps, numbered from 1. Nothing is downloaded."""
+    from fcqldb.spaces.actions import describe_actions, read_mask
+    from fcqldb.spaces.observations import describe
+    from fcqldb.spaces.reader import Reader
+
+    name = folder.resolve().parent.name
+    with extra("minari"):
+        import minari
+
+        try:
+            dataset = minari.MinariDataset(folder.resolve())
+            episodes = [episode for episode in dataset.iterate_episodes() if len(episode.rewards)]
+        except (OSError, ValueError, KeyError, TypeError, AssertionError) as error:
+            raise Error(f"{folder} is not a readable Minari dataset: {error}") from None
+    if not episodes:
+        raise Error(f"{name} has no steps to learn from.")
+    spaces = _spaces_of(dataset)
+    attributes, actions = describe(spaces), describe_actions(spaces)
+    reader = Reader(attributes)
+    indices = {str(np.asarray(a.native()).tolist()): index for index, a in enumerate(actions)}
+    states: list[State] = []
+    steps: list[tuple[Any, ...]] = []
+    for episode in episodes:
+        first, length = len(states), len(episode.rewards)
+        where = f"{name}, episode {episode.id}"
+        states += reader.read_any(episode.observations)[0]
+        if len(states) != first + length + 1:
+            raise Error(f"{where} needs one more observation than it has actions.")
+        masks = (episode.infos or {}).get("action_mask", [None] * (length + 1))
+        masks = [read_mask(mask, actions) for mask in masks]
+        for at, (action, reward) in enumerate(zip(episode.actions, episode.rewards, strict=True)):
+            index = indices.get(str(np.asarray(action).tolist()))
+            if index is None or not abs(reward) <= MAX_REWARD:
+                raise Error(f"{where}, step {at + 1} has action {action} and reward {reward}.")
+            ending = TERMINATED if episode.terminations[at] else TRUNCATED
+            steps.append((
+                len(steps) + 1, first + at, index, np.nan, float(reward), first + at + 1,
+                ending if at == length - 1 else OPEN, masks[at], masks[at + 1],
+            ))  # fmt: skip
+    names = "row state action probability reward next_state ending mask next_mask".split()  # noqa: SIM905
+    frame = pd.DataFrame(steps, columns=names)
+    return Log(name, None, attributes, _columns(states, attributes), actions, frame, [])
+
+
+def _spaces_of(dataset: Any) -> Any:
+    """An environment that has only the dataset's spaces. Its own is never imported or run."""
+    import gymnasium
+
+    spaces: Any = gymnasium.Env()
+    spaces.observation_space, spaces.action_space = dataset.observation_space, dataset.action_space
+    spaces.spec = dataset.env_spec
+    return spaces
+
+
+def _columns(states: list[State], attributes: Sequence[Attribute]) -> list[Array]:
+    return [
+        np.array(values, dtype=float if attribute.kind == "number" else object)
+        for attribute, values in zip(attributes, zip(*states, strict=True), strict=False)
+    ]
+
+
+def choose_attributes(log: Log, chosen: Sequence[str], ignored: Sequence[str]) -> Log:
+    """Keep some of a recording's attributes, and say how each was read."""
+    names = [attribute.name for attribute in log.attributes]
+    for name in [*chosen, *ignored]:
+        if name not in names:
+            raise Error(f"{log.name}: {unknown('attribute', name, names)}")
+    kept = [names.index(name) for name in chosen or names if name not in ignored]
+    if not kept:
+        raise Error(f"{log.name} has no attribute left to make rules from.")
+    log.readings = [
+        Reading(name, "attribute", type_of(log.attributes[index]), None, None)
+        if index in kept
+        else Reading(name, "ignored")
+        for index, name in enumerate(names)
+    ]
+    log.columns = [log.columns[index] for index in kept]
+    log.attributes = [log.attributes[index] for index in kept]
+    if len(kept) < len(names):
+        # Part of an observation is read by name, as a table's columns are.
+        log.attributes = [replace(each, path="", decoder="") for each in log.attributes]
+    return log
+
+
+def type_of(attribute: Attribute) -> str:
+    """How to read a column for an attribute that did not come from a table."""
+    return "number" if attribute.kind == "number" else "mixed"

@@ -1,0 +1,88 @@
+"""The whole step log as arrays, since evidence counts every row and not a sample of them."""
+
+from typing import Any
+
+import numpy as np
+
+from fcqldb.logs.table import Array
+from fcqldb.rules.conditions import Condition, Rule, Value
+from fcqldb.store.states import read_states
+from fcqldb.store.writer import Store
+
+_CHUNK_VALUES = 400_000
+_CHUNK_STEPS = 50_000
+
+
+class StoredSteps:
+    """Steps point into columns over their distinct states.
+
+    A numeric column holds floats, with NaN for a missing value. Any other holds indices into
+    its `categories`.
+    """
+
+    def __init__(self, store: Store) -> None:
+        store.flush()
+        numbers, masks = [], []
+        self.masks: dict[str, int] = {"": 0}
+        for first in range(1, store.tick + 1, _CHUNK_STEPS):
+            last = first + _CHUNK_STEPS - 1
+            if rows := store.database.rows("logs/read_step_numbers", first=first, last=last):
+                *values, mask, next_mask = zip(*rows, strict=True)
+                numbers.append(np.array(values, dtype=float))
+                masks.append([_coded(mask, self.masks), _coded(next_mask, self.masks)])
+        episodes, states, actions, chances, rewards, next_states, endings, logged, held_out = (
+            np.concatenate(numbers, axis=1)
+        )
+        self.episodes, self.actions = episodes.astype(int), actions.astype(int)
+        self.probabilities, self.rewards = chances.copy(), rewards.copy()
+        self.endings = endings.astype(np.int8)
+        self.logged, self.held_out = logged.astype(bool), held_out.astype(bool)
+        self.mask_codes, self.next_mask_codes = np.concatenate(masks, axis=1)
+        ids, places = np.unique(np.array([states, next_states], dtype=int), return_inverse=True)
+        self.state_ids: Array = ids
+        self.states, self.next_states = places.reshape(2, -1)
+        self.action_count = len(store.policy.actions)
+        self._read_columns(store)
+
+    def _read_columns(self, store: Store) -> None:
+        numeric = [attribute.kind == "number" for attribute in store.policy.attributes]
+        size, chunk = len(self.state_ids), _CHUNK_VALUES // len(numeric)
+        self.columns: list[Array] = [np.empty(size, float if n else np.int32) for n in numeric]
+        seen: list[dict[Value, int]] = [{} for _ in numeric]
+        for first in range(0, size, chunk):
+            states = read_states(store.database, self.state_ids[first : first + chunk].tolist())
+            for index, values in enumerate(zip(*states.values(), strict=True)):
+                coded = np.array(values, float) if numeric[index] else _coded(values, seen[index])
+                self.columns[index][first : first + chunk] = coded
+        self.categories = [None if n else list(s) for n, s in zip(numeric, seen, strict=True)]
+
+    def passing(self, condition: Condition, states: Array | slice = slice(None)) -> Array:
+        """Which of some states pass a condition, as `Condition.holds` has it."""
+        column = self.columns[condition.attribute][states]
+        categories = self.categories[condition.attribute]
+        if categories is not None:
+            return np.asarray(np.array([condition.holds(value) for value in categories])[column])
+        if condition.op in ("<=", ">"):
+            below = condition.op == "<="
+            return np.asarray(column <= condition.value if below else column > condition.value)
+        named = np.isin(column, np.array(condition.members, dtype=float))
+        named |= np.isnan(column) & (None in condition.members)
+        return ~named if condition.op == "!=" else named
+
+    def matching(self, rule: Rule, states: Array | None = None) -> Array:
+        """Which states match a rule: of all, or of those given."""
+        matches = np.ones(len(self.state_ids if states is None else states), bool)
+        for condition in rule:
+            matches &= self.passing(condition, slice(None) if states is None else states)
+        return matches
+
+    def action_counts(self, steps: Array) -> Array:
+        """How many of some steps took each action."""
+        return np.bincount(self.actions[steps], minlength=self.action_count)
+
+
+def _coded(values: tuple[Any, ...], codes: dict[Any, int]) -> Array:
+    """Number values in the order in which they first appear, going on from `codes`."""
+    for value in dict.fromkeys(values):
+        codes.setdefault(value, len(codes))
+    return np.fromiter(map(codes.__getitem__, values), np.int32, len(values))

@@ -1,0 +1,112 @@
+"""A table as it was read, before its columns have a type or a role."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fcqldb.errors import Error, unknown
+
+Array = NDArray[Any]
+
+MAX_COLUMNS = 5000
+
+
+@dataclass
+class Table:
+    """Columns are unpacked one at a time, so that a large file is never all Python strings."""
+
+    name: str
+    names: list[str]
+    rows: Array
+    """Each row's number: as a spreadsheet shows it for a file of text, otherwise from 1."""
+    unpack: Callable[[int], Any]
+    is_text: bool
+    """Whether the cells are all text, from which numbers and booleans must be recognised."""
+    decimal: str | None = None
+    """The decimal mark, if the user or the file has made it clear."""
+    missing: Sequence[str] = ()
+    expects_points: bool = True
+    """Whether 1.234 has a decimal point if nothing says otherwise."""
+    sha256: str | None = None
+    labels: "pd.Index[Any] | None" = None
+    """A DataFrame's index, by which its owner finds a row."""
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse the table unless it has these columns."""
+        for name in names:
+            if name not in self.names:
+                raise Error(f"{self.name}: {unknown('column', name, self.names)}")
+
+    def cells(self, name: str) -> "Cells":
+        """One column, as its distinct values and each row's place among them."""
+        self.require([name])
+        raw = self.unpack(self.names.index(name))
+        try:
+            codes, distinct = pd.factorize(raw)
+        except TypeError:
+            raise Error(
+                f"{self.name}: the column {name!r} holds lists or other nested values. "
+                "Spread them over columns of their own, or ignore it."
+            ) from None
+        cells = Cells(self, name, codes, np.asarray(distinct), str(raw.dtype))
+        if self.is_text:
+            cells.values = np.array(list(map(str.strip, cells.values.tolist())), dtype=object)
+        return cells.without({"", *self.missing} if self.is_text else set(self.missing))
+
+    def where(self, position: int) -> str:
+        """Name a row in a message."""
+        label = "" if self.labels is None else f" (index {self.labels[position]})"
+        return f"{self.name}, row {self.rows[position]}{label}"
+
+
+@dataclass
+class Cells:
+    """A column. Typing looks at each distinct value once."""
+
+    table: Table
+    name: str
+    codes: Array
+    """Each row's index into `values`, or -1 where it is missing."""
+    values: Array
+    dtype: str
+
+    def without(self, missing: set[str]) -> "Cells":
+        """The same column, with these texts as missing values."""
+        if not missing or self.values.dtype != object or missing.isdisjoint(self.values.tolist()):
+            return self
+        kept = np.array([value not in missing for value in self.values.tolist()])
+        renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        return Cells(self.table, self.name, renumbered[self.codes], self.values[kept], self.dtype)
+
+    def spread(self, converted: Array, missing: Any) -> Array:
+        """Give each row the converted form of its value."""
+        if not (self.codes < 0).any():
+            return np.asarray(converted[self.codes])
+        return np.asarray(np.append(converted, np.array([missing]))[self.codes])
+
+    def refuse_value(self, index: int, problem: str) -> Error:
+        """The error for the first row that holds a distinct value."""
+        return self.refuse_row(int(np.argmax(self.codes == index)), problem)
+
+    def refuse_row(self, position: int, problem: str) -> Error:
+        """The error that names a row, the column and the value there."""
+        code = self.codes[position]
+        value = self.values[code : code + 1].tolist()
+        shown = "an empty or NaN cell" if code < 0 else f"{value[0]!r:.60}"
+        return Error(f"{self.table.where(position)}, column {self.name!r}: {shown} {problem}")
+
+
+def checked_header(source: str, header: Iterable[object]) -> list[str]:
+    """The column names, where one that is blank is named as pandas would name it."""
+    names = [str(name) or f"Unnamed: {index}" for index, name in enumerate(header)]
+    if len(names) > MAX_COLUMNS:
+        raise Error(f"{source} has more than the limit of {MAX_COLUMNS:,} columns.")
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise Error(f"{source} has {count} columns named {name!r}. Rename all but one.")
+    return names
