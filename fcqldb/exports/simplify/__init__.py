@@ -1,0 +1,151 @@
+"""Turn a policy into a short ordered IF-THEN list, and say what that costs."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from fcqldb.errors import Error, whole_number
+from fcqldb.evaluation import rebuilt_world
+from fcqldb.exports.simplify.examples import Examples, Situation, logged_situations
+from fcqldb.exports.simplify.lists import Fitter, RuleList
+from fcqldb.exports.simplify.trials import Trials
+from fcqldb.exports.snapshot import Snapshot
+from fcqldb.knowledge import KnowledgeBase
+from fcqldb.store.database import Database, PathLike, check_path
+from fcqldb.store.runs import write_run
+from fcqldb.store.writer import Evidence, Store
+from fcqldb.world import World
+
+MAX_RULES = 100
+
+_MOST_EXAMPLES = 10_000
+_MOST_CELLS = 300_000
+"""Bounds the examples times their attributes, and times the actions."""
+_MOST_STEPS = 200_000
+_ROUNDS = 3
+_RETURN_TOLERANCE, _VALUE_TOLERANCE = 0.01, 0.001
+
+
+def simplify(
+    knowledge: KnowledgeBase,
+    path: PathLike,
+    max_rules: int = 16,
+    tolerance: float | None = None,
+    rollouts: bool = True,
+    world: World | None = None,
+    episodes: int | None = None,
+) -> KnowledgeBase:
+    """Write a new knowledge base of at most `max_rules` rules, the default among them.
+
+    Its view `rule_list` has the rules, and `simplification` their agreement with the original and
+    the return that they cost. The list is the shortest that gives up no more than `tolerance` of
+    what the best list gains over a single action. That is judged by trials of so many `episodes`
+    in `world` or a copy of the run's environment, and otherwise by the original's own values.
+    """
+    _check(path, max_rules, tolerance, episodes)
+    run = knowledge.run
+    most = min(_MOST_EXAMPLES, _MOST_CELLS // max(len(run.attributes), len(run.actions)))
+    with knowledge.database.transaction():
+        original = Snapshot.of(knowledge)
+        original.refuse_memory("simplify")
+        logged = logged_situations(knowledge.database, _MOST_STEPS, most)
+        seed_states = logged_situations(knowledge.database, most // 5, most // 5)
+        summary = knowledge.summary()
+    yardstick = Examples.judged(original.policy, logged)
+    figures: dict[str, Any] = {"source": knowledge.path.name, "source_steps": summary["steps"]}
+    with ExitStack() as resources:
+        database = resources.enter_context(closing(Database(path, write=True)))
+        if not database.is_new:
+            raise Error(f"{path} exists. Give the rule list a new file.")
+        if rollouts and world is None and run.environment and run.observed[0].path:
+            world = _rebuilt(original, resources)
+        resources.enter_context(database.transaction())
+        if rollouts and world is not None:
+            trials = Trials(world, original, episodes)
+            _enter_lists(database, original, trials, seed_states, int(max_rules), most // 5)
+            rules = trials.winner(_RETURN_TOLERANCE if tolerance is None else tolerance)
+            returns = trials.figures(rules)
+        else:
+            lists = Fitter(database, original.policy, yardstick).lists(int(max_rules))
+            slack = _VALUE_TOLERANCE if tolerance is None else tolerance
+            rules = next(each for each in lists if each.loss <= lists[-1].loss + slack)
+            returns = {}
+        agreement, lost = yardstick.compare(rules.policy(original.policy))
+        figures.update(rules=len(rules.features), agreement=agreement, value_lost=lost, **returns)
+        _write(database, original, rules, figures, {"max_rules": int(max_rules)})
+    return KnowledgeBase(path)
+
+
+def _check(path: PathLike, max_rules: int, tolerance: float | None, episodes: int | None) -> None:
+    if whole_number(max_rules, "max_rules", least=1) > MAX_RULES:
+        raise Error(f"max_rules may be at most {MAX_RULES}, not {max_rules}.")
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance <= 1):
+        raise Error(f"tolerance must be a number from 0 to 1, not {tolerance!r}.")
+    if episodes is not None:
+        whole_number(episodes, "episodes", least=2)
+    target = Path(path)
+    check_path(target)
+    if target.exists() and target.stat().st_size:
+        raise Error(f"{path} exists. Give the rule list a new file.")
+
+
+def _rebuilt(original: Snapshot, resources: ExitStack) -> World:
+    try:
+        return resources.enter_context(rebuilt_world(original.run))
+    except Error as error:
+        raise Error(f"{error} To simplify without the environment, use --no-rollouts.") from None
+
+
+def _enter_lists(
+    database: Database,
+    original: Snapshot,
+    trials: Trials,
+    situations: Counter[Situation],
+    max_rules: int,
+    batch: int,
+) -> None:
+    """Fit lists in rounds, each time also to the situations into which the last ones led.
+
+    A small error takes a list to states that the original never visits. This is Ross, Gordon and
+    Bagnell's DAgger.
+    """
+    for _ in range(_ROUNDS):
+        situations = situations + trials.visited(batch)
+        examples = Examples.judged(original.policy, situations)
+        for rules in Fitter(database, original.policy, examples).lists(max_rules):
+            trials.screen(rules)
+
+
+def _write(
+    database: Database,
+    original: Snapshot,
+    rules: RuleList,
+    figures: Mapping[str, Any],
+    settings: dict[str, Any],
+) -> None:
+    policy, examples = rules.policy(original.policy), rules.examples
+    form: dict[str, Any] = {"combine": policy.combine, "table_tier": policy.table_tier}
+    write_run(database, replace(original.run, learner="simplified", settings=settings, **form))
+    store = Store(database)
+    evidence = Evidence(reason=f"from {figures['source']}")
+    for fitted, support in zip(rules.features, rules.supports, strict=True):
+        feature = store.adopt(fitted.rule, "simplified", evidence, fitted.tier)
+        for action, value in enumerate(fitted.values):
+            store.set_f(feature, action, value, support)
+    for prohibition in policy.prohibitions:
+        assert prohibition.forbids is not None
+        store.forbid(prohibition.rule, prohibition.forbids, evidence)
+    state_ids = [store.state_ids[state] for state in examples.states]
+    store.flush()
+    described = zip(state_ids, examples.visits.tolist(), examples.worth.tolist(), strict=True)
+    rows = [
+        (example, action, state_id, visits, worth)
+        for example, (state_id, visits, worths) in enumerate(described, start=1)
+        for action, worth in enumerate(worths)
+    ]
+    database.insert("simplification_example", rows)
+    database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])

@@ -1,0 +1,181 @@
+"""Fit the best ordered list of each length: grow long lists, prune them, and refine the rest."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby, product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fcqldb.exports.simplify.cells import Cells, Tests
+from fcqldb.exports.simplify.examples import Examples, Floats
+from fcqldb.exports.simplify.search import Search
+from fcqldb.rules.policy import Feature, Policy
+from fcqldb.store.database import Database
+
+_ALWAYS: Tests = frozenset()
+_DEPTH = 8
+_CAUTIONS = (1.0, 30.0)
+"""Bold rules with exceptions above them suit smooth policies, and pure rules suit logical ones."""
+_ACTIONS_TRIED = 3
+_VISITS_A_RULE = 3
+"""A rule must put right about this many visits, or it is taken for the original's noise."""
+_PRICE = 0.005
+"""What a condition must earn, as a share of the loss that is left."""
+
+
+class _Line(NamedTuple):
+    tests: Tests
+    action: int
+
+
+_Lines = tuple[_Line, ...]
+"""A list in order. Its last line is the default."""
+
+
+@dataclass(frozen=True, eq=False)
+class RuleList:
+    """A fitted list, as features of one tier each."""
+
+    features: list[Feature]
+    supports: list[int]
+    examples: Examples
+    loss: float
+    """What its disagreements cost, where those of the best single action cost 1."""
+
+    def policy(self, original: Policy) -> Policy:
+        """The list as a policy, under the original's prohibitions."""
+        features = {feature.feature_id: feature for feature in self.features}
+        spaces = (original.attributes, original.observed, original.actions)
+        tier = len(features) + 1
+        return Policy(*spaces, "max", tier, lambda _: None, features, original.prohibitions)
+
+
+class Fitter:
+    """Fits lists to one set of examples."""
+
+    def __init__(self, database: Database, original: Policy, examples: Examples) -> None:
+        self._examples = examples
+        self._cells = Cells(original, examples.states)
+        self._search = Search(database, self._cells)
+        self._matches = cache(self._cells.matches)
+        costs = examples.cost * examples.visits[:, None]
+        self._defaults = np.argsort(costs.sum(axis=0), kind="stable")[:2].tolist()
+        self._costs = costs / (costs[:, self._defaults[0]].sum() or 1.0)
+        wrong_visits = examples.visits[costs[:, self._defaults[0]] > 0].sum()
+        self._least_gain = min(0.02, _VISITS_A_RULE / max(1, int(wrong_visits)))
+
+    def lists(self, max_rules: int) -> list[RuleList]:
+        """The best list found of each length that is better than all shorter ones."""
+        found = [
+            lines
+            for default, caution in product(self._defaults, _CAUTIONS)
+            for lines in self._prunings(self._grown(default, caution, max_rules * 3 // 2))
+        ]
+        length = min(max_rules, len(min(found, key=self._score)))
+        refined: list[_Lines] = []
+        while length:
+            best = self._refined(min((f for f in found if len(f) <= length), key=self._score))
+            found += self._prunings(best)
+            refined.append(best)
+            length = len(best) - 1
+        kept = [refined.pop()]
+        for lines in reversed(refined):
+            if self._score(lines) < self._score(kept[-1]):
+                kept.append(lines)
+        return [self._finished(lines) for lines in kept]
+
+    def _grown(self, default: int, caution: float, most: int) -> _Lines:
+        """Put the rule that gains most on top of the list, until none gains enough."""
+        lines: _Lines = (_Line(_ALWAYS, default),)
+        while len(lines) < most:
+            losses = self._losses(lines)
+            stakes = losses[:, None] - self._costs
+            price = self._price(losses.sum())
+            hopes = np.maximum(stakes, 0).sum(axis=0)
+            for action in np.argsort(-hopes, kind="stable")[:_ACTIONS_TRIED].tolist():
+                tests = self._search.best(stakes[:, action], [_ALWAYS], _DEPTH, caution, price)
+                if tests and stakes[self._matches(tests), action].sum() > self._least_gain:
+                    lines = (_Line(tests, action), *lines)
+                    break
+            else:
+                break
+        return lines
+
+    def _prunings(self, lines: _Lines) -> Iterator[_Lines]:
+        """The list, and each that is left as the rule that is missed least is dropped."""
+        lines = self._relabelled(lines)
+        yield lines
+        while len(lines) > 1:
+            shorter = (lines[:i] + lines[i + 1 :] for i in range(len(lines) - 1))
+            lines = self._relabelled(min(shorter, key=self._score))
+            yield lines
+
+    def _refined(self, lines: _Lines) -> _Lines:
+        """Let each rule drop, change or add one condition, given the rules around it."""
+        for _ in range(3):
+            before = lines
+            for index, (tests, action) in enumerate(before[:-1]):
+                stakes = self._losses(lines[index + 1 :]) - self._costs[:, action]
+                stakes[self._owners(lines) < index] = 0.0
+                starts = [tests, *(tests - {test} for test in sorted(tests, key=lambda t: t[0]))]
+                price = self._price(self._losses(lines).sum())
+                better = self._search.best(stakes, starts, 1, 1.0, price) or tests
+                lines = (*lines[:index], _Line(better, action), *lines[index + 1 :])
+            lines = self._relabelled(lines)
+            if self._score(lines) > 0.97 * self._score(before):
+                break
+        return lines
+
+    def _owners(self, lines: _Lines) -> NDArray[np.int64]:
+        """For each example, the first line that matches it."""
+        owners = np.full(len(self._costs), len(lines) - 1)
+        for index in reversed(range(len(lines) - 1)):
+            owners[self._matches(lines[index].tests)] = index
+        return owners
+
+    def _losses(self, lines: _Lines) -> Floats:
+        actions = np.array([line.action for line in lines])[self._owners(lines)]
+        return np.asarray(self._costs[np.arange(len(actions)), actions])
+
+    def _price(self, loss: float) -> float:
+        return max(self._least_gain / 6, _PRICE * loss)
+
+    def _score(self, lines: _Lines) -> float:
+        """The loss, and a charge for each rule. Of two equal lists the briefer scores lower."""
+        conditions = sum(len(line.tests) for line in lines)
+        charge = self._least_gain * (len(lines) + conditions / 12)
+        return float(self._losses(lines).sum()) + charge
+
+    def _relabelled(self, lines: _Lines) -> _Lines:
+        """Give each line the best action for its own examples, and drop those that have none."""
+        owners = self._owners(lines)
+        kept = [
+            _Line(lines[index].tests, int(self._costs[owners == index].sum(axis=0).argmin()))
+            for index in np.unique(owners).tolist()
+        ]
+        return (*kept[:-1], kept[-1]._replace(tests=_ALWAYS))
+
+    def _finished(self, lines: _Lines) -> RuleList:
+        visits, worth = self._examples.visits, self._examples.worth
+        # Neighbours with one action may change places, and read best with the widest first.
+        ordered = [
+            line
+            for _, run in groupby(lines[:-1], key=lambda line: line.action)
+            for line in sorted(run, key=lambda line: -visits[self._matches(line.tests)].sum())
+        ]
+        lines = self._relabelled((*ordered, lines[-1]))
+        owners = self._owners(lines)
+        features, supports = [], []
+        for index, line in enumerate(lines):
+            own = owners == index
+            values = np.average(worth[own], axis=0, weights=visits[own])
+            # The rule's action must win outright, or a sampled policy would draw among the tied.
+            if (values >= values[line.action]).sum() > 1:
+                values[line.action] = np.nextafter(values.max(), np.inf)
+            rule = self._cells.rule(line.tests)
+            features.append(Feature(index + 1, rule, index + 1, values.tolist()))
+            supports.append(int(visits[own].sum()))
+        return RuleList(features, supports, self._examples, float(self._losses(lines).sum()))

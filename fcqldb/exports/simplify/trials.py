@@ -1,0 +1,128 @@
+"""Play policies in the environment, all on the same episodes, to compare their returns."""
+
+from collections import Counter
+from itertools import count
+from random import Random
+from statistics import fmean
+
+import pandas as pd
+
+from fcqldb.acting import Actor
+from fcqldb.evaluation import summarise_returns
+from fcqldb.exports.simplify.examples import Situation, tally
+from fcqldb.exports.simplify.lists import RuleList
+from fcqldb.exports.snapshot import Snapshot
+from fcqldb.loop import episode_draws
+from fcqldb.rules.conditions import State
+from fcqldb.rules.policy import Mask, Policy
+from fcqldb.world import World
+
+_STEPS = 50_000
+_FEWEST_EPISODES, _MOST_EPISODES = 20, 2000
+_FINALISTS = 3
+
+
+class _Recorder:
+    """A world that notes the situations in which it was asked to act."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self.max_steps = world.max_steps
+        self.situations: list[Situation] = []
+
+    def reset(self, seed: int) -> tuple[State, Mask]:
+        self._present = self._world.reset(seed)
+        return self._present
+
+    def step(self, action: int) -> tuple[State, Mask, float, bool, bool]:
+        self.situations.append(self._present)
+        outcome = self._world.step(action)
+        self._present = outcome[:2]
+        return outcome
+
+
+class Trials:
+    """Judges lists by their return, and finds the situations into which they lead."""
+
+    def __init__(self, world: World, original: Snapshot, episodes: int | None) -> None:
+        """Without `episodes`, a trial is as many as the original plays in 50,000 steps."""
+        self._world = _Recorder(world)
+        self._original = original.policy
+        self._seed = original.run.seed
+        self._max_steps = original.run.settings.get("max_steps") or world.max_steps
+        self._returns: list[float] = []
+        for episode in count(1):
+            self._returns.append(self._play(self._original, episode, "simplify"))
+            is_enough = episode >= _FEWEST_EPISODES and len(self._world.situations) >= _STEPS
+            if episode == (episodes or _MOST_EPISODES) or (is_enough and not episodes):
+                break
+        self._screened: dict[RuleList, float] = {}
+
+    def _play(self, policy: Policy, episode: int, purpose: str, greedy: bool = True) -> float:
+        seed, random = episode_draws(self._seed, episode, purpose)
+        return Actor(policy, None, random).play(self._world, seed, greedy, self._max_steps)[1]
+
+    def _trial(
+        self, policy: Policy, episodes: int, purpose: str, greedy: bool = True
+    ) -> list[float]:
+        """The returns of so many episodes, or of fewer if the policy drags them out."""
+        returns: list[float] = []
+        limit = len(self._world.situations) + 4 * _STEPS * episodes / len(self._returns)
+        while len(returns) < episodes and (len(returns) < 2 or len(self._world.situations) < limit):
+            returns.append(self._play(policy, len(returns) + 1, purpose, greedy))
+        return returns
+
+    def visited(self, most: int) -> Counter[Situation]:
+        """A sample of `most` of the steps that were played since the last call."""
+        played, self._world.situations = self._world.situations, []
+        sample = Random(self._seed).sample(played, min(most, len(played)))
+        return tally(((situation, 1) for situation in sample), most)
+
+    def screen(self, rules: RuleList) -> None:
+        """Enter a list, with a short trial."""
+        episodes = max(2, len(self._returns) // 5)
+        self._screened[rules] = fmean(self._trial(rules.policy(self._original), episodes, "screen"))
+
+    def winner(self, tolerance: float) -> RuleList:
+        """The shortest list whose return is near the best list's.
+
+        Near is within `tolerance` of what that list gains over the best single action.
+        """
+        screened, full = self._screened, {}
+
+        def tried(rules: RuleList) -> float:
+            if rules not in full:
+                policy = rules.policy(self._original)
+                full[rules] = fmean(self._trial(policy, len(self._returns), "simplify"))
+                self._world.situations.clear()
+            return full[rules]
+
+        ranked = sorted(screened, key=lambda rules: (-screened[rules], rules.loss))
+        best = max(ranked[:_FINALISTS], key=tried)
+        floor = min(screened[rules] for rules in ranked if len(rules.features) == 1)
+        slack = tolerance * max(0.0, tried(best) - floor)
+        for length in range(1, len(best.features)):
+            near = [r for r in ranked if screened[r] >= screened[best] - 3 * slack]
+            rivals = [rules for rules in near if len(rules.features) == length][:_FINALISTS]
+            if rivals and tried(rival := max(rivals, key=tried)) >= tried(best) - slack:
+                return rival
+        return best
+
+    def figures(self, rules: RuleList) -> dict[str, float]:
+        """The returns of the original and of a list, on episodes that had no part in choosing."""
+        episodes = len(self._returns)
+        greedy = self._trial(self._original, episodes, "evaluate")
+        sampled = self._trial(self._original, episodes, "evaluate", greedy=False)
+        listed = self._trial(rules.policy(self._original), episodes, "evaluate")
+        episodes = min(len(greedy), len(listed))
+        costs = [before - after for before, after in zip(greedy, listed, strict=False)]
+        cost = summarise_returns(pd.DataFrame({"total_reward": costs}))
+        return {
+            "episodes": episodes,
+            "return": fmean(listed[:episodes]),
+            "original_return": fmean(greedy[:episodes]),
+            "original_sampled_return": fmean(sampled),
+            "return_cost": cost["mean_return"],
+            "return_cost_ci95_low": cost["ci95_low"],
+            "return_cost_ci95_high": cost["ci95_high"],
+        }

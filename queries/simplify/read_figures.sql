@@ -1,0 +1,2 @@
+-- How the list compares with the policy that it was made from.
+SELECT name, value FROM simplification;
