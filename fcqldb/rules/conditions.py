@@ -1,5 +1,6 @@
 """States, conditions on their attributes, and conjunctions of conditions."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -43,18 +44,35 @@ Rule = tuple[Condition, ...]
 
 def conjunction(conditions: Iterable[Condition]) -> Rule:
     """Put conditions in their canonical order, without those that another one implies."""
-    distinct = set(conditions)
+    by_attribute: dict[int, set[Condition]] = defaultdict(set)
+    for condition in conditions:
+        if condition.op == "in":
+            members = tuple(sorted(set(condition.value), key=_value_order))
+            condition = condition._replace(value=members)
+        by_attribute[condition.attribute].add(condition)
     kept = [
         condition
-        for condition in distinct
-        if not any(other != condition and _implies(other, condition) for other in distinct)
+        for alike in by_attribute.values()
+        for condition in alike
+        if not any(other != condition and _implies(other, condition) for other in alike)
     ]
-    return tuple(sorted(kept, key=lambda c: (c.attribute, c.op != ">", c.op, str(c.value))))
+    return tuple(sorted(kept, key=_condition_order))
+
+
+def _value_order(value: Value) -> tuple[bool, bool, Any]:
+    """Numbers, then text, then the missing value: a total order, so none is left to a set."""
+    return value is None, isinstance(value, str), value
+
+
+def _condition_order(condition: Condition) -> tuple[Any, ...]:
+    values = [_value_order(member) for member in condition.members]
+    return condition.attribute, condition.op != ">", condition.op, values
 
 
 def _implies(first: Condition, second: Condition) -> bool:
-    if first.attribute != second.attribute:
-        return False
+    """Whether every value that passes one test of an attribute passes another."""
+    if first.op == second.op == "in":
+        return set(first.value) <= set(second.value)
     if first.op == "=" or (first.op == "in" and second.op != "="):
         return all(second.holds(member) for member in first.members)
     if first.op in THRESHOLDS and second.op == "!=":

@@ -50,6 +50,8 @@ class Policy:
     """`temperature` and `epsilon` set how actions are drawn; each is 0 when absent."""
 
     def __post_init__(self) -> None:
+        self._zeros = [[0.0] * len(self.actions)]
+        self._uniform = [1.0 / len(self.actions) for _ in self.actions]
         self.reindex()
 
     def reindex(self) -> None:
@@ -79,10 +81,10 @@ class Policy:
 
     def _rows(self, state: State) -> tuple[int, list[list[float]]]:
         features, row = self.deciding(state)
+        if not features:
+            return (RANDOM, self._zeros) if row is None else (TABLE, [row])
         rows = [feature.values for feature in features]
-        if row is not None:
-            return TABLE, [*rows, row]
-        return (FEATURE, rows) if rows else (RANDOM, [[0.0] * len(self.actions)])
+        return (FEATURE, rows) if row is None else (TABLE, [*rows, row])
 
     def _combined(self, rows: list[list[float]]) -> list[float]:
         if len(rows) == 1:
@@ -138,9 +140,11 @@ class Policy:
         """The case that chooses, and each action's probability.
 
         Rows that combine by `max` compete as (row, action) pairs, which is equation 3 for
-        features and equation 4 for a Q-table row.
+        features and equation 4 for a Q-table row. Do not change the list.
         """
         case, rows = self._rows(state)
+        if case == RANDOM and allowed is None:
+            return case, self._uniform
         temperature = self.parameters.get("temperature")
         if len(rows) > 1 and (self.combine == "sum" or not temperature):
             rows = [self._combined(rows)]

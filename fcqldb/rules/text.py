@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from fcqldb.errors import Error, unknown
-from fcqldb.limits import MAX_RULE_LENGTH
+from fcqldb.limits import MAX_CONDITIONS, MAX_RULE_LENGTH
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, Value, conjunction
 from fcqldb.spaces.attributes import Attribute
 
@@ -37,7 +37,7 @@ def _condition_text(condition: Condition, name: str) -> str:
 def _value_text(value: Value) -> str:
     if value is None:
         return "MISSING"
-    return _quoted(value, "'") if isinstance(value, str) else repr(value).removesuffix(".0")
+    return _quoted(value, "'") if isinstance(value, str) else str(value).removesuffix(".0")
 
 
 def _quoted(text: str, quote: str) -> str:
@@ -48,6 +48,8 @@ def _quoted(text: str, quote: str) -> str:
 
 def parse_rule(text: str, attributes: Sequence[Attribute]) -> Rule:
     """Read conditions joined by AND."""
+    if not isinstance(text, str):
+        raise Error(f"A rule is text, such as 'up_1 = food', not {text!r:.80}.")
     if len(text) > MAX_RULE_LENGTH:
         raise Error(f"A rule may be at most {MAX_RULE_LENGTH:,} characters long.")
     if text.strip().upper() == ALWAYS:
@@ -63,12 +65,15 @@ class _Parser:
         self._tokens = deque(_TOKEN.findall(text))
         self._attributes = attributes
         self._index = {attribute.name: index for index, attribute in enumerate(attributes)}
+        self._labels: dict[str, dict[Value, str]] = {}
 
     def rule(self) -> Rule:
         conditions = [self._condition()]
         while self._tokens:
             self._expect("AND")
             conditions.append(self._condition())
+            if len(conditions) > MAX_CONDITIONS:
+                raise Error(f"it has more than the limit of {MAX_CONDITIONS:,} conditions.")
         return conjunction(conditions)
 
     def _condition(self) -> Condition:
@@ -91,7 +96,7 @@ class _Parser:
             members = {self._value(attribute)}
             while self._expect(",", ")") == ",":
                 members.add(self._value(attribute))
-            return Condition(index, "in", tuple(sorted(members, key=repr)))
+            return Condition(index, "in", tuple(members))
         value = self._value(attribute)
         if op in THRESHOLDS and (attribute.kind != "number" or value is None):
             raise Error(f"{op} needs a numeric attribute and a number; use =, != or IN.")
@@ -104,7 +109,9 @@ class _Parser:
         if token.upper() == "MISSING":
             return None
         value = _number(token) if _NUMBER.fullmatch(token) else _unquoted(token)
-        labels: dict[Value, str] = dict(attribute.labels)
+        if attribute.name not in self._labels:
+            self._labels[attribute.name] = dict(attribute.labels)
+        labels = self._labels[attribute.name]
         if value in labels:
             return labels[value]
         if labels and value not in labels.values():
@@ -130,7 +137,8 @@ def _number(token: str) -> Value:
     number = float(token)
     if not math.isfinite(number):
         raise Error(f"{token[:40]} is too large.")
-    return int(token) if token.lstrip("+-").isdigit() and abs(number) < 2**63 else number
+    is_integer = len(token) <= len(str(-(2**63))) and token.lstrip("+-").isdigit()
+    return int(token) if is_integer and -(2**63) <= int(token) < 2**63 else number
 
 
 def _unquoted(token: str) -> str:

@@ -1,11 +1,12 @@
--- Write the statement that drops the values of the states to which nothing refers. It is made from
--- the foreign keys, so that a learner's own table is covered as soon as it declares one.
+-- Write the statement that drops the values of the states to which nothing refers. It covers every
+-- column whose name ends in state_id, and so a learner's own tables too.
 SELECT
     'DELETE FROM state_value WHERE state_id NOT IN ('
     || group_concat(
-        printf('SELECT "%w" FROM main."%w" WHERE "%w" NOTNULL', key."from", name, key."from"),
+        printf('SELECT "%w" FROM main."%w" WHERE "%w" NOTNULL', field.name, owner.name, field.name),
         ' UNION ALL '
     )
     || ')'
-FROM main.sqlite_schema, pragma_foreign_key_list(name) AS key
-WHERE type = 'table' AND key."table" = 'state' AND name != 'state_value';
+FROM main.sqlite_schema AS owner, pragma_table_info(owner.name, 'main') AS field
+WHERE owner.type = 'table' AND owner.name NOT IN ('state', 'state_value')
+    AND field.name GLOB '*state_id';

@@ -2,6 +2,7 @@
 
 import sys
 from collections import deque
+from inspect import signature
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,6 +33,10 @@ def train(
     seed: Annotated[int | None, typer.Option(min=0, help="The run's seed. [default: 0]")] = None,
     settings: options.Settings = None,
     env_settings: options.EnvironmentSettings = None,
+    keep_steps: Annotated[
+        int | None,
+        typer.Option(min=0, help="Keep only about this many steps in the log. [default: all]"),
+    ] = None,
 ) -> None:
     """Learn, by default in the food maze. Repeat the command to resume."""
     from fcqldb.agent import DEFAULT_EPISODES, Agent
@@ -41,9 +46,10 @@ def train(
     if episodes is None and steps is None:
         episodes = DEFAULT_EPISODES
     chosen, env_kwargs = options.assignments(settings), options.assignments(env_settings)
-    for name in chosen.keys() & {"path", "env", "learner", "seed", "env_kwargs", "self"}:
+    for name in sorted(chosen.keys() & signature(Agent.__init__).parameters.keys()):
         raise Error(f"{name} is not a learner's setting. See the options in `fcqldb train --help`.")
-    with Agent(database, env, learner, seed, env_kwargs=env_kwargs, **chosen) as agent:
+    chosen |= {"env_kwargs": env_kwargs, "keep_steps": keep_steps}
+    with Agent(database, env, learner, seed, **chosen) as agent:
         try:
             _learn_with_progress(agent, episodes, steps)
         except (KeyboardInterrupt, SystemExit):
