@@ -1,0 +1,125 @@
+"""Kill training at random moments, and check that each file ends as an unbroken run does.
+
+python -m benchmarks.crashes [--kills 200] [--steps 5000]
+"""
+
+import argparse
+import multiprocessing
+import random
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import fcqldb
+from fcqldb import loop
+from fcqldb.store.database import Database
+
+#: For each learner, an environment and settings under which a short run uses all its tables.
+RUNS: dict[str, dict[str, Any]] = {
+    "fitted": {"env": "fcqldb/FoodMaze-v0"},
+    "fcql": {"env": "fcqldb/FoodMaze-v0", "delay": 20},
+    "q-learning": {"env": "fcqldb/FoodMaze-v0"},
+    "value-split": {"env": "fcqldb/AliasedMazeA-v0"},
+    "sga": {"env": "fcqldb/AliasedMazeA-v0"},
+    "memory": {"env": "fcqldb/AliasedMazeA-v0"},
+}
+
+
+def contents(path: Path, kind: str = "view") -> dict[str, list[str]]:
+    """Every view's rows, or every table's, as text. The record of starts and stops is left out."""
+    with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        listed = connection.execute("SELECT name FROM sqlite_schema WHERE type = ?", (kind,))
+        return {
+            name: sorted(map(repr, connection.execute(f'SELECT * FROM "{name}"')))
+            for (name,) in listed.fetchall()
+            if name != "run_event"
+        }
+
+
+def train(path: Path, learner: str, steps: int, **options: Any) -> None:
+    """Start or resume a learner's run."""
+    with fcqldb.Agent(path, learner=learner, **RUNS[learner], **options) as agent:
+        agent.learn(steps=steps)
+
+
+def spawn(target: Callable[..., None], *arguments: Any) -> Any:
+    """Start a process, and return when it is about to call `target`."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["fcqldb.agent", "filelock", "scipy.linalg", "scipy.sparse"])
+    ready = context.Event()
+    process = context.Process(target=_work, args=(ready, target, arguments), daemon=True)
+    process.start()
+    if not ready.wait(60):
+        raise TimeoutError("the process did not start")
+    return process
+
+
+def _work(ready: Any, target: Callable[..., None], arguments: tuple[Any, ...]) -> None:
+    # Frequent commits put more of the kills inside one.
+    loop.COMMIT_SECONDS = 0.01
+    ready.set()
+    target(*arguments)
+
+
+def check_survivor(path: Path) -> None:
+    """Check a file as a kill left it. One killed before its first commit holds no run yet."""
+    if not path.exists():
+        return
+    try:
+        database = Database(path)
+    except fcqldb.Error as error:
+        assert "holds no run yet" in str(error), error
+        return
+    with closing(database):
+        assert database.driver.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    with fcqldb.open(path) as knowledge:
+        verdict = knowledge.verify()
+        assert verdict.ok, verdict
+
+
+def survive_kills(folder: Path, learner: str, kills: int, steps: int, seed: int = 0) -> int:
+    """Kill runs until so many kills have landed, and return the number of files that it took."""
+    unbroken = folder / f"{learner}.db"
+    process = spawn(train, unbroken, learner, steps)
+    started = time.monotonic()
+    process.join()
+    seconds = time.monotonic() - started
+    expected = contents(unbroken), contents(unbroken, "table")
+    draws, files = random.Random(f"{learner} {seed}"), 0
+    while kills:
+        files += 1
+        path = folder / f"{learner}-{files}.db"
+        while kills:
+            process = spawn(train, path, learner, steps)
+            process.join(draws.uniform(0, seconds * 0.6))
+            process.kill()
+            process.join()
+            assert process.exitcode <= 0, f"{path} could not be resumed"
+            if process.exitcode == 0:
+                break
+            kills -= 1
+            check_survivor(path)
+        train(path, learner, steps)
+        assert (contents(path), contents(path, "table")) == expected, f"{path} differs"
+    return files
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--steps", type=int, default=5000, help="the length of each run")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    for index, learner in enumerate(RUNS):
+        kills = len(range(index, arguments.kills, len(RUNS)))
+        with TemporaryDirectory() as folder:
+            files = survive_kills(Path(folder), learner, kills, arguments.steps, arguments.seed)
+        print(f"{learner}: {kills} kills over {files} files; all intact, verified and equal")
+
+
+if __name__ == "__main__":
+    main()
