@@ -28,10 +28,15 @@ CREATE TABLE log_note (
     PRIMARY KEY (source_id, position)
 ) STRICT, WITHOUT ROWID;
 
--- An action that a later log or an environment brought, after the step with this tick.
-CREATE TABLE late_action (
-    action_id INTEGER PRIMARY KEY REFERENCES action,
-    tick INTEGER NOT NULL
+-- What was done after the step with this tick, so that a replay can do it in the same order: a
+-- log was fitted, more actions became known, or caution was lifted to explore an environment.
+CREATE TABLE log_event (
+    log_event_id INTEGER PRIMARY KEY,
+    tick INTEGER NOT NULL,
+    finished_episodes INTEGER NOT NULL,
+    last_steering_id INTEGER NOT NULL,
+    kind TEXT NOT NULL CHECK (kind IN ('fit', 'actions', 'exploring')),
+    subject INTEGER  -- the source, or the first of the new actions
 ) STRICT;
 
 -- A prohibition that stands for a lack of support: of `rows` that its rule matched when it was

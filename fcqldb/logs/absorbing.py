@@ -16,7 +16,7 @@ from fcqldb.loop import Loop
 from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import LOG, Mask
 from fcqldb.spaces.actions import Action
-from fcqldb.store.writer import OPEN
+from fcqldb.store.writer import OPEN, Store
 
 _FLUSH_VALUES = 200_000
 
@@ -45,7 +45,7 @@ def add_actions(loop: Loop, actions: Sequence[Action]) -> Loop:
     store.flush()
     for index, action in enumerate(actions, start=known):
         store.database.insert("action", [(index, action.value, action.name, action.vector)])
-        store.database.insert("late_action", [(index, store.tick)])
+    _record(store, "actions", known)
     loop = Loop(store.database)
     with loop.store.between_steps():
         for index in range(known, known + len(actions)):
@@ -53,11 +53,24 @@ def add_actions(loop: Loop, actions: Sequence[Action]) -> Loop:
     return loop
 
 
+def lift_caution_to_explore(loop: Loop) -> None:
+    """An environment can show what the log could not, but only if its actions may be tried."""
+    _record(loop.store, "exploring", None)
+    with loop.store.between_steps():
+        caution.lift_caution(loop.store, "learning went on in an environment")
+
+
+def _record(store: Store, kind: str, subject: int | None) -> None:
+    place = {"tick": store.tick, "finished_episodes": store.finished_episodes}
+    store.database.rows("logs/write_log_event", kind=kind, subject=subject, **place)
+
+
 def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
     """Write a log's steps, and all that follows from them. Call it in a transaction."""
     store, database, learner = loop.store, loop.store.database, loop.learner
     assert isinstance(learner, Fitted)
     loop.abandon()
+    _record(store, "fit", source.source_id)
     first_tick = store.tick + 1
     database.insert("source", [source[:3]])
     held_out = _write_steps(loop, source.source_id, steps)
@@ -79,6 +92,7 @@ def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
         ("log_estimate", [estimate] if estimate else []),
     ):
         database.insert(table, [(source.source_id, *row) for row in rows])
+    store.flush()
 
 
 def _write_steps(loop: Loop, source_id: int, steps: Iterable[LoggedStep]) -> int:

@@ -132,10 +132,9 @@ def start_exploring(loop: Loop, made_by: tuple[str | None, dict[str, Any]]) -> N
     """Before learning in an environment, lift the caution that would keep actions untried."""
     store = loop.store
     if store.database.rows("logs/read_cautions"):
-        from fcqldb.logs.caution import lift_caution
+        from fcqldb.logs.absorbing import lift_caution_to_explore
 
-        with store.between_steps():
-            lift_caution(store, "learning went on in an environment")
+        lift_caution_to_explore(loop)
     if store.run.environment is None and made_by[0] and began_as_log(store.database):
         kwargs = json.dumps(made_by[1], sort_keys=True)
         store.database.rows("logs/write_environment", name=made_by[0], kwargs=kwargs)
