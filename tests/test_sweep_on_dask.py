@@ -72,7 +72,7 @@ def dask_cluster(tmp_path):
             process.wait()
 
 
-def test_a_killed_worker_costs_one_stretch(dask_cluster, tmp_path):
+def test_a_killed_worker_costs_one_stretch(dask_cluster, tmp_path, monkeypatch):
     address, workers = dask_cluster
     plan = {"learner": "fcql", "env": "stalling:Stalling-v0", "seeds": 2, "episodes": 5}
     jobs = read_plan(plan | {"settings": {"delay": 3}, "evaluation": {"episodes": 2}})
@@ -93,6 +93,10 @@ def test_a_killed_worker_costs_one_stretch(dask_cluster, tmp_path):
     absent = read_plan(plan | {"env": "Absent-v0"})
     with pytest.raises(fcqldb.Error, match=r"(?s)2 of 2 runs failed.*Absent-v0"):
         run_jobs(absent, tmp_path / "failing", scheduler=address)
+
+    monkeypatch.setattr(cluster, "__version__", "99")
+    with pytest.raises(fcqldb.Error, match="needs fcqldb 99"):
+        run_jobs(jobs, tmp_path / "newer", scheduler=address)
 
 
 def test_an_unreachable_scheduler_is_named(tmp_path, monkeypatch):

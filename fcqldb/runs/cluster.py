@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
 from contextlib import closing, contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
+from fcqldb import __version__
 from fcqldb.errors import Error
 from fcqldb.runs.digest import Digest
 from fcqldb.runs.jobs import Job
@@ -87,6 +89,15 @@ def _work(job: Job, content: bytes, seconds: float) -> tuple[bytes, Digest | Err
     return train_copy(job, content, seconds, get_worker().local_directory)
 
 
+def _check_releases(client: Any) -> None:
+    """A worker that cannot import a task dies of it, so ask first, by a standard function."""
+    answers = client.run(resolve_name, "fcqldb:__version__", on_error="return")
+    for worker, answer in answers.items():
+        is_lost = isinstance(answer, OSError)
+        if answer != __version__ and not is_lost:
+            raise Error(f"The worker {worker} needs fcqldb {__version__}, and answers {answer!r}.")
+
+
 @contextmanager
 def cluster_workers(address: str) -> Iterator[Workers]:
     """Connect to the scheduler at `address`. No cluster is ever started or looked for."""
@@ -106,6 +117,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     with closing(client), dask.config.set(threshold):
         workers = ClusterWorkers(client)
         try:
+            _check_releases(client)
             yield workers
         except (CancelledError, OSError) as error:
             raise Error(
