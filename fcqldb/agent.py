@@ -14,9 +14,10 @@ import pandas as pd
 from fcqldb.acting import Actor
 from fcqldb.audit.steering import steer
 from fcqldb.errors import Error, whole_number
-from fcqldb.evaluation import evaluate, rebuilt_world
+from fcqldb.evaluation import rebuilt_world
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.learners import DEFAULT, learner_class
+from fcqldb.logs.joining import join, start_exploring, world_for
 from fcqldb.loop import Callback, Loop, describe_run
 from fcqldb.resuming import check_same_environment, check_same_settings, check_same_spaces
 from fcqldb.rules.conditions import State
@@ -61,14 +62,14 @@ class Agent(KnowledgeBase):
             if stored is not None:
                 check_same_settings(stored, learner, seed, settings)
             self._world, made_by = self._open_world(stored, env, env_kwargs, attributes)
-            new_run = None
+            self._made_by, new_run = made_by, None
             if stored is None:
                 new_run = self._describe(learner or DEFAULT, seed or 0, settings, made_by)
             else:
                 check_same_environment(stored, made_by)
                 check_same_spaces(stored, self._world)
             with self._writer.transaction():
-                self._loop: Loop | None = Loop(self._writer, new_run)
+                self._loop: Loop | None = join(Loop(self._writer, new_run), self._world)
                 if keep_steps is not None:
                     self._loop.keep_steps(keep_steps)
             super().__init__(path)
@@ -97,7 +98,7 @@ class Agent(KnowledgeBase):
             raise Error("env_kwargs goes with an environment's id, not with an environment.")
         else:
             made, made_by = env, recipe(env)
-        return Environment.matching(made, attributes, stored), made_by
+        return world_for(self._writer, stored, made, attributes), made_by
 
     def _describe(
         self, learner: str, seed: int, settings: dict[str, Any], made_by: tuple[Any, Any]
@@ -143,6 +144,7 @@ class Agent(KnowledgeBase):
         with deferred_signals(self._stop) as caught, self.writing() as loop:
             store = loop.store
             if store.finished_episodes < last_episode and store.tick < last_step:
+                start_exploring(loop, self._made_by)
                 store.note("started", _versions())
                 loop.stopping, self._learning = bool(caught), True
                 try:
@@ -180,22 +182,22 @@ class Agent(KnowledgeBase):
         with self.writing() as loop:
             return steer(loop, verb, target, action, reason)
 
-    def evaluate(
-        self,
-        episodes: int = 100,
-        deterministic: bool = False,
-        max_steps: int | None = None,
-        seed: int | None = None,
-    ) -> pd.DataFrame:
-        """Play episodes without learning. `attrs` has the mean return and its 95% interval."""
+    def simplify(self, path: PathLike, **options: Any) -> KnowledgeBase:
+        """Write the policy as a short ordered rule list, tried in the agent's environment."""
+        with self._spare_world() as world:
+            return super().simplify(path, **{"world": world, **options})
+
+    @contextmanager
+    def _spare_world(self) -> Iterator[Environment]:
         if self._learning or self._loop is None or self._loop.position is None:
             # Between episodes, or about to replay one, the environment is free to borrow.
-            return evaluate(self, self._world, episodes, deterministic, max_steps, seed)
-        if self.run.environment is None:
+            yield self._world
+        elif self.run.environment is None:
             self._loop.position = None
-            return evaluate(self, self._world, episodes, deterministic, max_steps, seed)
-        with rebuilt_world(self.run, function=self._world.function) as world:
-            return evaluate(self, world, episodes, deterministic, max_steps, seed)
+            yield self._world
+        else:
+            with rebuilt_world(self.run, None, None, self._world.function, self.database) as world:
+                yield world
 
     @property
     def database(self) -> Database:

@@ -1,13 +1,12 @@
 """A run's knowledge, read-only and without an environment."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pandas as pd
 
 from fcqldb.acting import Actor, Carried
@@ -15,7 +14,9 @@ from fcqldb.audit.cookbook import recipe
 from fcqldb.audit.difference import Difference, difference
 from fcqldb.audit.explain import Explanation, explain_state, explain_step
 from fcqldb.audit.life import WINDOW, FeatureLife, feature_life
+from fcqldb.audit.selecting import select
 from fcqldb.errors import Error, whole_number
+from fcqldb.exports import export
 from fcqldb.rules.conditions import State
 from fcqldb.spaces.reader import Reader
 from fcqldb.store.backup import backup
@@ -25,15 +26,9 @@ from fcqldb.store.states import QTable
 
 if TYPE_CHECKING:
     from fcqldb.audit.verify import Verdict
+    from fcqldb.world import Environment
 
 _LARGE_BATCH = 500
-_READS = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-    sqlite3.SQLITE_PRAGMA,
-}
 
 
 class KnowledgeBase:
@@ -100,21 +95,7 @@ class KnowledgeBase:
 
     def sql(self, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
         """The result of one SELECT, with `?` or `:name` parameters."""
-        database = self.database
-        if isinstance(parameters, Mapping):
-            parameters = {name: _bindable(value) for name, value in parameters.items()}
-        else:
-            parameters = [_bindable(value) for value in parameters]
-        with database.transaction():
-            database.driver.set_authorizer(_only_reads)
-            try:
-                return database.select(text, parameters)
-            except Error as error:
-                if "not authorized" in str(error) or "authorization denied" in str(error):
-                    raise Error("Queries are read-only: give one SELECT statement.") from None
-                raise
-            finally:
-                database.driver.set_authorizer(None)
+        return select(self.database, text, parameters)
 
     def query(self, name: str, /, **parameters: Any) -> pd.DataFrame:
         """The result of one of the cookbook's named queries."""
@@ -197,6 +178,43 @@ class KnowledgeBase:
 
         return verify(self.database.path)
 
+    def evaluate(
+        self,
+        episodes: int = 100,
+        deterministic: bool = False,
+        max_steps: int | None = None,
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """Play episodes without learning. `attrs` has the mean return and its 95% interval."""
+        from fcqldb.evaluation import evaluate
+
+        with self._spare_world() as world:
+            return evaluate(self, world, episodes, deterministic, max_steps, seed)
+
+    def _spare_world(self) -> AbstractContextManager["Environment"]:
+        """An environment in which playing disturbs no training."""
+        from fcqldb.evaluation import rebuilt_world
+
+        return rebuilt_world(self.run, database=self.database)
+
+    def simplify(self, path: PathLike, **options: Any) -> "KnowledgeBase":
+        """Write the policy as a short ordered rule list. `exports.simplify` has the options."""
+        from fcqldb.exports.simplify import simplify
+
+        return simplify(self, path, **options)
+
+    def export(
+        self, format: str = "sql", table: str = "observations", column: str = "action"
+    ) -> str:
+        """The greedy policy as `sql`, `python` or `json`. The SQL adds `column` to `table`."""
+        return export(self, format, table, column)
+
+    def report(self, path: PathLike, *, overwrite: bool = False) -> Path:
+        """Write one HTML file about the run, which works offline."""
+        from fcqldb.exports.report import report
+
+        return report(self, path, overwrite)
+
     def backup(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write a consistent copy of the whole run, also while it trains."""
         return backup(self.database, path, overwrite=overwrite)
@@ -224,25 +242,6 @@ class KnowledgeBase:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _only_reads(operation: int, first: str | None, second: str | None, *_: object) -> int:
-    # SQLite itself touches its schema table when it first opens a table-valued function.
-    is_setting = (
-        operation == sqlite3.SQLITE_PRAGMA
-        and second
-        and not str(first).endswith(("_info", "_xinfo", "_list"))
-    )
-    if (operation in _READS and not is_setting) or (
-        operation == sqlite3.SQLITE_UPDATE and first == "sqlite_master"
-    ):
-        return sqlite3.SQLITE_OK
-    return sqlite3.SQLITE_DENY
-
-
-def _bindable(value: Any) -> Any:
-    """NumPy scalars would bind as blobs, which equal nothing."""
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def open(path: PathLike) -> KnowledgeBase:

@@ -53,6 +53,14 @@ def test_the_past_of_an_agent_reads_observations_by_its_function(db):
         assert a.learn(episodes=20).as_of(10).action_values([1, 0, 2]).equals(expected)
 
 
+def test_the_past_can_be_evaluated_and_exported(db):
+    with fcqldb.Agent(db, learner="fcql", delay=20) as agent:
+        played, exported = agent.learn(episodes=20).evaluate(5), agent.export("python")
+        past = agent.learn(episodes=40).as_of(20)
+        assert past.evaluate(5).equals(played)
+        assert past.export("python") == exported != agent.export("python")
+
+
 def test_commands_take_as_of(tmp_path, cli):
     for name, episodes in (("short.db", 150), ("long.db", 170)):
         cli("train", tmp_path / name, "--learner=fcql", "--set=delay=50", "--episodes", episodes)

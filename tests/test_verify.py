@@ -97,7 +97,7 @@ BORN = (
         ("UPDATE event_rival SET gain_ratio = 7", "event_rival", "gain_ratio is 7.0"),
         ("UPDATE event_class_count SET total = total + 5", "feature_event", "class counts give"),
         ("UPDATE feature SET rule = 'TRUE' WHERE feature_id = 2", "feature", "rule is 'TRUE'"),
-        ("UPDATE feature_condition SET value = 9", "feature_condition", "value is 9"),
+        ("UPDATE feature_condition SET value = 9", "feature", "its conditions say"),
         ("DELETE FROM f_value WHERE feature_id = 2", "f_value", "the file lacks it"),
         ("UPDATE parameter SET value = 1", "parameter", "the replay gives 0.4"),
         ("UPDATE step SET probability = 0.123 WHERE tick = 40", "step", "probability is 0.123"),
@@ -144,6 +144,20 @@ def test_below_the_retention_watermark_it_says_what_it_cannot_check(db, tmp_path
     assert verdict.checks.set_index("check")["result"]["replay"] == "not checked"
     found = first_problem(db, tmp_path / "copy.db", "UPDATE f_value SET value = value / 2")
     assert "the policy gives" in found["problem"]
+
+
+def test_a_rule_list_is_inspected_and_verified_from_its_examples(honest, db, tmp_path, cli):
+    with fcqldb.open(honest("fcql")) as original, original.simplify(db) as short:
+        found = short.explain([1, 0, 0])
+        assert found.action == short.predict([1, 0, 0])[0] == 11
+        assert found.rows["decides"].sum() == 1
+        assert f"Feature {found.rows['feature_id'][0]}" in str(short.audit(found.rows["rule"][0]))
+        assert short.difference(original).agreement > 0.3
+        assert short.as_of(0).features().equals(short.features())
+        assert short.verify().ok
+    assert "cannot learn or be steered" in cli("steer", db, "add", "lamp = 1").stderr
+    found = first_problem(db, tmp_path / "copy.db", "UPDATE f_value SET value = value + 0.01")
+    assert "the examples give" in found["problem"]
 
 
 def test_a_run_verifies_while_it_trains(db):

@@ -111,8 +111,9 @@ def explain_state(
         forbidding = [prohibition.feature_id for prohibition in policy.forbidding(state)]
         prohibitions = database.frame("audit/explain_prohibitions", ids=json.dumps(forbidding))
         values = policy.values(state)
-    evidence = ["row", "action_name", "support", "standard_error", "updates", "last_update_tick"]
-    rows = rows.merge(contributions.loc[contributions["action_id"] == focus, evidence], on="row")
+    evidence = contributions[contributions["action_id"] == focus]
+    repeated = ["feature_id", "action_id", "action", "value", "contribution"]
+    rows = rows.merge(evidence.drop(columns=repeated), on="row")
     indices = range(len(values))
     actions = pd.DataFrame({
         "action": [action.value for action in policy.actions],

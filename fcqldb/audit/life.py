@@ -32,6 +32,8 @@ class FeatureLife(Answer):
     prompting_state: pd.DataFrame
     class_counts: pd.DataFrame
     rivals: pd.DataFrame
+    log_evidence: pd.DataFrame
+    """Its effects on fitted and on held-out rows, if the run was fitted from a log."""
     events: pd.DataFrame
     """The first and the last events of each kind."""
     values: pd.DataFrame
@@ -50,6 +52,7 @@ class FeatureLife(Answer):
             "The state that prompted it": self.prompting_state,
             "Class counts at birth": self.class_counts,
             "Rivals at birth": self.rivals,
+            "Evidence from the logs": self.log_evidence,
             "Events": self.events,
             "Values over time": values,
             "Latest changes of value": self.updates,
@@ -74,7 +77,7 @@ def feature_life(knowledge: "KnowledgeBase", feature: int | str, window: int) ->
             "checkpoints": CHECKPOINTS,
         }
         database.rows("audit/collect_matched_steps", **asked)
-        names = ["family", "prompting_state", "birth_counts", "rivals", "events"]
+        names = ["family", "prompting_state", "birth_counts", "rivals", "log_evidence", "events"]
         names += ["value_checkpoints", "updates", "support", "matched_steps"]
         tables = [database.frame(f"audit/read_{name}", **asked) for name in names]
     return FeatureLife(_headline(life), feature_id, window, life, *tables)

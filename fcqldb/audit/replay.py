@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fcqldb.audit.steering import steer
 from fcqldb.errors import Error
+from fcqldb.logs.redoing import as_it_began, redo
 from fcqldb.loop import Loop
 from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Mask
@@ -81,11 +82,11 @@ def replay(logged: Database, scratch: Path, last_tick: int) -> Replayed:
     failure = None
     try:
         with database.transaction():
-            loop = Loop(database, run)
+            loop = Loop(database, as_it_began(logged, run))
             loop.store.commit()
             # A doctored log can break a learner in any of these ways.
             try:
-                _play(logged, loop, last_tick)
+                _play(logged, run, loop, last_tick)
             except (Error, ArithmeticError, LookupError, TypeError, ValueError) as error:
                 failure = str(error) if isinstance(error, Error) else repr(error)
                 database.driver.execute("ROLLBACK")
@@ -96,17 +97,17 @@ def replay(logged: Database, scratch: Path, last_tick: int) -> Replayed:
     return Replayed(tick, failure)
 
 
-def _play(logged: Database, loop: Loop, last_tick: int) -> None:
+def _play(logged: Database, run: Run, loop: Loop, last_tick: int) -> None:
     """Run the loop up to each interruption, and then do what was done there."""
-    run = loop.store.run
-    world = LogWorld(run, logged_steps(logged, run, 1, last_tick))
-    for tick, verb, feature_id, rule, action_id, reason in logged.rows(
-        "audit/list_interruptions", last=last_tick
-    ):
+    steps = logged_steps(logged, run, 1, last_tick)
+    world = LogWorld(run, steps)
+    for tick, kind, key in logged.rows("audit/list_interruptions", last=last_tick):
         loop.run(world, steps=tick)
-        if verb == "abandon":
+        if kind == "abandonment":
             loop.abandon()
+        elif kind == "steering":
+            steer(loop, *logged.rows("audit/read_steering", id=key)[0])
         else:
-            action = None if action_id is None else run.actions[action_id].name
-            steer(loop, verb, feature_id if verb == "lift" else rule, action, reason)
+            earlier, loop = loop, redo(logged, loop, key, steps)
+            loop.position = earlier.position
     loop.run(world, steps=last_tick)

@@ -13,8 +13,9 @@ from fcqldb.audit.answer import Answer
 from fcqldb.audit.comparison import Problem, compare
 from fcqldb.audit.replay import logged_steps, replay
 from fcqldb.rules.policy import LOG
+from fcqldb.rules.text import rule_text
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.runs import read_policy, read_run, set_horizon
+from fcqldb.store.runs import read_policy, read_rules, read_run, set_horizon
 
 _EVENTS_AT_A_TIME = 20_000
 _SAMPLED = 100
@@ -79,6 +80,11 @@ class _Audit:
         if self._check("file", "SQLite's pages and constraints", self._rows("check_file")):
             return
         ((first, last, events),) = database.rows("audit/measure_log")
+        self._check("rules", "the text of each live rule, against its conditions", self._texts())
+        if last == 0 and read_run(database).learner == "simplified":
+            self._check("rule list", "values and support, from its examples", self._rule_list())
+            self._skip("replay", "a rule list has no steps: verify the run that it came from")
+            return
         steps = f"{last - first + 1:,} steps"
         broken = self._check("log", f"{steps}: no gap, and their totals", self._rows("check_log"))
         ratios = f"{events:,}, recomputed from their class counts"
@@ -94,6 +100,7 @@ class _Audit:
             )
         else:
             last = min([last, *(int(p.tick) - 1 for p in broken if p.tick is not None)])
+            ((last,),) = database.rows("audit/find_replayable_end", last=last)
             again = f"{last:,} steps learned again, and every table compared"
             self._check("replay", again, self._replay(last, partial=bool(broken)))
 
@@ -108,6 +115,20 @@ class _Audit:
 
     def _rows(self, name: str, **parameters: int) -> Iterator[Problem]:
         return (Problem(*row) for row in self._database.rows(f"audit/{name}", **parameters))
+
+    def _texts(self) -> Iterator[Problem]:
+        attributes, rules = read_run(self._database).attributes, read_rules(self._database)
+        for feature_id, tick, text in self._database.rows("audit/list_rule_texts"):
+            expected = rule_text(rules.get(feature_id, ()), attributes)
+            if text != expected:
+                problem = f"rule is {text!r:.200}, and its conditions say {expected!r:.200}"
+                yield Problem(tick, "feature", f"feature_id = {feature_id}", problem)
+                return
+
+    def _rule_list(self) -> Iterator[Problem]:
+        for feature_id, problem in self._database.rows("simplify/find_disagreements")[:1]:
+            row = "all rows" if feature_id is None else f"feature_id = {feature_id}"
+            yield Problem(None, "f_value", row, problem)
 
     def _gain_ratios(self) -> Iterator[Problem]:
         self._database.rows("construction/create_gain_ratios")

@@ -32,6 +32,9 @@ SELECT
     row, nullif(id, 0) AS feature_id, action_id, action, action_name, value,
     -- Under `sum` every deciding row counts, and under `max` only the largest.
     iif(decides AND (combine = 'sum' OR place = 1), value, 0.0) AS contribution,
-    support, standard_error, updates, last_update_tick
+    support, standard_error, updates, last_update_tick,
+    (
+        SELECT held_out_effect FROM evidence WHERE feature_id = id AND action = ranked.action
+    ) AS held_out_effect
 FROM ranked, run
 ORDER BY row, action_id;

@@ -26,7 +26,9 @@ def evaluate(
     rows = []
     with (
         options.open_knowledge(database, as_of) as knowledge,
-        rebuilt_world(knowledge.run, env, options.assignments(env_settings)) as world,
+        rebuilt_world(
+            knowledge.run, env, options.assignments(env_settings), database=knowledge.database
+        ) as world,
     ):
         for policy in ("greedy", "sampled"):
             played = evaluate(knowledge, world, episodes, policy == "greedy", max_steps, seed)
