@@ -63,6 +63,7 @@ def test_unusable_spaces_are_refused(space, message):
         ([1, 1, 1], THREE, None),
         (np.array([1, 0, 1], np.int8), THREE, "101"),
         ((False, True, True), THREE, "011"),
+        ([1, 0, 1, 1], [Action(number, str(number)) for number in (0, 2, 3, 1)], "1110"),
         (np.zeros(3), THREE, "000"),
         ([1, 0, 0, 0, 0, 1], VECTORS, "100001"),
         ((np.array([0, 1]), np.array([1, 0, 1])), VECTORS, "000101"),

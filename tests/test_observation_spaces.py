@@ -10,6 +10,7 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text, Tuple, flatten
 from gymnasium.vector.utils import concatenate, create_empty_array
 
+import fcqldb
 from fcqldb.envs.food_maze import FoodMaze
 from fcqldb.errors import Error
 from fcqldb.spaces.observations import Attribute, Reader, describe, describe_mapping
@@ -87,6 +88,21 @@ def test_dict_keys_name_attributes_in_whatever_order_they_come():
         Attribute("speed_1", "number", '["speed",1]'),
     ]
     assert Reader(attributes).read({"speed": [0.5, 0.25], "door": {"open": True}}) == (1, 0.5, 0.25)
+
+
+@pytest.mark.parametrize("names", [None, ["first", "second"]])
+def test_a_run_on_an_unsorted_dict_resumes_with_its_names(tmp_path, names):
+    env = gymnasium.wrappers.TransformObservation(
+        FoodMaze(),
+        lambda seen: {"up": seen[1], "down": seen[3]},
+        Dict([("up", Discrete(4)), ("down", Discrete(4))]),
+    )
+    for steps, attributes in ((5, names), (10, None)):
+        with fcqldb.Agent(tmp_path / "run.db", env, "fcql", attributes=attributes) as agent:
+            agent.learn(steps=steps)
+            stored = set(agent.sql("SELECT attribute FROM state_attributes").attribute)
+            assert stored == set(names or ["up", "down"])
+    assert describe(env, ["first", "second"])[0].path == '["up"]'
 
 
 def test_labels_count_from_the_spaces_start():

@@ -5,11 +5,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS
@@ -37,10 +36,10 @@ def describe_actions(env: Any) -> list[Action]:
     from gymnasium import spaces  # Reading a stored run needs no Gymnasium.
 
     space = env.action_space
-    values: Sequence[int | str]
+    values: list[int | str]
     if isinstance(space, spaces.Discrete):
         _check_count(int(space.n))
-        values = range(int(space.start), int(space.start) + int(space.n))
+        values = list(range(int(space.start), int(space.start) + int(space.n)))
     elif isinstance(space, spaces.MultiDiscrete) and len(space.shape) == 1:
         starts, sizes = space.start.tolist(), space.nvec.tolist()
         _check_count(math.prod(sizes))
@@ -77,7 +76,17 @@ def read_mask(mask: Any, actions: Sequence[Action]) -> str | None:
     flags = _per_action(mask, actions) if actions[0].vector else _flags(mask)
     if len(flags) != len(actions):
         raise Error(f"the action mask has {len(flags)} entries for {len(actions)} actions")
-    return flags if "0" in flags else None
+    return _in_listed_order(flags, actions) if "0" in flags else None
+
+
+def _in_listed_order(flags: str, actions: Sequence[Action]) -> str:
+    """A mask follows the actions' numbers, but a run begun on a log may list them otherwise."""
+    numbers = [action.value for action in actions if isinstance(action.value, int)]
+    rising = sorted(numbers)
+    if len(numbers) != len(actions) or numbers == rising:
+        return flags
+    flag_of = dict(zip(rising, flags, strict=True))
+    return "".join(flag_of[number] for number in numbers)
 
 
 def _check_count(count: int) -> None:
@@ -114,6 +123,6 @@ def _per_action(mask: Any, actions: Sequence[Action]) -> str:
         joined = _flags(mask)
         if len(joined) != sum(sizes):
             return joined
-        ends: NDArray[np.int64] = np.cumsum(sizes)
+        ends = accumulate(sizes)
         parts = [joined[end - size : end] for end, size in zip(ends, sizes, strict=True)]
     return "".join("0" if "0" in flags else "1" for flags in product(*parts))

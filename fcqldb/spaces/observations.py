@@ -38,8 +38,8 @@ def describe(env: Any, attributes: Sequence[str] | None = None) -> list[Attribut
     names = declared(env, "attribute_names", "observation_space")
     labels = declared(env, "value_names", "observation_space")
     fields = known_fields(env) if names is None and labels is None else ()
-    if attributes is None and names is None and labels is None:
-        leaves.sort()  # Nothing is given by position, so the order of a Dict's keys cannot matter.
+    if names is None and labels is None:
+        leaves = _in_key_order(leaves, attributes)
     if fields:
         # A task with one integer for several fields decodes each of them from it.
         sources = leaves * len(fields) if len(leaves) == 1 else leaves
@@ -73,6 +73,16 @@ def describe_mapping(mapping: Mapping[str, Any]) -> list[Attribute]:
         numeric = np.asarray(mapping[name]).dtype.kind in "iuf"
         found.append(Attribute(name, "number" if numeric else "category"))
     return found
+
+
+def _in_key_order(leaves: list[_Leaf], names: Sequence[str] | None) -> list[_Leaf]:
+    """Sort a Dict's parts, so that its order cannot matter, unless `names` go by that order.
+
+    A resumed run passes the names it stored, which may be the sorted keys themselves.
+    """
+    ordered = sorted(leaves)
+    keys = [_default_name(leaf, position) for position, leaf in enumerate(ordered)]
+    return ordered if names is None or (isinstance(names, list) and names == keys) else leaves
 
 
 def _check_count(count: int) -> None:
