@@ -1,0 +1,1 @@
+"""Measurements of fcqldb, beside what a user would pick instead."""
