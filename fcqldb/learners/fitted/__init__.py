@@ -12,7 +12,7 @@ from fcqldb.learners.fitted.construction import Construction
 from fcqldb.learners.fitted.design import INTERCEPT, Term
 from fcqldb.learners.fitted.knobs import K
 from fcqldb.learners.fitted.publishing import publish_features, publish_values
-from fcqldb.learners.fitted.sample import Floats, Sample
+from fcqldb.learners.fitted.sample import Sample
 from fcqldb.learners.fitted.values import Fit, Iteration
 from fcqldb.learners.given import RuleTexts, give_features
 from fcqldb.learners.history import History, history_attributes
@@ -85,7 +85,7 @@ class Fitted(base.Learner):
         if self.store.tick >= self._next_round:
             work = K.work + K.workstep * (self.store.tick - self.sampled_tick)
             self._take_new_steps()
-            self._round([work])
+            self._round([work], hopeful=True)
 
     def settle(self) -> None:
         """Take in every logged step, and run rounds until the features stop changing."""
@@ -109,7 +109,7 @@ class Fitted(base.Learner):
         store.set_parameter("sampled_tick", float(store.tick))
         self._schedule()
 
-    def _round(self, efforts: Sequence[float]) -> None:
+    def _round(self, efforts: Sequence[float], hopeful: bool = False) -> None:
         """Refit, construct with each effort in turn until two change nothing, and publish."""
         store, database = self.store, self.store.database
         store.flush()
@@ -118,11 +118,11 @@ class Fitted(base.Learner):
             return
         sample = Sample(store, rows, self._states)
         ((longest,),) = database.rows("fitted/read_longest_episode")
-        iteration = Iteration(sample, self.settings.discount, longest)
-        construction = Construction(store, iteration, self.settings.max_features, store.tick)
         # One thread is as quick at this size, and adds in the same order on every machine.
         with _THREADS.limit(limits=1):
-            fit = iteration.run(self._terms(), self._next_values(sample, iteration))
+            iteration = Iteration(sample, self.settings.discount, longest, hopeful)
+            construction = Construction(store, iteration, self.settings.max_features, store.tick)
+            fit = iteration.run(self._terms())
             idle = 0
             for work in efforts:
                 before, fit = fit.terms, construction.improve(fit, work)
@@ -131,6 +131,16 @@ class Fitted(base.Learner):
                     break
             if efforts:
                 publish_features(store, fit, construction.arrivals, construction.departures)
+            if hopeful and sample.is_small_world:
+                untried = sample.available & sample.familiar
+                untried.ravel()[sample.pair_keys] = False
+                q = iteration.q_values
+                best = q.max(axis=0, where=sample.available, initial=-np.inf) - 1e-4 * np.abs(q).max()
+                if K.lift:
+                    fit.corrections += np.where(untried, np.maximum(best - q, 0), 0)
+                store.set_parameter("epsilon", min(K.epsmax, K.epsc * float(untried.sum() / len(sample.pair_keys)) ** .5))
+            else:
+                store.set_parameter("epsilon", 0.0)
             publish_values(store, fit)
             self._set_exploration(fit)
 
@@ -140,20 +150,13 @@ class Fitted(base.Learner):
         terms = (Term(features[key].rule, action) for key, action in stored if key in features)
         return list(dict.fromkeys([INTERCEPT, *terms]))
 
-    def _next_values(self, sample: Sample, iteration: Iteration) -> Floats:
-        """Where the iteration starts: at the published values."""
-        features = self.policy.features.values()
-        matches = sample.matrix([feature.rule for feature in features]).astype(float)
-        corrections = np.zeros(len(sample.pair_keys))
-        if rows := self.store.database.rows("policy/read_q_table"):
-            known = {(state_id, action): value for state_id, action, value in rows}
-            ids = sample.state_ids[sample.pair_states].tolist()
-            pairs = zip(ids, sample.pair_actions.tolist(), strict=True)
-            corrections = np.array([known.get(pair, 0.0) for pair in pairs])
-        return iteration.next_values(matches, np.array([f.values for f in features]), corrections)
-
     def _set_exploration(self, fit: Fit) -> None:
-        spread = max(fit.variance**0.5, 1e-3 * np.abs(fit.targets).max())
-        temperature = self.settings.exploration * K.temp * spread
+        sample = fit.design.sample
+        temperature = K.temp * max(fit.variance**0.5, 1e-3 * np.abs(fit.targets).max())
+        temperature *= max((1 + self.store.tick / K.annealn) ** -K.anneal, K.annealmin)
+        if sample.is_small_world:
+            tries = sample.pair_steps.mean()
+            temperature += K.boost * fit.table.noise**0.5 / (1 + tries / K.tries)
+        temperature *= self.settings.exploration
         self.store.set_parameter("temperature", float(f"{temperature:.6g}"))
-        self.store.set_parameter("epsilon", K.eps)
+        if K.dbg: print(self.store.tick, round(sample.rare, 2), len(fit.design.rules), len(fit.terms), round(temperature, 3), self.policy.parameters['epsilon'], len(sample.pair_keys), round(fit.table.noise**.5,3), round(fit.table.misfit**.5,3))

@@ -1,7 +1,6 @@
 """One round of construction: search the residual, select terms, refit, and repeat while it pays."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -36,7 +35,7 @@ class Construction:
             terms = self._select(fit, work)
             if terms == list(fit.terms):
                 break
-            fit = self._iteration.run(terms, fit.next_values)
+            fit = self._iteration.run(terms)
             if fit.variance > K.progress * before:
                 break
         return fit
@@ -44,10 +43,6 @@ class Construction:
     def _select(self, fit: Fit, work: float) -> list[Term]:
         live = fit.design.rules
         shortened = list(dict.fromkeys(short for rule in live for short in _shortenings(rule)))
-        sample = fit.design.sample
-        fit = replace(
-            fit, variance=max(fit.variance, 1e-18 * np.abs(fit.targets).max() ** 2, 1e-250)
-        )
         search = Search(self._store.database, fit, int(K.examples + work * K.exwork), self._random)
         found = self._beam(search, fit, list(dict.fromkeys([*live, *shortened])), work)
         # Where a live rule is split, the other part may be the one to keep.
@@ -72,7 +67,7 @@ class Construction:
         width = max(int(work / search.work_per_parent), K.minwidth)
         parents = [(), *self._most_misfit(fit, [rule for rule in pool if rule], width // 2)]
         tried, found, best = set(pool), {}, -np.inf
-        for depth in range(K.depth):
+        for _ in range(K.depth):
             shortlist = search.shortlist(parents)
             for candidate in shortlist:
                 found.setdefault(candidate.rule, candidate)
@@ -91,7 +86,7 @@ class Construction:
         if len(rules) <= count:
             return rules
         sample = fit.design.sample
-        squares = sample.weights * (fit.targets - fit.features_sums) ** 2 / fit.variance
+        squares = sample.weights * fit.residuals ** 2 / fit.variance
         misfit = sample.matrix(rules) @ np.bincount(sample.pair_states, squares, len(sample.states))
         keys = np.round(misfit, 6) ** K.mis / self._random.exponential(size=len(rules))
         return [rules[index] for index in np.argsort(-keys, kind="stable")[:count]]

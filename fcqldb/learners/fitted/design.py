@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from fcqldb.learners.fitted.sample import Floats, Integers, Sample
 from fcqldb.rules.conditions import Rule
@@ -20,6 +21,13 @@ class Term(NamedTuple):
 
 
 INTERCEPT = Term((), ALL)
+
+
+def inverse_of(gram: Floats) -> Floats:
+    """The inverse of a Gram matrix, with the ridge that lets terms coincide."""
+    identity = np.eye(len(gram))
+    ridge = max(RIDGE, 1e-13 * gram.max())
+    return np.asarray(cho_solve(cho_factor(gram + ridge * identity), identity), float)
 
 
 class Design:

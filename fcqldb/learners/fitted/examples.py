@@ -15,7 +15,6 @@ from fcqldb.store.database import Database
 _BLOCK = 62
 _TOTAL_WEIGHT = 2**22
 _CLASSES = ("under", "under", "near", "over", "over")
-_FEW_VALUES = 24
 
 
 def write_examples(
@@ -27,7 +26,7 @@ def write_examples(
 ) -> int:
     """Fill `blocks`, `examples` and the thresholds of `tests`. Returns the weight of one step."""
     sample = fit.design.sample
-    residuals = np.round((fit.targets - fit.features_sums) / np.sqrt(fit.variance), 6)
+    residuals = np.round(fit.residuals / np.sqrt(fit.variance), 6)
     spread = np.sqrt(np.average(residuals**2, weights=sample.weights))
     pairs, weights = _thinned(sample.weights, np.abs(residuals) + K.near * spread, most, random)
     levels = np.digitize(residuals[pairs], spread * np.array([-3, -K.near, K.near, 3]))
@@ -82,7 +81,7 @@ def _threshold_tests(
         if attribute.kind != "number" or len(column.present) < 2:
             continue
         gaps: Iterable[int] = range(len(column.present) - 1)
-        if len(column.present) > _FEW_VALUES:
+        if column.is_continuous:
             codes = column.codes[sample.pair_states]
             gaps = {
                 gap

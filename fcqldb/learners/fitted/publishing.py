@@ -54,7 +54,7 @@ def publish_values(store: Store, fit: Fit) -> None:
     corrections = np.rint(fit.corrections / quantum) * quantum
     corrections[np.abs(corrections) < _NEGLIGIBLE * scale] = 0.0
     _publish_f_values(store, fit, f_values)
-    _publish_corrections(store, fit, corrections, fit.design.predict(f_values))
+    _publish_corrections(store, fit, corrections, f_values.T @ fit.design.by_state)
 
 
 def _publish_f_values(store: Store, fit: Fit, f_values: Floats) -> None:
@@ -82,24 +82,19 @@ def _publish_corrections(store: Store, fit: Fit, corrections: Floats, sums: Floa
     stale = {
         (state_id, action) for state_id, action, _ in store.database.rows("policy/read_q_table")
     }
-    pairs = np.flatnonzero(corrections)
-    variances = fit.trust * fit.noise / sample.pair_steps
-    columns = (
-        sample.pair_states,
-        sample.pair_actions,
-        corrections,
-        sums,
-        sample.pair_steps,
-        variances,
-    )
+    steps, variances = np.zeros(sums.size), np.full(sums.size, fit.table.misfit)
+    steps[sample.pair_keys] = sample.pair_steps
+    variances[sample.pair_keys] = fit.table.trust * fit.table.noise / sample.pair_steps
+    keys = np.flatnonzero(corrections)
+    columns = [column.ravel()[keys] for column in (corrections, sums, steps, variances)]
     kept = set()
-    for index, action, correction, total, steps, variance in zip(
-        *(column[pairs].tolist() for column in columns), strict=True
+    for action, index, correction, total, support, variance in zip(
+        *(column.tolist() for column in (*np.divmod(keys, len(sample.states)), *columns)), strict=True
     ):
         state, state_id = sample.states[index], int(sample.state_ids[index])
         if store.table.row(state) is None:
             store.add_to_table(state)
-        store.set_q(state, action, correction, total, int(steps), _error(variance))
+        store.set_q(state, action, correction, total, int(support), _error(variance))
         stale.discard((state_id, action))
         kept.add(state_id)
     states = read_states(store.database, (state_id for state_id, _ in stale))

@@ -3,11 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fcqldb.learners.fitted.knobs import K
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, State, Value
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
@@ -15,6 +17,8 @@ from fcqldb.store.writer import Store
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+FEW_VALUES = 32
 
 
 class Column:
@@ -25,6 +29,7 @@ class Column:
         self.has_missing = distinct.pop(None, False) is None
         self.present: list[Any] = sorted(distinct) if numeric else list(distinct)
         self.values: list[Value] = [*self.present, None] if self.has_missing else self.present
+        self.is_continuous = numeric and len(self.present) > FEW_VALUES
         code_of = dict(zip(self.values, range(len(self.values)), strict=True))
         self.codes: Integers = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
 
@@ -65,23 +70,37 @@ class Sample:
         self.pair_steps = np.bincount(self.row_pairs, steps)
         self.weights = np.bincount(self.row_pairs, self.row_weights)
         edges = np.searchsorted(self.pair_actions, np.arange(self.actions + 1))
-        self.spans = [slice(*edge) for edge in zip(edges[:-1], edges[1:], strict=True)]
+        self.spans = [slice(*edge) for edge in pairwise(edges)]
         """Each action's pairs."""
 
         self.next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
-        self.next_blocked = self._blocked([masks[row] for row in self.continues])
         self._passing: dict[Condition, Flags] = {}
+        self.next_allowed = self._allowed([masks[row] for row in self.continues])
+        """Actions by continuing rows: those that may be taken next. True if all always may."""
 
-    def _blocked(self, masks: list[str]) -> Flags | None:
-        """For each action, the continuing rows in whose next state it may not be taken."""
-        if not any(masks) and not self.policy.prohibitions:
-            return None
-        flags = "".join(mask or "1" * self.actions for mask in masks)
-        blocked = np.frombuffer(flags.encode(), "S1").reshape(-1, self.actions).T == b"0"
-        self._passing = {}
+        visits = np.bincount(self.pair_states, self.pair_steps, len(ids))
+        self.familiar: Flags = visits >= K.familiar
+        self.rare = (visits == 1).sum() / (visits > 0).sum()
+        self.is_small_world = bool(self.rare < K.rare)
+        """Whether states recur, so that a table over them can be filled."""
+
+    def _allowed(self, masks: list[str]) -> Flags | bool:
+        if not masks or not (any(masks) or self.policy.prohibitions):
+            return True
+        flags = "".join(mask.ljust(self.actions, "1") for mask in masks)
+        allowed = np.frombuffer(flags.encode(), "S1").reshape(-1, self.actions).T == b"1"
         for prohibition in self.policy.prohibitions:
-            blocked[prohibition.forbids] |= self.matching(prohibition.rule)[self.next_states]
-        return np.ascontiguousarray(blocked & ~blocked.all(axis=0))
+            allowed[prohibition.forbids] &= ~self.matching(prohibition.rule)[self.next_states]
+        return np.ascontiguousarray(allowed | ~allowed.any(axis=0))
+
+    @cached_property
+    def available(self) -> Flags:
+        """Actions by states: those known to be allowed there at times."""
+        available = np.full((self.actions, len(self.states)), self.next_allowed is True)
+        if self.next_allowed is not True:
+            actions, rows = np.nonzero(self.next_allowed)
+            available[actions, self.next_states[rows]] = True
+        return available
 
     @cached_property
     def columns(self) -> list[Column]:

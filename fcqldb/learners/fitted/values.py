@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
-from fcqldb.learners.fitted.design import RIDGE, Design, Term
+from fcqldb.learners.fitted.design import Design, Term, inverse_of
 from fcqldb.learners.fitted.knobs import K
 from fcqldb.learners.fitted.sample import Floats, Sample
+from fcqldb.rules.conditions import THRESHOLDS
 
 
 @dataclass
@@ -19,93 +19,135 @@ class Fit:
     terms: Sequence[Term]
     inverse_gram: Floats
     f_values: Floats
+    """Rules by actions."""
+    corrections: Floats
+    """Actions by states."""
     row_targets: Floats
     targets: Floats
-    features_sums: Floats
-    corrections: Floats
-    trust: Floats
-    """The share of each pair's residual that its correction takes up."""
-    next_values: Floats
-    variance: float
-    """Of a step's target about the features' sum."""
-    noise: float
-    """The variance of a step's target about its pair's mean."""
+    residuals: Floats
+    """Each pair's target less the features' sum."""
+    table: "Table"
+
+    @property
+    def least_variance(self) -> float:
+        """What rounding alone could produce."""
+        return float(max((1e-6 * np.abs(self.targets).max()) ** 2, 1e-250))
+
+    @property
+    def variance(self) -> float:
+        """Of a step's target about the features' sum."""
+        sample = self.design.sample
+        squares = sample.weights @ self.residuals**2 + sample.scatter(self.row_targets, self.targets)
+        freedom = max(sample.weights.sum() - len(self.terms), 1)
+        return max(float(squares / freedom), self.least_variance)
+
+
+class Table:
+    """How far each pair's own mean target is trusted over the features' sum, by empirical Bayes.
+
+    Pairs that were tried more than once tell the noise of a step from the features' misfit.
+    """
+
+    def __init__(
+        self, sample: Sample, row_targets: Floats, targets: Floats, residuals: Floats
+    ) -> None:
+        self._sample = sample
+        steps = sample.pair_steps
+        self.noise = self.misfit = 0.0
+        self.trust = np.zeros(len(steps))
+        if (steps - 1).sum() < 10:
+            return
+        self.noise = sample.scatter(row_targets, targets) / (sample.weights @ (1 - 1 / steps))
+        say = np.minimum(steps - 1, K.say)
+        self.misfit = max(say @ (residuals**2 - self.noise / steps) / say.sum(), 0.0)
+        # In a small world the table can hold every value, so the features get only a little say.
+        prior = max(self.misfit, self.noise / (K.maxk if sample.is_small_world else K.maxk2), 1e-300)
+        trust = prior / (prior + self.noise / steps)
+        least = K.mintrust if sample.is_small_world else K.mintrust2
+        self.trust = np.where(sample.familiar[sample.pair_states] & (trust >= least), trust, 0.0)
+
+    def corrections(self, residuals: Floats, hopeful: bool) -> Floats:
+        """Actions by states. If `hopeful`, a small world's untried actions get a bonus."""
+        sample = self._sample
+        corrections = np.zeros((sample.actions, len(sample.states)))
+        if hopeful and sample.is_small_world:
+            corrections[sample.available & sample.familiar] = K.hope * self.misfit**0.5
+        corrections.ravel()[sample.pair_keys] = self.trust * residuals
+        return corrections
 
 
 class Iteration:
-    """Repeats target = reward + discount * best next value, and a regression on the targets."""
+    """Repeats target = reward + discount * next value, and a regression on the targets."""
 
-    def __init__(self, sample: Sample, discount: float, longest_episode: int) -> None:
+    def __init__(self, sample: Sample, discount: float, longest: int, hopeful: bool) -> None:
+        """`longest` is the length of an episode; `hopeful` says that untried actions will be tried."""
         self._sample = sample
         self._discount = discount
+        self._hopeful = hopeful
+        self.q_values = _published_values(sample)
+        """Actions by states."""
         # No return lies outside these bounds, so a divergent regression cannot run away.
-        horizon = 1 / (1 - discount) if discount < 1 else longest_episode
+        horizon = 1 / (1 - discount) if discount < 1 else longest
         repeatable = sample.rewards[sample.continues]
         self._low = horizon * repeatable.min(initial=0) + sample.rewards.min(initial=0)
         self._high = horizon * repeatable.max(initial=0) + sample.rewards.max(initial=0)
         self._sweeps = int(np.clip(K.sweepwork / len(sample.rewards), K.sweeps, 1000))
-        state_steps = np.bincount(sample.pair_states, sample.pair_steps)
-        self._familiar = state_steps[sample.pair_states] >= K.familiar
 
-    def next_values(self, matches: Floats, f_values: Floats, corrections: Floats) -> Floats:
-        """The best allowed value in the next state of each continuing row."""
-        sample = self._sample
-        if not len(sample.continues):
-            return np.zeros(0)
-        q_values = f_values.T @ matches
-        q_values.ravel()[sample.pair_keys] += corrections
-        if sample.next_blocked is None:
-            best = q_values.max(axis=0)[sample.next_states]
-        else:
-            best = np.where(sample.next_blocked, -np.inf, q_values[:, sample.next_states]).max(0)
-        return np.clip(best, self._low, self._high)
-
-    def run(self, terms: Sequence[Term], next_values: Floats) -> Fit:
-        """Iterate from the given next values until they settle, or the round's effort is spent."""
+    def run(self, terms: Sequence[Term]) -> Fit:
+        """Iterate from the last Q values until they settle, or the effort is spent."""
         sample = self._sample
         design = Design(sample, [term.rule for term in terms])
         located = design.locate(terms)
-        gram = design.gram(located, located)
-        inverse = cho_solve(cho_factor(gram + RIDGE * np.eye(len(terms))), np.eye(len(terms)))
+        inverse = inverse_of(design.gram(located, located))
         matches = design.by_state.astype(float)
+        slip = K.slip * _share_of_sensors(design)
+        next_values = self._next_values(self.q_values, slip)
         for sweep in range(self._sweeps):
             row_targets = sample.rewards.copy()
             row_targets[sample.continues] += self._discount * next_values
             targets = sample.pair_means(row_targets)
-            coefficients = inverse @ design.sums(sample.weights * targets)[located]
-            f_values = design.f_values(located, coefficients)
-            features_sums = design.predict(f_values)
-            residuals = targets - features_sums
+            f_values = design.f_values(located, inverse @ design.sums(sample.weights * targets)[located])
+            q_values = f_values.T @ matches
+            residuals = targets - q_values.ravel()[sample.pair_keys]
             if sweep & (sweep - 1) == 0:
-                trust, noise = self._trust(row_targets, targets, residuals)
-            corrections = trust * residuals
-            previous, next_values = next_values, self.next_values(matches, f_values, corrections)
+                table = Table(sample, row_targets, targets, residuals)
+            corrections = table.corrections(residuals, self._hopeful)
+            q_values += corrections
+            previous, next_values = next_values, self._next_values(q_values, slip)
             change = np.abs(next_values - previous).max(initial=0) * self._discount
             if change <= K.tol * (1.001 - self._discount) * np.abs(targets).max():
                 break
-        squares = sample.weights @ residuals**2 + sample.scatter(row_targets, targets)
-        variance = squares / max(sample.weights.sum() - len(terms), 1)
-        return Fit(
-            design, terms, inverse, f_values, row_targets, targets, features_sums, corrections,
-            trust, next_values, float(variance), noise,
-        )  # fmt: skip
+        self.q_values = q_values
+        return Fit(design, terms, inverse, f_values, corrections, row_targets, targets, residuals, table)
 
-    def _trust(
-        self, row_targets: Floats, targets: Floats, residuals: Floats
-    ) -> tuple[Floats, float]:
-        """How far to trust each pair's own mean over the features' sum, by empirical Bayes.
+    def _next_values(self, q_values: Floats, slip: float) -> Floats:
+        """For each continuing row: the best allowed value, moved by `slip` toward their mean."""
+        q_values = q_values.take(self._sample.next_states, axis=1)
+        allowed = self._sample.next_allowed
+        best = q_values.max(axis=0, where=allowed, initial=-np.inf)
+        if slip:
+            best += slip * (q_values.mean(axis=0, where=allowed) - best)
+        values: Floats = np.clip(best, self._low, self._high)
+        return values
 
-        Pairs that were tried more than once tell the noise of a step from the features' misfit.
-        """
-        sample, steps = self._sample, self._sample.pair_steps
-        repeated = steps > 1
-        repeats = float(sample.weights @ (1 - 1 / steps))
-        if (steps - 1).sum() < 10:
-            return np.zeros(len(steps)), 0.0
-        noise = sample.scatter(row_targets, targets) / repeats
-        say = np.minimum(steps[repeated], K.say)
-        misfit = float(say @ (residuals[repeated] ** 2 - noise / steps[repeated]) / say.sum())
-        if misfit <= 0:
-            return np.zeros(len(steps)), noise
-        trust = misfit / (misfit + K.shrink * noise / steps)
-        return np.where(self._familiar & (trust >= K.mintrust), trust, 0.0), noise
+
+def _published_values(sample: Sample) -> Floats:
+    features = sample.policy.features.values()
+    matches = sample.matrix([feature.rule for feature in features])
+    q_values: Floats = np.array([feature.values for feature in features]).T @ matches
+    for index in np.flatnonzero(sample.familiar):
+        if row := sample.policy.q_row(sample.states[index]):
+            q_values[:, index] += row
+    return q_values
+
+
+def _share_of_sensors(design: Design) -> float:
+    """The share of the features' conditions that cut a continuous attribute.
+
+    Between two cuts all states look alike, so the best action seems able to stay there for ever,
+    and the danger beyond never reaches the values. Assuming that actions slip lets it through.
+    """
+    columns = design.sample.columns
+    conditions = [condition for rule in design.rules for condition in rule]
+    cuts = sum(c.op in THRESHOLDS and columns[c.attribute].is_continuous for c in conditions)
+    return cuts / max(len(conditions), 1)

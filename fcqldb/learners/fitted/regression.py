@@ -1,0 +1,68 @@
+"""Least squares on a changing subset of terms, with each change made by a rank-one update."""
+
+import numpy as np
+
+from fcqldb.learners.fitted.design import RIDGE, Design, inverse_of
+from fcqldb.learners.fitted.sample import Floats, Integers
+
+
+class Regression:
+    """Arrays over the chosen terms follow `chosen`; the others run over every offered term."""
+
+    def __init__(
+        self, design: Design, located: tuple[Integers, Integers], count: int, targets: Floats
+    ) -> None:
+        """Start with the first `count` of the located terms."""
+        self._design = design
+        self._located = located
+        self.chosen = list(range(count))
+        weights = design.sample.weights
+        moments = design.sums(weights * targets)[located]
+        gram = design.gram(self._at(self.chosen), located)
+        self.inverse = inverse_of(gram[:, :count])
+        self.coefficients = self.inverse @ moments[:count]
+        self.projections = self.inverse @ gram
+        """Each term's regression on the chosen ones."""
+        spanned = np.einsum("ij,ij->j", gram, self.projections)
+        self.own_sizes = design.sums(weights)[located] + RIDGE - spanned
+        """The weight of each term that the chosen ones do not span."""
+        self.own_sums = moments - self.coefficients @ gram
+        """Each term's sum of residuals."""
+        self.squares = float(weights @ targets**2 - self.coefficients @ moments[:count])
+
+    def _at(self, indices: list[int]) -> tuple[Integers, Integers]:
+        return self._located[0][indices], self._located[1][indices]
+
+    def fitted(self) -> Floats:
+        """The prediction for each pair."""
+        return self._design.predict(self._design.f_values(self._at(self.chosen), self.coefficients))
+
+    def insert(self, index: int) -> None:
+        """Add an offered term."""
+        (products,) = self._design.gram(self._at([index]), self._located)
+        size, column = self.own_sizes[index], self.projections[:, index].copy()
+        row = (products - products[self.chosen] @ self.projections) / size
+        coefficient = self.own_sums[index] / size
+        border = np.append(column, -1.0)
+        self.inverse = np.pad(self.inverse, (0, 1)) + np.outer(border, border / size)
+        self.projections = np.vstack([self.projections - np.outer(column, row), row])
+        self.coefficients = np.append(self.coefficients - coefficient * column, coefficient)
+        self._shift(row, coefficient, -size)
+        self.chosen.append(index)
+
+    def remove(self, position: int) -> int:
+        """Drop the chosen term at a position, and return its index."""
+        size = 1 / self.inverse[position, position]
+        column = self.inverse[position] * size
+        row, coefficient = self.projections[position], self.coefficients[position]
+        rest = np.arange(len(self.chosen)) != position
+        self.inverse = (self.inverse - np.outer(column, column / size))[np.ix_(rest, rest)]
+        self.projections = self.projections[rest] - np.outer(column[rest], row)
+        self.coefficients = (self.coefficients - coefficient * column)[rest]
+        self._shift(row, coefficient, size)
+        return self.chosen.pop(position)
+
+    def _shift(self, row: Floats, coefficient: float, size: float) -> None:
+        self.own_sizes += size * row**2
+        self.own_sums += size * coefficient * row
+        self.squares += size * coefficient**2
