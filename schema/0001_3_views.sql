@@ -14,7 +14,14 @@ CREATE VIEW retention AS SELECT nullif(keep_steps, 0) AS keep_steps, first_kept_
 
 CREATE VIEW attributes AS SELECT attribute_id, name AS attribute, kind, remembered FROM attribute;
 
-CREATE VIEW actions AS SELECT action_id, value AS action, name AS action_name FROM action;
+-- An action that a later log or an environment brought is not shown before then.
+CREATE VIEW actions AS
+SELECT action_id, value AS action, name AS action_name
+FROM action
+WHERE action_id < (
+    SELECT coalesce(min(subject), 9e999) FROM log_event
+    WHERE kind = 'actions' AND tick + 0.5 > (SELECT tick FROM horizon)
+);
 
 CREATE VIEW state_attributes AS
 SELECT state_id, attribute.name AS attribute, value

@@ -1,2 +1,2 @@
 -- The actions in policy order.
-SELECT value, name, vector FROM action ORDER BY action_id;
+SELECT value, name, vector FROM actions JOIN action USING (action_id) ORDER BY action_id;
