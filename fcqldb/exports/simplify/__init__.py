@@ -65,9 +65,10 @@ def simplify(
             world = _rebuilt(original, resources)
         resources.enter_context(database.transaction())
         if rollouts and world is not None:
-            trials = Trials(world, original, episodes)
+            slack = _RETURN_TOLERANCE if tolerance is None else tolerance
+            trials = Trials(world, original, episodes, slack)
             _enter_lists(database, original, trials, seed_states, int(max_rules), most // 5)
-            rules = trials.winner(_RETURN_TOLERANCE if tolerance is None else tolerance)
+            rules = trials.winner()
             returns = trials.figures(rules)
         else:
             lists = Fitter(database, original.policy, yardstick).lists(int(max_rules))
@@ -117,7 +118,9 @@ def _enter_lists(
         situations = situations + trials.visited(batch)
         examples = Examples.judged(original.policy, situations)
         for rules in Fitter(database, original.policy, examples).lists(max_rules):
-            trials.screen(rules)
+            if trials.enter(rules):
+                max_rules = len(rules.features)
+                break
 
 
 def _write(

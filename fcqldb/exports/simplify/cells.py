@@ -118,6 +118,10 @@ class Cells:
             for place in range(part.size)
         ]
 
+    def is_category(self, attribute: int) -> bool:
+        """Whether an attribute's cells are values, not intervals."""
+        return not self._parts[attribute].intervals
+
     def narrowed(self, tests: Tests, op: str, cells: list[int]) -> Tests:
         """A conjunction with one more condition, as `count_candidates.sql` gives it."""
         attribute = bisect_right(self._starts, cells[0]) - 1

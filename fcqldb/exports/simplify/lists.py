@@ -129,6 +129,19 @@ class Fitter:
                 break
         return lines
 
+    def _tightened(self, lines: _Lines) -> _Lines:
+        """Narrow a set of categories to one value wherever that loses nothing: it reads better."""
+        for index in range(len(lines) - 1):
+            for attribute, cells in sorted(lines[index].tests, key=lambda test: test[0]):
+                tests, action = lines[index]
+                seen = self._cells.of_examples[attribute, self._owners(lines) == index]
+                if len(cells) > 1 and self._cells.is_category(attribute) and len(seen):
+                    narrow = self._cells.narrowed(tests, "in", [int(np.bincount(seen).argmax())])
+                    changed = (*lines[:index], _Line(narrow, action), *lines[index + 1 :])
+                    if self._losses(changed).sum() <= self._losses(lines).sum():
+                        lines = changed
+        return lines
+
     def _owners(self, lines: _Lines) -> NDArray[np.int64]:
         """For each example, the first line that matches it."""
         owners = np.full(len(self._costs), len(lines) - 1)
@@ -160,6 +173,7 @@ class Fitter:
 
     def _finished(self, lines: _Lines) -> RuleList:
         visits, worth = self._examples.visits, self._examples.worth
+        lines = self._tightened(lines)
         # Neighbours with one action may change places, and read best with the widest first.
         ordered = [
             line

@@ -44,19 +44,27 @@ class _Recorder:
 class Trials:
     """Judges lists by their return, and finds the situations into which they lead."""
 
-    def __init__(self, world: World, original: Snapshot, episodes: int | None) -> None:
+    def __init__(
+        self, world: World, original: Snapshot, episodes: int | None, tolerance: float
+    ) -> None:
         """Without `episodes`, a trial is as many as the original plays in 50,000 steps."""
         self._world = _Recorder(world)
         self._original = original.policy
         self._seed = original.run.seed
         self._max_steps = original.run.settings.get("max_steps") or world.max_steps
-        self._returns: list[float] = []
+        self._tolerance = tolerance
+        returns = []
         for episode in count(1):
-            self._returns.append(self._play(self._original, episode, "simplify"))
+            returns.append(self._play(self._original, episode, "simplify"))
             is_enough = episode >= _FEWEST_EPISODES and len(self._world.situations) >= _STEPS
             if episode == (episodes or _MOST_EPISODES) or (is_enough and not episodes):
                 break
+        self._episodes = len(returns)
+        sampled = self._trial(self._original, self._episodes, "simplify", greedy=False)
+        self._sampled_return = fmean(sampled)
+        self._bar = max(fmean(returns), self._sampled_return)
         self._screened: dict[RuleList, float] = {}
+        self._tried: dict[RuleList, float] = {}
 
     def _play(self, policy: Policy, episode: int, purpose: str, greedy: bool = True) -> float:
         seed, random = episode_draws(self._seed, episode, purpose)
@@ -67,7 +75,7 @@ class Trials:
     ) -> list[float]:
         """The returns of so many episodes, or of fewer if the policy drags them out."""
         returns: list[float] = []
-        limit = len(self._world.situations) + 4 * _STEPS * episodes / len(self._returns)
+        limit = len(self._world.situations) + 2 * _STEPS * episodes / self._episodes
         while len(returns) < episodes and (len(returns) < 2 or len(self._world.situations) < limit):
             returns.append(self._play(policy, len(returns) + 1, purpose, greedy))
         return returns
@@ -78,50 +86,48 @@ class Trials:
         sample = Random(self._seed).sample(played, min(most, len(played)))
         return tally(((situation, 1) for situation in sample), most)
 
-    def screen(self, rules: RuleList) -> None:
-        """Enter a list, with a short trial."""
-        episodes = max(2, len(self._returns) // 5)
-        self._screened[rules] = fmean(self._trial(rules.policy(self._original), episodes, "screen"))
+    def enter(self, rules: RuleList) -> bool:
+        """Give a list a short trial, and say whether it proves as good as the original."""
+        policy = rules.policy(self._original)
+        self._screened[rules] = fmean(self._trial(policy, max(2, self._episodes // 5), "screen"))
+        bar = self._bar
+        return self._is_near(self._screened[rules], bar) and self._is_near(self._full(rules), bar)
 
-    def winner(self, tolerance: float) -> RuleList:
-        """The shortest list whose return is near the best list's.
+    def _full(self, rules: RuleList) -> float:
+        if rules not in self._tried:
+            policy = rules.policy(self._original)
+            self._tried[rules] = fmean(self._trial(policy, self._episodes, "simplify"))
+        return self._tried[rules]
 
-        Near is within `tolerance` of what that list gains over the best single action.
-        """
-        screened, full = self._screened, {}
+    def _is_near(self, found: float, bar: float, leeway: float = 1.0) -> bool:
+        """Whether a return gives up no more than the tolerated share of a gain over one action."""
+        one_action = next(iter(self._screened.values()))
+        return found >= bar - leeway * self._tolerance * max(0.0, bar - one_action)
 
-        def tried(rules: RuleList) -> float:
-            if rules not in full:
-                policy = rules.policy(self._original)
-                full[rules] = fmean(self._trial(policy, len(self._returns), "simplify"))
-                self._world.situations.clear()
-            return full[rules]
-
+    def winner(self) -> RuleList:
+        """The shortest list whose return is near the best list's."""
+        screened = self._screened
         ranked = sorted(screened, key=lambda rules: (-screened[rules], rules.loss))
-        best = max(ranked[:_FINALISTS], key=tried)
-        floor = min(screened[rules] for rules in ranked if len(rules.features) == 1)
-        slack = tolerance * max(0.0, tried(best) - floor)
+        best = max([*ranked[:_FINALISTS], *self._tried], key=self._full)
+        hopeful = [rules for rules in ranked if self._is_near(screened[rules], screened[best], 3)]
         for length in range(1, len(best.features)):
-            near = [r for r in ranked if screened[r] >= screened[best] - 3 * slack]
-            rivals = [rules for rules in near if len(rules.features) == length][:_FINALISTS]
-            if rivals and tried(rival := max(rivals, key=tried)) >= tried(best) - slack:
+            rivals = [rules for rules in hopeful if len(rules.features) == length][:_FINALISTS]
+            rival = max(rivals, key=self._full, default=None)
+            if rival and self._is_near(self._full(rival), self._full(best)):
                 return rival
         return best
 
     def figures(self, rules: RuleList) -> dict[str, float]:
-        """The returns of the original and of a list, on episodes that had no part in choosing."""
-        episodes = len(self._returns)
-        greedy = self._trial(self._original, episodes, "evaluate")
-        sampled = self._trial(self._original, episodes, "evaluate", greedy=False)
-        listed = self._trial(rules.policy(self._original), episodes, "evaluate")
-        episodes = min(len(greedy), len(listed))
-        costs = [before - after for before, after in zip(greedy, listed, strict=False)]
+        """The returns of the original and of a list, on episodes that had no part in the fit."""
+        listed = self._trial(rules.policy(self._original), self._episodes, "evaluate")
+        greedy = [self._play(self._original, i + 1, "evaluate") for i in range(len(listed))]
+        costs = [before - after for before, after in zip(greedy, listed, strict=True)]
         cost = summarise_returns(pd.DataFrame({"total_reward": costs}))
         return {
-            "episodes": episodes,
-            "return": fmean(listed[:episodes]),
-            "original_return": fmean(greedy[:episodes]),
-            "original_sampled_return": fmean(sampled),
+            "episodes": len(listed),
+            "return": fmean(listed),
+            "original_return": fmean(greedy),
+            "original_sampled_return": self._sampled_return,
             "return_cost": cost["mean_return"],
             "return_cost_ci95_low": cost["ci95_low"],
             "return_cost_ci95_high": cost["ci95_high"],
