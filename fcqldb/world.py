@@ -145,8 +145,11 @@ def make_environment(name: str, kwargs: Mapping[str, Any]) -> Env:
         raise Error(f"Cannot make the environment {name!r}: {error}") from error
 
 
-def recipe(env: Env) -> tuple[str | None, dict[str, Any]]:
-    """The id and the arguments that rebuild an environment, or None if there are none."""
+def recipe(env: Env, made_from_id: bool = False) -> tuple[str | None, dict[str, Any]]:
+    """The id and the arguments that rebuild an environment, or None if there are none.
+
+    Wrappers rule that out, unless it was just made from its id, so that its entry point added them.
+    """
     spec = env.spec
     registered = gym.registry.get(spec.id) if spec else None
     if spec is None or registered is None:
@@ -157,6 +160,6 @@ def recipe(env: Env) -> tuple[str | None, dict[str, Any]]:
         kwargs, defaults = json.loads(json.dumps([actual, defaults], allow_nan=False))
     except (TypeError, ValueError):
         return None, {}
-    if spec.additional_wrappers != registered.additional_wrappers:
+    if not made_from_id and spec.additional_wrappers != registered.additional_wrappers:
         return None, {}
     return spec.id, {name: value for name, value in kwargs.items() if value != defaults.get(name)}
