@@ -77,6 +77,16 @@ class Actor:
             return self.policy.greedy(state, allowed)
         return draw_index(self.policy.probabilities(state, allowed)[1], self.random.random())
 
+    def choose_all(self, states: list[State], masks: list[Mask], deterministic: bool) -> list[int]:
+        """`choose` for each row of a batch, with the same draws."""
+        policy = self.policy
+        if len(states) == 1:
+            return [self.choose(states[0], masks[0], deterministic)]
+        if deterministic:
+            return policy.for_each(policy.greedy, states, masks)
+        drawn_from = policy.for_each(policy.probabilities, states, masks)
+        return [draw_index(probabilities, self.random.random()) for _, probabilities in drawn_from]
+
     def native(self, chosen: Sequence[int]) -> Any:
         """An array of the environment's own values of chosen actions."""
         natives = [action.native() for action in self.policy.actions]

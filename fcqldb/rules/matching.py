@@ -3,12 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import and_, itemgetter
 from typing import Any, Generic, TypeVar
 
 from fcqldb.rules.conditions import Condition, Rule, State, Value
 
 Item = TypeVar("Item")
 
+_NUMBERS = (int, float)
 _REMEMBERED_VALUES = 4096
 _REMEMBERED_MATCHES = 50_000
 
@@ -19,13 +21,13 @@ class _Survivors(dict[Value, int]):
     def __init__(self, conditions: list[tuple[int, Condition]]) -> None:
         self._conditions = conditions
         named = {member for _, condition in conditions for member in condition.members}
-        self._cuts = sorted(value for value in named if isinstance(value, int | float))
+        self._cuts = sorted(value for value in named if isinstance(value, _NUMBERS))
         self._by_region: dict[object, int] = {}
 
     def __missing__(self, value: Any) -> int:
         # Numbers between the same two cuts pass the same conditions.
         region: object = value
-        if isinstance(value, int | float):
+        if isinstance(value, _NUMBERS):
             region = bisect_left(self._cuts, value) + bisect_right(self._cuts, value)
         survivors = self._by_region.get(region)
         if survivors is None:
@@ -53,16 +55,19 @@ class Matcher(Generic[Item]):
         self._survivors = [(index, _Survivors(tests)) for index, tests in by_attribute.items()]
         self._matches: dict[int, tuple[Item, ...]] = {}
 
-    def signature(self, state: State) -> int:
-        """The bit set of the items that match. States with one signature match the same items."""
-        bits = self._everything
+    def signatures(self, states: Sequence[State]) -> list[int]:
+        """Each state's bit set of the items that match, worked out a column at a time."""
+        bits = [self._everything] * len(states)
         for index, survivors in self._survivors:
-            bits &= survivors[state[index]]
+            column = map(itemgetter(index), states)
+            bits = list(map(and_, bits, map(survivors.__getitem__, column)))
         return bits
 
     def matching(self, state: State) -> tuple[Item, ...]:
         """The items whose rule the state satisfies, in their given order."""
-        bits = self.signature(state)
+        bits = self._everything
+        for index, survivors in self._survivors:
+            bits &= survivors[state[index]]
         matches = self._matches.get(bits)
         if matches is None:
             if len(self._matches) >= _REMEMBERED_MATCHES:

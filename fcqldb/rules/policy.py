@@ -7,12 +7,15 @@ whole state. The lowest tier with a matching row decides, and its rows combine b
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import exp
+from typing import TypeVar
 
 from fcqldb.errors import Error
 from fcqldb.rules.conditions import Rule, State
 from fcqldb.rules.matching import Matcher
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
+
+T = TypeVar("T")
 
 Mask = str | None
 """A '0' or '1' for each action; None allows them all."""
@@ -122,19 +125,22 @@ class Policy:
         return values.index(max(values))
 
     def greedy_batch(self, states: Sequence[State]) -> list[int]:
-        """`greedy` for many unmasked states, worked out once for those that match alike."""
-        if self.prohibitions:
-            return [self.greedy(state, self.allowed(state, None)) for state in states]
-        signature, q_row = self._features.signature, self.q_row
-        known: dict[object, int] = {}
-        actions = []
-        for state in states:
-            key = signature(state) if q_row(state) is None else state
-            action = known.get(key)
-            if action is None:
-                action = known[key] = self.greedy(state, None)
-            actions.append(action)
-        return actions
+        """`greedy` for many unmasked states."""
+        return self.for_each(self.greedy, states, [None] * len(states))
+
+    def for_each(
+        self, decide: Callable[[State, Mask], T], states: Sequence[State], masks: Sequence[Mask]
+    ) -> list[T]:
+        """`decide(state, allowed)` for many states, worked out once for those that match alike."""
+        in_table = [None if self.q_row(state) is None else state for state in states]
+        signatures = self._features.signatures(states), self._prohibitions.signatures(states)
+        known: dict[object, T] = {}
+        decisions = []
+        for state, key in zip(states, zip(masks, in_table, *signatures, strict=True), strict=True):
+            if key not in known:
+                known[key] = decide(state, self.allowed(state, key[0]))
+            decisions.append(known[key])
+        return decisions
 
     def probabilities(self, state: State, allowed: Mask) -> tuple[int, list[float]]:
         """The case that chooses, and each action's probability.
