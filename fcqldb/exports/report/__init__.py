@@ -10,6 +10,8 @@ import jinja2
 from fcqldb import __version__
 from fcqldb.errors import Error
 from fcqldb.exports.report.axes import Axis
+from fcqldb.exports.simplify.summary import cost_lines, rule_lines
+from fcqldb.logs.summary import sections
 from fcqldb.store.database import Database, PathLike, check_path
 from fcqldb.terminal import plain_rows, printable
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 _POINTS = 60
 _MOST_LIFETIMES = 300
 _MOST_RELATIVES = 3000
+_MOST_EFFECTS = 1000
 
 Row = dict[str, Any]
 
@@ -49,6 +52,7 @@ def _check_vacant(target: Path, overwrite: bool) -> None:
 def _contents(knowledge: "KnowledgeBase") -> Row:
     database = knowledge.database
     with database.transaction():
+        logs = _rows(database, "report/list_logs")
         return {
             "name": knowledge.path.name,
             "run": knowledge.run,
@@ -66,6 +70,10 @@ def _contents(knowledge: "KnowledgeBase") -> Row:
             "counts": _by_feature(database, "report/read_birth_counts"),
             "rivals": _by_feature(database, "report/read_birth_rivals"),
             "prohibitions": _rows(database, "report/list_prohibitions"),
+            "rule_lines": rule_lines(database),
+            "cost_lines": cost_lines(database),
+            "logs": logs,
+            "log_sections": list(sections(knowledge, _MOST_EFFECTS)) if logs else [],
             "facts": _rows(database, "report/list_facts"),
         }
 
@@ -91,7 +99,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["Axis"] = Axis
-    environment.filters["shown"] = _shown
+    environment.filters.update(shown=_shown, rows=plain_rows)
     return environment
 
 

@@ -62,7 +62,7 @@ def simplify(
         if not database.is_new:
             raise Error(f"{path} exists. Give the rule list a new file.")
         if rollouts and world is None and run.environment and run.observed[0].path:
-            world = _rebuilt(original, resources)
+            world = _rebuilt(knowledge, resources)
         resources.enter_context(database.transaction())
         if rollouts and world is not None:
             slack = _RETURN_TOLERANCE if tolerance is None else tolerance
@@ -94,9 +94,9 @@ def _check(path: PathLike, max_rules: int, tolerance: float | None, episodes: in
         raise Error(f"{path} exists. Give the rule list a new file.")
 
 
-def _rebuilt(original: Snapshot, resources: ExitStack) -> World:
+def _rebuilt(knowledge: KnowledgeBase, resources: ExitStack) -> World:
     try:
-        return resources.enter_context(rebuilt_world(original.run))
+        return resources.enter_context(rebuilt_world(knowledge.run, database=knowledge.database))
     except Error as error:
         raise Error(f"{error} To simplify without the environment, use --no-rollouts.") from None
 

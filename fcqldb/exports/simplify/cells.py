@@ -40,7 +40,7 @@ class _Categories:
             return [Condition(attribute, "!=", value) for value in outside]
         if len(inside) == 1:
             return [Condition(attribute, "=", inside[0])]
-        return [Condition(attribute, "in", tuple(sorted(inside, key=repr)))]
+        return [Condition(attribute, "in", tuple(inside))]
 
 
 class _Intervals:
