@@ -145,6 +145,7 @@ def main() -> None:
         times = {"learn": time.process_time() - started}
         times.update([*time_commands(path, arguments.only), *time_calls(path, arguments.only)])
         columns[name] = times
+        print(f"Timed the run '{name}'.", file=sys.stderr)
     print(pd.DataFrame(columns).to_string(float_format="{:.2f}".format))
 
 

@@ -124,10 +124,6 @@ class Policy:
         values = only_allowed(self.values(state), allowed)
         return values.index(max(values))
 
-    def greedy_batch(self, states: Sequence[State]) -> list[int]:
-        """`greedy` for many unmasked states."""
-        return self.for_each(self.greedy, states, [None] * len(states))
-
     def for_each(
         self, decide: Callable[[State, Mask], T], states: Sequence[State], masks: Sequence[Mask]
     ) -> list[T]:

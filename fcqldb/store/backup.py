@@ -1,6 +1,7 @@
 """Copy a run, even a live one, into one self-contained file."""
 
 import os
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,6 +27,8 @@ def backup(database: Database, path: PathLike, *, overwrite: bool = False) -> Pa
                 draft = Path(folder, "draft.db")
                 _write_copy(database.path, draft)
                 draft.replace(place)
+    except sqlite3.Error as error:
+        raise Error(f"Cannot copy {database.path} to {target}: {error}.") from error
     except OSError as error:
         raise Error(f"Cannot write {target}: {error.strerror or error}.") from error
     return target
@@ -45,7 +48,8 @@ def _check_vacant(target: Path, overwrite: bool) -> None:
 
 def _write_copy(source: Path, draft: Path) -> None:
     # A connection of its own: VACUUM cannot run inside a transaction that the caller has open.
-    with closing(Database(source)) as reader, reader.explaining_errors():
+    with closing(Database(source)) as reader:
+        reader.driver.set_progress_handler(None, 0)  # It would turn Ctrl-C into an SQLite error.
         reader.driver.execute(query("store/write_backup"), {"path": str(draft)})
     with draft.open("r+b") as written:
         os.fsync(written.fileno())

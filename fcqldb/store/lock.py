@@ -18,6 +18,8 @@ def writer_lock(path: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except filelock.Timeout:
         raise Error(f"{path} already has a writer: another agent has it open.") from None
+    except OSError as error:
+        raise Error(f"Cannot write {path}: {error.strerror or error}.") from error
     try:
         yield
     finally:
