@@ -90,7 +90,7 @@ class Agent(KnowledgeBase):
             as_stored = stored.environment_kwargs if stored and env == stored.environment else {}
             made = make_environment(env, {**as_stored, **(kwargs or {})})
             self._resources.callback(made.close)
-            name, kwargs = recipe(made)
+            name, kwargs = recipe(made, made_from_id=True)
             made_by = (env if name and ":" in env else name), kwargs
         elif not isinstance(env, gym.Env):
             raise Error(f"env must be a Gymnasium environment or its id, not {type(env).__name__}.")

@@ -121,11 +121,8 @@ class KnowledgeBase:
         if len(observed) >= _LARGE_BATCH:
             table.load()
         states = actor.states(observed, state, episode_start, reward)
-        if batched and deterministic and action_mask is None:
-            chosen = actor.policy.greedy_batch(states)
-        else:
-            masks = actor.masks(action_mask, len(states), batched)
-            chosen = [actor.choose(*row, deterministic) for row in zip(states, masks, strict=True)]
+        masks = actor.masks(action_mask, len(states), batched)
+        chosen = actor.choose_all(states, masks, deterministic)
         carried = None if actor.memory is None else tuple(zip(states, chosen, strict=True))
         return (actor.native(chosen) if batched else self.run.actions[chosen[0]].native()), carried
 
