@@ -151,9 +151,10 @@ def test_a_list_can_be_simplified_further(maze, new):
 
 
 def test_the_same_run_gives_the_same_list(maze, new):
-    with fcqldb.open(maze / "run.db") as kb, kb.simplify(new, max_rules=5, episodes=4) as again:
-        with fcqldb.open(maze / "short.db") as first:
-            assert (listed(again), figures(again)) == (listed(first), figures(first))
+    with fcqldb.open(maze / "run.db") as kb:
+        again = kb.simplify(new, max_rules=5, episodes=4)
+    with again, fcqldb.open(maze / "short.db") as first:
+        assert (listed(again), figures(again)) == (listed(first), figures(first))
 
 
 @pytest.mark.parametrize(

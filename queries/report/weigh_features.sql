@@ -2,7 +2,11 @@
 -- a learner that does not count them, how often its values were updated.
 SELECT
     feature_id, origin, pinned, score,
-    (SELECT sum(support) FROM policy_values WHERE feature_id = life.feature_id) AS support,
+    (
+        -- In a rule list, every action is valued from the same examples.
+        SELECT iif(life.origin = 'simplified', max(support), sum(support))
+        FROM policy_values WHERE feature_id = life.feature_id
+    ) AS support,
     (
         SELECT count(DISTINCT tick) FROM feature_value_history WHERE feature_id = life.feature_id
     ) AS updates

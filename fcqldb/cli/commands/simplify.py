@@ -21,7 +21,7 @@ def simplify(
         float | None,
         typer.Option(
             help="The share of the best list's gain over a single action that a shorter list may "
-            "give up. [default: 0.01 with rollouts, 0.001 without]"
+            "give up. [default: 0.01 with rollouts, 0 without]"
         ),
     ] = None,
     rollouts: Annotated[bool, typer.Option(help="Try the lists in the environment.")] = True,
@@ -33,6 +33,8 @@ def simplify(
     as_of: options.AsOf = None,
 ) -> None:
     """Write the policy as a short IF-THEN list in a new file, and say what that costs."""
+    from rich.console import Console
+
     from fcqldb.evaluation import rebuilt_world
     from fcqldb.exports.simplify import simplify
     from fcqldb.exports.simplify.summary import cost_lines, rule_lines
@@ -46,6 +48,7 @@ def simplify(
             kwargs = options.assignments(env_settings)
             rebuilt = rebuilt_world(knowledge.run, env, kwargs, database=knowledge.database)
             world = resources.enter_context(rebuilt)
+        resources.enter_context(Console(stderr=True).status("Fitting and trying rule lists"))
         with simplify(knowledge, path, max_rules, tolerance, rollouts, world, episodes) as short:
             rules, costs = rule_lines(short.database), cost_lines(short.database)
             prohibitions = short.database.rows("report/list_prohibitions")

@@ -27,7 +27,8 @@ _MOST_CELLS = 300_000
 """Bounds the examples times their attributes, and times the actions."""
 _MOST_STEPS = 200_000
 _ROUNDS = 3
-_RETURN_TOLERANCE, _VALUE_TOLERANCE = 0.01, 0.001
+_RETURN_TOLERANCE = 0.01
+"""Returns are noisy. Values are exact, and by default nothing of them is given up."""
 
 
 def simplify(
@@ -72,8 +73,8 @@ def simplify(
             returns = trials.figures(rules)
         else:
             lists = Fitter(database, original.policy, yardstick).lists(int(max_rules))
-            slack = _VALUE_TOLERANCE if tolerance is None else tolerance
-            rules = next(each for each in lists if each.loss <= lists[-1].loss + slack)
+            bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
+            rules = next((each for each in lists if each.loss <= bound), lists[-1])
             returns = {}
         agreement, lost = yardstick.compare(rules.policy(original.policy))
         figures.update(rules=len(rules.features), agreement=agreement, value_lost=lost, **returns)

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,9 @@ class _Categories:
 
     def place(self, value: Value) -> int:
         return self._places.get(value, len(self._values))
+
+    def passing(self, conditions: list[Condition]) -> Iterable[int]:
+        return [p for v, p in self._places.items() if all(c.holds(v) for c in conditions)]
 
     def conditions(self, attribute: int, places: set[int]) -> list[Condition]:
         inside = [value for value in self._values if self._places[value] in places]
@@ -68,6 +72,11 @@ class _Intervals:
 
     def place(self, value: Any) -> int:
         return self.intervals if value is None else bisect_left(self._cuts, value)
+
+    def passing(self, conditions: list[Condition]) -> Iterable[int]:
+        upper_ends = enumerate([*self._cuts, float("inf")])
+        places = [place for place, end in upper_ends if all(c.holds(end) for c in conditions)]
+        return range(places[0], places[-1] + 1) if places else []
 
     def conditions(self, attribute: int, places: set[int]) -> list[Condition]:
         if places == {self.intervals}:
@@ -133,6 +142,14 @@ class Cells:
         passing = dict(tests)
         passing[attribute] = frozenset(cells) & passing.get(attribute, frozenset(cells))
         return frozenset(passing.items())
+
+    def tests(self, rule: Rule) -> Tests:
+        """The conjunction of cells that comes nearest to a rule."""
+        found = {}
+        for attribute, conditions in groupby(rule, key=lambda condition: condition.attribute):
+            places = self._parts[attribute].passing(list(conditions))
+            found[attribute] = frozenset(self._starts[attribute] + place for place in places)
+        return frozenset((attribute, cells) for attribute, cells in found.items() if cells)
 
     def matches(self, tests: Tests) -> NDArray[np.bool_]:
         """Which examples pass."""

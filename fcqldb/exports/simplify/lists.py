@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, product
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +17,14 @@ from fcqldb.store.database import Database
 
 _ALWAYS: Tests = frozenset()
 _DEPTH = 8
-_CAUTIONS = (1.0, 30.0)
-"""Bold rules with exceptions above them suit smooth policies, and pure rules suit logical ones."""
+_BOLD, _PURE = 1.0, 30.0
+"""How many times a growing rule pays for its harm.
+
+Bold rules with exceptions above them suit smooth policies, and pure rules suit logical ones.
+"""
 _ACTIONS_TRIED = 3
 _VISITS_A_RULE = 3
-"""A rule must put right about this many visits, or it is taken for the original's noise."""
+"""A rule of four conditions must put right so many visits, or is taken for the original's noise."""
 _PRICE = 0.005
 """What a condition must earn, as a share of the loss that is left."""
 
@@ -61,6 +64,8 @@ class Fitter:
         self._cells = Cells(original, examples.states)
         self._search = Search(database, self._cells)
         self._matches = cache(self._cells.matches)
+        self._length = cache(self._cells.length)
+        self._ready = [self._cells.tests(feature.rule) for feature in original.features.values()]
         costs = examples.cost * examples.visits[:, None]
         self._defaults = np.argsort(costs.sum(axis=0), kind="stable")[:2].tolist()
         self._costs = costs / (costs[:, self._defaults[0]].sum() or 1.0)
@@ -69,9 +74,10 @@ class Fitter:
 
     def lists(self, max_rules: int) -> list[RuleList]:
         """The best list found of each length that is better than all shorter ones."""
+        styles = [(self._defaults[0], _BOLD), *((default, _PURE) for default in self._defaults)]
         found = [
             lines
-            for default, caution in product(self._defaults, _CAUTIONS)
+            for default, caution in styles
             for lines in self._prunings(self._grown(default, caution, max_rules * 3 // 2))
         ]
         length = min(max_rules, len(min(found, key=self._score)))
@@ -93,11 +99,12 @@ class Fitter:
         while len(lines) < most:
             losses = self._losses(lines)
             stakes = losses[:, None] - self._costs
-            price = self._price(losses.sum())
+            price = self._price(losses.sum() / caution)
             hopes = np.maximum(stakes, 0).sum(axis=0)
             for action in np.argsort(-hopes, kind="stable")[:_ACTIONS_TRIED].tolist():
-                tests = self._search.best(stakes[:, action], [_ALWAYS], _DEPTH, caution, price)
-                if tests and stakes[self._matches(tests), action].sum() > self._least_gain:
+                stake = stakes[:, action]
+                tests = self._search.best(stake, [_ALWAYS], _DEPTH, caution, price, self._ready)
+                if tests and stake @ self._matches(tests) > self._charge(tests, 0.0):
                     lines = (_Line(tests, action), *lines)
                     break
             else:
@@ -157,10 +164,12 @@ class Fitter:
         return max(self._least_gain / 6, _PRICE * loss)
 
     def _score(self, lines: _Lines) -> float:
-        """The loss, and a charge for each rule. Of two equal lists the briefer scores lower."""
-        conditions = sum(len(line.tests) for line in lines)
-        charge = self._least_gain * (len(lines) + conditions / 12)
-        return float(self._losses(lines).sum()) + charge
+        """The loss, and a charge for all that there is to read."""
+        loss = float(self._losses(lines).sum())
+        return loss + sum(self._charge(line.tests, loss) for line in lines)
+
+    def _charge(self, tests: Tests, loss: float) -> float:
+        return self._least_gain / 3 + self._price(loss) * self._length(tests)
 
     def _relabelled(self, lines: _Lines) -> _Lines:
         """Give each line the best action for its own examples, and drop those that have none."""

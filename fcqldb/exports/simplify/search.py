@@ -34,9 +34,15 @@ class Search:
         database.insert("temp.example_cell", [(i, cell) for i, row in by_example for cell in row])
 
     def best(
-        self, stakes: Floats, starts: Sequence[Tests], depth: int, caution: float, price: float
+        self,
+        stakes: Floats,
+        starts: Sequence[Tests],
+        depth: int,
+        caution: float,
+        price: float,
+        ready: Sequence[Tests] = (),
     ) -> Tests | None:
-        """The best conjunction that adds at most `depth` conditions to one of `starts`.
+        """The best conjunction that is `ready`, or adds at most `depth` conditions to a start.
 
         It earns the positive stakes of the examples that it matches, pays `caution` times the
         negative ones, and pays `price` for its length. None if no conjunction earns anything.
@@ -59,11 +65,12 @@ class Search:
             information = node.gain * math.log(node.gain / (node.gain + node.harm) / base)
             return information - price * self._cells.length(node.tests)
 
-        beam = []
-        for tests in starts:
+        def measured(tests: Tests) -> _Node:
             matched = self._cells.matches(tests)
-            beam.append(_Node(tests, int(gains[matched].sum()), int(harms[matched].sum())))
-        best, seen = max(beam, key=earnings), set(starts)
+            return _Node(tests, int(gains @ matched), int(harms @ matched))
+
+        beam = list(map(measured, starts))
+        best, seen = max([*beam, *map(measured, ready)], key=earnings), set(starts)
         weights = {"caution": caution, "price": price / 2, "base": base, "most": _BEAM + 1}
         for _ in range(depth):
             children = []
