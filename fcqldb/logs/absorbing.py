@@ -9,9 +9,10 @@ from fcqldb.limits import MAX_ACTIONS
 from fcqldb.logs import caution
 from fcqldb.logs.estimates import estimate_row
 from fcqldb.logs.evidence import evidence_rows, value_rows
+from fcqldb.logs.exact_rules import prefer_exact_rules
 from fcqldb.logs.regions import find_regions
 from fcqldb.logs.scoring import score_steps
-from fcqldb.logs.stored import StoredSteps
+from fcqldb.logs.stored import StateColumns, StoredSteps
 from fcqldb.loop import Loop
 from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import LOG, Mask
@@ -73,14 +74,16 @@ def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
     _record(store, "fit", source.source_id)
     first_tick = store.tick + 1
     database.insert("source", [source[:3]])
-    held_out = _write_steps(loop, source.source_id, steps)
+    columns = StateColumns(store)
+    held_out = _write_steps(loop, source.source_id, steps, columns)
     database.insert("log_fit", [(source.source_id, *source[3:], first_tick, store.tick, held_out)])
 
-    log = StoredSteps(store)
+    log = StoredSteps(store, columns)
     regions = find_regions(log)
     caution.lift_caution(store, "another log was added")
     caution.forbid_in_regions(store, regions, source.min_support)
     learner.settle()
+    prefer_exact_rules(store, learner, log)
     caution.forbid_under_features(store, log, source.min_support)
 
     discount = learner.settings.discount
@@ -95,12 +98,15 @@ def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
     store.flush()
 
 
-def _write_steps(loop: Loop, source_id: int, steps: Iterable[LoggedStep]) -> int:
+def _write_steps(
+    loop: Loop, source_id: int, steps: Iterable[LoggedStep], columns: StateColumns
+) -> int:
     """Log the steps, and return how many are held out."""
     store, memory = loop.store, loop.memory
     source_rows, held_out_rows = store.buffers["source_row"], 0
     flush_at = _FLUSH_VALUES // len(store.run.attributes)
     remembered: State = ()
+    states: dict[int, State] = {}
     for state, action, chance, reward, next_state, ending, mask, next_mask, row, held_out in steps:
         if memory is not None:
             is_first = store.ending != OPEN
@@ -110,7 +116,10 @@ def _write_steps(loop: Loop, source_id: int, steps: Iterable[LoggedStep]) -> int
         store.log_step(state, action, chance, reward, next_state, ending, LOG, mask, next_mask)
         source_rows.append((store.tick, source_id, row, held_out))
         held_out_rows += held_out
+        states[store.state_ids[state]] = state
         if len(source_rows) >= flush_at:
             store.flush()
+            columns.add(states)
+            states.clear()
     store.flush()
     return held_out_rows

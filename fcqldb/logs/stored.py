@@ -1,16 +1,49 @@
 """The whole step log as arrays, since evidence counts every row and not a sample of them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from fcqldb.logs.table import Array
-from fcqldb.rules.conditions import Condition, Rule, Value
+from fcqldb.rules.conditions import Condition, Rule, State, Value
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
 
 _CHUNK_VALUES = 400_000
 _CHUNK_STEPS = 50_000
+
+
+class StateColumns:
+    """States by attribute. Those that are added as they are written need not be read back."""
+
+    def __init__(self, store: Store) -> None:
+        self._database = store.database
+        self._ids: list[int] = []
+        self._parts: list[list[Array]] = [[] for _ in store.policy.attributes]
+        self._codes: list[dict[Value, int] | None] = [
+            None if attribute.kind == "number" else {} for attribute in store.policy.attributes
+        ]
+
+    def add(self, states: Mapping[int, State]) -> None:
+        """Keep some states, by id. Repeats do no harm."""
+        self._ids += states
+        for index, values in enumerate(zip(*states.values(), strict=True)):
+            codes = self._codes[index]
+            part = np.array(values, float) if codes is None else _coded(values, codes)
+            self._parts[index].append(part)
+
+    def complete(self, ids: Array) -> tuple[list[Array], list[list[Value] | None]]:
+        """The columns of the states with these sorted ids, and each attribute's categories."""
+        absent, chunk = np.setdiff1d(ids, self._ids), _CHUNK_VALUES // len(self._parts)
+        for first in range(0, len(absent), chunk):
+            self.add(read_states(self._database, absent[first : first + chunk].tolist()))
+        held, places = np.unique(self._ids, return_index=True)
+        places = places[np.searchsorted(held, ids)]
+        columns = []
+        while self._parts:
+            columns.append(np.concatenate(self._parts.pop(0))[places])
+        return columns, [None if codes is None else list(codes) for codes in self._codes]
 
 
 class StoredSteps:
@@ -20,7 +53,7 @@ class StoredSteps:
     its `categories`.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, at_hand: StateColumns | None = None) -> None:
         store.flush()
         numbers, masks = [], []
         self.masks: dict[str, int] = {"": 0}
@@ -42,19 +75,7 @@ class StoredSteps:
         self.state_ids: Array = ids
         self.states, self.next_states = places.reshape(2, -1)
         self.action_count = len(store.policy.actions)
-        self._read_columns(store)
-
-    def _read_columns(self, store: Store) -> None:
-        numeric = [attribute.kind == "number" for attribute in store.policy.attributes]
-        size, chunk = len(self.state_ids), _CHUNK_VALUES // len(numeric)
-        self.columns: list[Array] = [np.empty(size, float if n else np.int32) for n in numeric]
-        seen: list[dict[Value, int]] = [{} for _ in numeric]
-        for first in range(0, size, chunk):
-            states = read_states(store.database, self.state_ids[first : first + chunk].tolist())
-            for index, values in enumerate(zip(*states.values(), strict=True)):
-                coded = np.array(values, float) if numeric[index] else _coded(values, seen[index])
-                self.columns[index][first : first + chunk] = coded
-        self.categories = [None if n else list(s) for n, s in zip(numeric, seen, strict=True)]
+        self.columns, self.categories = (at_hand or StateColumns(store)).complete(ids)
 
     def passing(self, condition: Condition, states: Array | slice = slice(None)) -> Array:
         """Which of some states pass a condition, as `Condition.holds` has it."""
