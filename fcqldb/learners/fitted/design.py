@@ -22,6 +22,9 @@ class Term(NamedTuple):
 
 INTERCEPT = Term((), ALL)
 
+Located = tuple[Integers, Integers]
+"""Terms as the indices of their rules in a `Design`, and their actions."""
+
 
 def inverse_of(gram: Floats) -> Floats:
     """The inverse of a Gram matrix, with the ridge that lets terms coincide."""
@@ -44,7 +47,7 @@ class Design:
             if span.stop > span.start
         ]
 
-    def locate(self, terms: Sequence[Term]) -> tuple[Integers, Integers]:
+    def locate(self, terms: Sequence[Term]) -> Located:
         """The rule indices and the actions of terms."""
         rules = np.array([self._rule_index[term.rule] for term in terms], np.intp)
         return rules, np.array([term.action for term in terms], np.intp)
@@ -57,18 +60,18 @@ class Design:
         sums[:, ALL] = sums.sum(axis=1)
         return sums
 
-    def gram(self, left: tuple[Integers, Integers], right: tuple[Integers, Integers]) -> Floats:
+    def gram(self, left: Located, right: Located, weights: Floats) -> Floats:
         """The weighted inner products of two lists of located terms."""
         gram = np.zeros((len(left[0]), len(right[0])))
         for action, span, block in self._blocks:
             rows = np.flatnonzero((left[1] == action) | (left[1] == ALL))
             if len(rows):
                 columns = np.flatnonzero((right[1] == action) | (right[1] == ALL))
-                products = (block[left[0][rows]] * self.sample.weights[span]) @ block.T
+                products = (block[left[0][rows]] * weights[span]) @ block.T
                 gram[np.ix_(rows, columns)] += products[:, right[0][columns]]
         return gram
 
-    def f_values(self, terms: tuple[Integers, Integers], coefficients: Floats) -> Floats:
+    def f_values(self, terms: Located, coefficients: Floats) -> Floats:
         """Rules by actions: each term for all actions is added to every action's value."""
         values = np.zeros((len(self.rules), self.sample.actions + 1))
         values[terms] = coefficients

@@ -70,7 +70,7 @@ def _publish_f_values(store: Store, fit: Fit, f_values: Floats) -> None:
         for action, old in enumerate(feature.values):
             at = [positions[key] for key in ((rule, action), (rule, ALL)) if key in positions]
             if at:
-                variance = fit.variance * fit.inverse_gram[np.ix_(at, at)].sum()
+                variance = fit.variance * fit.covariance[np.ix_(at, at)].sum()
                 value, steps = f_values[rows[rule], action], support[rows[rule], action]
                 store.set_f(feature, action, float(value), int(steps), _error(variance))
             elif old:

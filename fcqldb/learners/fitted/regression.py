@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from fcqldb.learners.fitted.design import RIDGE, Design, inverse_of
-from fcqldb.learners.fitted.sample import Floats, Integers
+from fcqldb.learners.fitted.design import RIDGE, Design, Located, inverse_of
+from fcqldb.learners.fitted.sample import Floats
 
 
 class Regression:
     """Arrays over the chosen terms follow `chosen`; the others run over every offered term."""
 
     def __init__(
-        self, design: Design, located: tuple[Integers, Integers], count: int, targets: Floats
+        self, design: Design, located: Located, count: int, targets: Floats
     ) -> None:
         """Start with the first `count` of the located terms."""
         self._design = design
@@ -18,7 +18,7 @@ class Regression:
         self.chosen = list(range(count))
         weights = design.sample.weights
         moments = design.sums(weights * targets)[located]
-        gram = design.gram(self._at(self.chosen), located)
+        gram = design.gram(self._at(self.chosen), located, weights)
         self.inverse = inverse_of(gram[:, :count])
         self.coefficients = self.inverse @ moments[:count]
         self.projections = self.inverse @ gram
@@ -30,7 +30,7 @@ class Regression:
         """Each term's sum of residuals."""
         self.squares = float(weights @ targets**2 - self.coefficients @ moments[:count])
 
-    def _at(self, indices: list[int]) -> tuple[Integers, Integers]:
+    def _at(self, indices: list[int]) -> Located:
         return self._located[0][indices], self._located[1][indices]
 
     def fitted(self) -> Floats:
@@ -39,7 +39,7 @@ class Regression:
 
     def insert(self, index: int) -> None:
         """Add an offered term."""
-        (products,) = self._design.gram(self._at([index]), self._located)
+        (products,) = self._design.gram(self._at([index]), self._located, self._design.sample.weights)
         size, column = self.own_sizes[index], self.projections[:, index].copy()
         row = (products - products[self.chosen] @ self.projections) / size
         coefficient = self.own_sums[index] / size

@@ -69,6 +69,8 @@ class Sample:
         self.pair_actions, self.pair_states = np.divmod(self.pair_keys, len(ids))
         self.pair_steps = np.bincount(self.row_pairs, steps)
         self.weights = np.bincount(self.row_pairs, self.row_weights)
+        self.squared_weights = np.bincount(self.row_pairs, self.row_weights**2 / steps)
+        """Of each pair's steps. It equals `weights` until the sample is thinned."""
         edges = np.searchsorted(self.pair_actions, np.arange(self.actions + 1))
         self.spans = [slice(*edge) for edge in pairwise(edges)]
         """Each action's pairs."""
@@ -78,6 +80,8 @@ class Sample:
         self.next_allowed = self._allowed([masks[row] for row in self.continues])
         """Actions by continuing rows: those that may be taken next. True if all always may."""
 
+        self.stays = np.flatnonzero([known[a][:self.policy.observed] == known[b][:self.policy.observed] for a, b in zip(state_ids[self.continues].tolist(), next_ids[self.continues].tolist())]).astype(int)
+        self.stay_actions = actions[self.continues][self.stays]
         visits = np.bincount(self.pair_states, self.pair_steps, len(ids))
         self.familiar: Flags = visits >= K.familiar
         self.rare = (visits == 1).sum() / (visits > 0).sum()

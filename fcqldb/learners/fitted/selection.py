@@ -33,6 +33,10 @@ class Selection:
         centre = float(np.average(fit.targets, weights=sample.weights))
         self._row_targets = fit.row_targets - centre
         self._regression = Regression(design, located, len(fit.terms), fit.targets - centre)
+        # A rare outcome has little weight in a thinned sample, but each of its steps is evidence.
+        ratios = self._regression.inverse.diagonal() / np.maximum(fit.covariance.diagonal(), 1e-300)
+        self._steps_per_weight = np.ones(len(self._terms))
+        self._steps_per_weight[: len(ratios)] = np.clip(ratios, 1, 1 / sample.row_weights.min() + 1)
         self._scatter = sample.scatter(fit.row_targets, fit.targets)
         self._steps = float(sample.weights.sum())
         # Rounding error must not pass for evidence once the fit is exact.
@@ -74,7 +78,8 @@ class Selection:
         self._refunds = self._term_cost + (self._rule_costs * (uses == 1))[self._chosen_rules]
 
     def _drop(self) -> bool:
-        slack = np.round(self._losses - K.keep * self._refunds, 6)
+        losses = self._losses * self._steps_per_weight[self._regression.chosen]
+        slack = np.round(losses - K.keep * self._refunds, 6)
         slack[0] = np.inf  # The intercept stays.
         weakest = int(slack.argmin())
         if slack[weakest] < 0:
@@ -87,12 +92,13 @@ class Selection:
         if self._features >= most_features:
             usable &= self._prices <= self._term_cost
         sizes = np.maximum(regression.own_sizes, _INDEPENDENT)
-        gains = np.where(usable, regression.own_sums**2 / sizes / self._nat, 0.0)
+        shifts = regression.own_sums / sizes
+        gains = np.where(usable, shifts**2 * sizes / self._nat, 0.0)
         hopeful = np.flatnonzero(gains > self._prices)
         if not len(hopeful):
             return False
         gains, sizes, prices = gains[hopeful], sizes[hopeful], self._prices[hopeful]
-        sure = np.minimum(gains, sizes * self._rate(regression.own_sums[hopeful] / sizes))
+        sure = np.minimum(gains, sizes * self._rate(shifts[hopeful]))
         best = int(np.round(np.where(sure > prices, gains - prices, -1), 6).argmax())
         if sure[best] > prices[best]:
             self._insert(int(hopeful[best]), float(sure[best]))
@@ -131,12 +137,14 @@ class Selection:
         gains = sums**2 / (regression.own_sizes[new] + spanned[old, new]) / self._nat
         same_rule = self._chosen_rules[old] == self._rules[new]
         savings = np.where(same_rule, 0.0, self._refunds[old] - self._prices[new])
-        profits = np.round(gains - self._losses[old] + K.keep * savings, 6)
+        scales = self._steps_per_weight[regression.chosen][old]
+        profits = np.round((gains - self._losses[old]) * scales + K.keep * savings, 6)
         best = int(profits.argmax())
         if profits[best] < K.swap:
             return False
         rule = self._design.rules[self._chosen_rules[old[best]]]
         self.replaced[rule] = self._terms[new[best]].rule
+        self._steps_per_weight[new[best]] = scales[best]
         self._remove(int(old[best]))
         self._insert(int(new[best]), float(gains[best]))
         return True
@@ -148,6 +156,7 @@ class Selection:
             at = np.flatnonzero(rules == rule)
             values = regression.coefficients[at]
             loss = values @ np.linalg.solve(regression.inverse[at][:, at], values) / self._nat
+            loss *= self._steps_per_weight[regression.chosen][at].max()
             profits[rule] = round(loss - self._rule_costs[rule] - self._term_cost * len(at), 6)
         weakest = min(profits, key=profits.__getitem__)
         self.crowded_out.add(self._design.rules[weakest])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,6 @@ class Fit:
 
     design: Design
     terms: Sequence[Term]
-    inverse_gram: Floats
     f_values: Floats
     """Rules by actions."""
     corrections: Floats
@@ -33,7 +33,16 @@ class Fit:
         """What rounding alone could produce."""
         return float(max((1e-6 * np.abs(self.targets).max()) ** 2, 1e-250))
 
-    @property
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of the terms' coefficients, over the variance of a step, allowing for the weights."""
+        design = self.design
+        located = design.locate(self.terms)
+        inverse = inverse_of(design.gram(located, located, design.sample.weights))
+        squared = design.gram(located, located, design.sample.squared_weights)
+        return inverse @ squared @ inverse
+
+    @cached_property
     def variance(self) -> float:
         """Of a step's target about the features' sum."""
         sample = self.design.sample
@@ -98,7 +107,7 @@ class Iteration:
         sample = self._sample
         design = Design(sample, [term.rule for term in terms])
         located = design.locate(terms)
-        inverse = inverse_of(design.gram(located, located))
+        inverse = inverse_of(design.gram(located, located, sample.weights))
         matches = design.by_state.astype(float)
         slip = K.slip * _share_of_sensors(design)
         next_values = self._next_values(self.q_values, slip)
@@ -118,7 +127,7 @@ class Iteration:
             if change <= K.tol * (1.001 - self._discount) * np.abs(targets).max():
                 break
         self.q_values = q_values
-        return Fit(design, terms, inverse, f_values, corrections, row_targets, targets, residuals, table)
+        return Fit(design, terms, f_values, corrections, row_targets, targets, residuals, table)
 
     def _next_values(self, q_values: Floats, slip: float) -> Floats:
         """For each continuing row: the best allowed value, moved by `slip` toward their mean."""
@@ -127,6 +136,9 @@ class Iteration:
         best = q_values.max(axis=0, where=allowed, initial=-np.inf)
         if slip:
             best += slip * (q_values.mean(axis=0, where=allowed) - best)
+        if K.cons and not self._sample.is_small_world:
+            stays = self._sample.stays
+            best[stays] = q_values[self._sample.stay_actions, stays]
         values: Floats = np.clip(best, self._low, self._high)
         return values
 
