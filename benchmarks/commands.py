@@ -131,11 +131,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("--learner", default="fitted")
+    parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
     parser.add_argument("--only", nargs="+", default=[], help="time what has one of these words")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
     columns = {}
-    for name, (steps, extra) in RUNS.items():
+    for name in arguments.runs:
+        steps, extra = RUNS[name]
         path = arguments.folder / f"{arguments.learner} {name}.db"
         env = "benchmarks.commands:Distracted-v0" if extra else None
         kwargs = {"extra": extra} if extra else None
@@ -143,9 +145,11 @@ def main() -> None:
         with fcqldb.Agent(path, env, arguments.learner, env_kwargs=kwargs) as agent:
             agent.learn(steps=steps)
         times = {"learn": time.process_time() - started}
-        times.update([*time_commands(path, arguments.only), *time_calls(path, arguments.only)])
+        for timer in (time_commands, time_calls):
+            for what, seconds in timer(path, arguments.only):
+                times[what] = seconds
+                print(f"{name}: {what}: {seconds:.2f}", file=sys.stderr)
         columns[name] = times
-        print(f"Timed the run '{name}'.", file=sys.stderr)
     print(pd.DataFrame(columns).to_string(float_format="{:.2f}".format))
 
 
