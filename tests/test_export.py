@@ -200,6 +200,25 @@ def test_learned_policies_and_raw_observations(db, env, learner):
             assert predict(observation, mask) == agent.predict(observation, action_mask=mask)[0]
 
 
+@pytest.mark.parametrize(("env", "settings"), [("fcqldb/FoodMaze-v0", {"history": 2})])
+def test_python_carries_memory(db, env, settings):
+    with fcqldb.Agent(db, env, **settings) as agent:
+        agent.learn(steps=600).forbid(0, "previous2_action = up")
+        module, world = python_module(agent), gym.make(env)
+        for seed in range(5):
+            observation, reward, memory = world.reset(seed=seed)[0], None, None
+            episode = module["Episode"]()
+            for _ in range(20):
+                action, memory = agent.predict(observation, memory, reward=reward)
+                assert episode.predict(observation, reward=reward) == action
+                assert tuple(episode._last[0]) == memory[0][0]
+                observation, reward, terminated, *_ = world.step(action)
+                if terminated:
+                    break
+    with pytest.raises(ValueError, match="has memory"):
+        module["predict"](observation)
+
+
 def test_json_holds_the_whole_policy(db):
     attributes = [Attribute("<script>", "category"), Attribute("n", "number")]
     actions = [Action("[0, 1]", "left", True), Action("[1, 0]", "right", True)]

@@ -75,6 +75,16 @@ def test_the_originals_own_threshold_is_kept(db, new):
         assert short.predict({"x": [0.71234, 0.71235]})[0].tolist() == [0, 1]
 
 
+def test_a_rare_category_that_the_original_names_is_kept(db, new):
+    visited = [(code,) for code in range(400)] * 5 + [(999,)] * 4
+    with made(
+        db, [Attribute("id", "category")], [0, 1], [("id = 999", [0, 1])], visited=visited
+    ) as kb:
+        short = kb.simplify(new)
+    with short:
+        assert listed(short) == [("id = 999", 1), ("TRUE", 0)]
+
+
 def test_a_disagreement_is_weighed_by_the_value_that_it_loses(db, new):
     table = {(0,): [1, 0], (1,): [1, 0], (2,): [1, 0], (3,): [0, 50]}
     with tabled(db, X, [0, 1], table) as kb, kb.simplify(new, max_rules=1) as short:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, State, Value, conjunction
+from fcqldb.rules.conditions import Condition, Rule, State, Value, conjunction
 from fcqldb.rules.policy import Policy
 
 Tests = frozenset[tuple[int, frozenset[int]]]
@@ -20,11 +20,13 @@ _MOST_CATEGORIES = 250
 
 
 class _Categories:
-    """A cell for each common value, and one more for all the rest if there are any."""
+    """A cell for each value that is common or that the original names, and one for the rest."""
 
-    def __init__(self, values: Sequence[Value]) -> None:
+    def __init__(self, values: Sequence[Value], named: set[Value]) -> None:
         counts = Counter(values)
-        common = [value for value, _ in counts.most_common(_MOST_CATEGORIES)]
+        common = {value for value, _ in counts.most_common(_MOST_CATEGORIES)} | (
+            named & set(counts)
+        )
         self._values = sorted(common, key=lambda v: (v is None, isinstance(v, str), v))
         self._places = {value: place for place, value in enumerate(self._values)}
         self.size = len(common) + (len(counts) > len(common))
@@ -50,11 +52,11 @@ class _Categories:
 class _Intervals:
     """A cell between each two cuts, and a last one for a missing value."""
 
-    def __init__(self, values: Sequence[Any], known_cuts: Iterable[float]) -> None:
+    def __init__(self, values: Sequence[Any], named: set[Any]) -> None:
         present = sorted(value for value in values if value is not None)
         distinct = sorted(set(present))
         # The original's own thresholds come first, so that the list can agree with it exactly.
-        cuts = {bisect_right(distinct, cut): cut for cut in sorted(known_cuts)}
+        cuts = {bisect_right(distinct, cut): cut for cut in sorted(named - {None})}
         if len(distinct) <= _MOST_INTERVALS:
             gaps = list(range(1, len(distinct)))
         else:
@@ -102,15 +104,14 @@ class Cells:
     """The cells of all attributes, numbered in one sequence, and the cell of each example."""
 
     def __init__(self, policy: Policy, states: Sequence[State]) -> None:
-        cuts: list[set[float]] = [set() for _ in policy.attributes]
+        named: list[set[Value]] = [set() for _ in policy.attributes]
         for feature in policy.features.values():
             for condition in feature.rule:
-                if condition.op in THRESHOLDS:
-                    cuts[condition.attribute].add(condition.value)
+                named[condition.attribute].update(condition.members)
         columns = list(zip(*states, strict=True))
         self._parts = [
-            _Intervals(column, known) if attribute.kind == "number" else _Categories(column)
-            for attribute, column, known in zip(policy.attributes, columns, cuts, strict=True)
+            (_Intervals if attribute.kind == "number" else _Categories)(column, known)
+            for attribute, column, known in zip(policy.attributes, columns, named, strict=True)
         ]
         self._starts = np.cumsum([0, *(part.size for part in self._parts)]).tolist()
         self.of_examples: NDArray[np.int64] = np.array([

@@ -73,7 +73,7 @@ class Examples:
         is_allowed = np.array([list(mask or everything) for mask in masks]) == "1"
         regret = np.where(is_allowed, best_value[:, None] - values, 0.0)
         disagrees = is_allowed & (np.arange(len(everything)) != np.array(chosen)[:, None])
-        mean_regret = regret.sum() / max(1, disagrees.sum())
+        mean_regret = regret.sum() / max(1, np.count_nonzero(regret))
         cost = regret + disagrees * (_TIE_COST * mean_regret or 1.0)
         # A rule whose action is masked falls back on another, taken to be an average one.
         fallback = cost.sum(axis=1) / is_allowed.sum(axis=1)
