@@ -1,6 +1,6 @@
-"""Time explain, audit, as_of and verify on long runs in the food maze.
+"""Time explain, audit, as_of and verify on long runs.
 
-    python benchmarks/audit.py FOLDER [--steps 1000000] [--learners fitted fcql q-learning]
+    python benchmarks/audit.py FOLDER [--env ID] [--steps 1000000] [--learners fitted fcql q-learning]
 
 Each run is trained in FOLDER, and the times are CPU seconds once Python has started. Every call
 opens the file anew, so that nothing is answered from a cache of the one before.
@@ -21,10 +21,10 @@ import fcqldb
 Question = Callable[[fcqldb.KnowledgeBase], object]
 
 
-def train(path: Path, learner: str, steps: int) -> dict[str, float]:
+def train(path: Path, env: str, learner: str, steps: int) -> dict[str, float]:
     """Train a new run."""
     start = process_time()
-    with fcqldb.Agent(path, learner=learner, seed=1) as agent:
+    with fcqldb.Agent(path, env, learner, seed=1) as agent:
         agent.learn(steps=steps)
     return {"train": process_time() - start, "train, peak MB": _peak_megabytes()}
 
@@ -79,6 +79,7 @@ def _peak_megabytes() -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--env", default="fcqldb/FoodMaze-v0")
     parser.add_argument("--steps", type=int, default=1_000_000)
     parser.add_argument("--learners", nargs="+", default=["fitted", "fcql", "q-learning"])
     arguments = parser.parse_args()
@@ -90,7 +91,7 @@ def main() -> None:
             path = arguments.folder / f"{learner}.db"
             if path.exists():
                 raise SystemExit(f"{path} exists, and training must be timed: use another folder.")
-            found = pool.submit(train, path, learner, arguments.steps).result()
+            found = pool.submit(train, path, arguments.env, learner, arguments.steps).result()
             found |= pool.submit(verify, path).result()
             found["verify / train"] = found["verify"] / found["train"]
             results[learner] = found | pool.submit(inspect, path).result()

@@ -1,11 +1,8 @@
 """A knowledge base with an environment to learn in. It is its file's only writer."""
 
 import math
-import platform
-import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib.metadata import version
 from typing import Any
 
 import gymnasium as gym
@@ -13,6 +10,7 @@ import pandas as pd
 
 from fcqldb.acting import Actor
 from fcqldb.audit.steering import steer
+from fcqldb.audit.versions import versions
 from fcqldb.errors import Error, whole_number
 from fcqldb.evaluation import rebuilt_world
 from fcqldb.knowledge import KnowledgeBase
@@ -145,7 +143,7 @@ class Agent(KnowledgeBase):
             store = loop.store
             if store.finished_episodes < last_episode and store.tick < last_step:
                 start_exploring(loop, self._made_by)
-                store.note("started", _versions())
+                store.note("started", versions())
                 loop.stopping, self._learning = bool(caught), True
                 try:
                     loop.run(self._world, last_episode, last_step, callback)
@@ -233,10 +231,3 @@ class Agent(KnowledgeBase):
         """Release the file and its lock, and close an environment that was made from an id."""
         self._loop = None
         self._resources.close()
-
-
-def _versions() -> str:
-    packages = [f"{name} {version(name)}" for name in ("fcqldb", "gymnasium", "numpy", "scipy")]
-    return ", ".join(
-        [*packages, f"Python {platform.python_version()}", f"SQLite {sqlite3.sqlite_version}"]
-    )

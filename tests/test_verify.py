@@ -160,6 +160,14 @@ def test_a_rule_list_is_inspected_and_verified_from_its_examples(honest, db, tmp
     assert "the examples give" in found["problem"]
 
 
+def test_a_failure_points_to_other_versions(honest, db):
+    shutil.copy(honest("fcql"), db)
+    tamper(db, "UPDATE parameter SET value = 1")
+    assert "versions" not in set(verify(db).checks["check"])
+    tamper(db, "UPDATE run_event SET detail = 'fcqldb 0.0.1' WHERE kind = 'started'")
+    assert "trained with fcqldb 0.0.1" in str(verify(db))
+
+
 def test_a_run_verifies_while_it_trains(db):
     verdicts = []
     with open_agent(db, "fcql") as agent:

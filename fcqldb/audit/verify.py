@@ -12,6 +12,7 @@ import pandas as pd
 from fcqldb.audit.answer import Answer
 from fcqldb.audit.comparison import Problem, compare
 from fcqldb.audit.replay import logged_steps, replay
+from fcqldb.audit.versions import versions
 from fcqldb.rules.policy import LOG
 from fcqldb.rules.text import rule_text
 from fcqldb.store.database import Database, PathLike
@@ -101,8 +102,11 @@ class _Audit:
         else:
             last = min([last, *(int(p.tick) - 1 for p in broken if p.tick is not None)])
             ((last,),) = database.rows("audit/find_replayable_end", last=last)
-            again = f"{last:,} steps learned again, and every table compared"
-            self._check("replay", again, self._replay(last, partial=bool(broken)))
+            again = f"every table, against a replay of {last:,} steps"
+            if self._check("replay", again, self._replay(last, partial=bool(broken))):
+                for (then,) in database.rows("audit/find_other_versions", versions=versions()):
+                    detail = f"it was trained with {then}, which may learn differently from these"
+                    self.checks.append(("versions", "differ", detail))
 
     def _check(self, name: str, detail: str, problems: Iterator[Problem]) -> list[Problem]:
         found = list(problems)

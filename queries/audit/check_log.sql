@@ -1,12 +1,12 @@
 -- The first break of each kind in the step log, as rows of (tick, table, row, problem).
-WITH kept AS MATERIALIZED (
+WITH kept AS NOT MATERIALIZED (
     SELECT *, first_tick + steps - 1 AS last_tick FROM episode
     WHERE first_tick >= (SELECT first_kept_tick FROM run)
 ),
 expected_ticks AS (
     SELECT first_tick AS tick FROM kept
     UNION ALL
-    SELECT tick + 1 FROM step WHERE tick < (SELECT max(last_tick) FROM kept)
+    SELECT tick + 1 FROM step WHERE tick < (SELECT last_tick FROM kept ORDER BY episode DESC LIMIT 1)
 ),
 missing_step AS (
     SELECT min(tick) AS tick FROM expected_ticks WHERE tick NOT IN (SELECT tick FROM step)
