@@ -1,6 +1,6 @@
 """Time explain, audit, as_of and verify on long runs.
 
-    python benchmarks/audit.py FOLDER [--env ID] [--steps 1000000] [--learners fitted fcql q-learning]
+    python benchmarks/audit.py FOLDER [--env ID] [--steps 1000000] [--learners NAME ...]
 
 Each run is trained in FOLDER, and the times are CPU seconds once Python has started. Every call
 opens the file anew, so that nothing is answered from a cache of the one before.

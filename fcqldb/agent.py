@@ -10,7 +10,6 @@ import pandas as pd
 
 from fcqldb.acting import Actor
 from fcqldb.audit.steering import steer
-from fcqldb.audit.versions import versions
 from fcqldb.errors import Error, whole_number
 from fcqldb.evaluation import rebuilt_world
 from fcqldb.knowledge import KnowledgeBase
@@ -23,6 +22,7 @@ from fcqldb.signals import deferred_signals
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.runs import Run, read_run
 from fcqldb.store.states import QTable
+from fcqldb.versions import versions
 from fcqldb.world import (
     DEFAULT_ENVIRONMENT,
     AttributeFunction,

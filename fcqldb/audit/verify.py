@@ -12,11 +12,11 @@ import pandas as pd
 from fcqldb.audit.answer import Answer
 from fcqldb.audit.comparison import Problem, compare
 from fcqldb.audit.replay import logged_steps, replay
-from fcqldb.audit.versions import versions
 from fcqldb.rules.policy import LOG
 from fcqldb.rules.text import rule_text
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.runs import read_policy, read_rules, read_run, set_horizon
+from fcqldb.versions import versions
 
 _EVENTS_AT_A_TIME = 20_000
 _SAMPLED = 100
