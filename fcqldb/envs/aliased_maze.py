@@ -77,7 +77,7 @@ class AliasedMaze(gymnasium.Env[Observation, int | np.integer[Any]]):
         if render_mode not in (None, "ansi"):
             raise ValueError(f"render_mode must be 'ansi' or None, and not {render_mode!r}")
         self.render_mode = render_mode
-        self._step_reward = _number(step_reward, "step_reward")
+        self.step_reward = _number(step_reward, "step_reward")
         self._end_rewards = {
             GOAL: _number(goal_reward, "goal_reward"),
             TRAP: _number(trap_reward, "trap_reward"),
@@ -144,7 +144,7 @@ class AliasedMaze(gymnasium.Env[Observation, int | np.integer[Any]]):
             action = self.np_random.integers(len(MOVES))
         self.cell = self.moved(self.cell, int(action))
         symbol = self.cells[self.cell]
-        reward = self._end_rewards.get(symbol, self._step_reward)
+        reward = self._end_rewards.get(symbol, self.step_reward)
         seen = np.array(self.sights[self.cell], dtype=np.int64)
         return seen, reward, symbol in self._end_rewards, False, {}
 

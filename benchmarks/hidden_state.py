@@ -1,0 +1,123 @@
+"""How often `memory`, on its defaults, ends on the shortest route.
+
+python -m benchmarks.hidden_state [TASK ...] [--runs 100] [--first-seed 1000] [--steps 2000 15000]
+"""
+
+import argparse
+import random
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import fcqldb
+from fcqldb.envs.aliased_maze import GOAL, AliasedMaze, Cell
+from fcqldb.exports.routes import follow_route
+
+CHEESE = "SSSSS/S#S#S/S#G#S"
+CHEESE_DETOUR = 4
+"""The least that any policy adds to the shortest routes of all ten starts together. Two starts in
+the top row look alike and need opposite moves, and so do those of the middle row: 2 steps each."""
+WALL_SHARE = 0.3
+
+
+def t_maze(corridor: int) -> str:
+    """Two corridors that look alike. Only a gap seen from the start says which arm is the trap."""
+    wall, floor = "#" * corridor, "." * corridor
+    north = [f".#{wall}G", f"#S{floor}.", f"##{wall}X"]
+    return "/".join([*north, f"###{wall}", *reversed(north)])
+
+
+def is_solved_without_memory(maze: AliasedMaze) -> bool:
+    """Whether one action for each observation can take a shortest route from the start."""
+
+    def search(cell: Cell, chosen: dict[tuple[int, ...], int]) -> bool:
+        sight, distance = maze.sights[cell], maze.distances[cell]
+        return distance == 0 or any(
+            search(maze.moved(cell, action), chosen | {sight: action})
+            for action in range(4)
+            if chosen.get(sight, action) == action
+            and maze.distances.get(maze.moved(cell, action)) == distance - 1
+        )
+
+    return search(maze.starts[0], {})
+
+
+def random_maze(seed: int) -> str:
+    """A 7x7 maze that no memoryless policy solves in the fewest steps."""
+    draws = random.Random(f"maze {seed}")
+    while True:
+        cells = ["#" if draws.random() < WALL_SHARE else "." for _ in range(49)]
+        start, goal = draws.sample(range(49), 2)
+        cells[start], cells[goal] = "S", "G"
+        layout = "/".join("".join(cells[row : row + 7]) for row in range(0, 49, 7))
+        try:
+            maze = AliasedMaze(layout)
+        except ValueError:
+            continue
+        if not is_solved_without_memory(maze):
+            return layout
+
+
+#: Each task's layout for a seed, and its slip in training.
+TASKS: dict[str, tuple[Callable[[int], str], float]] = {
+    "A": (lambda seed: "A", 0.0),
+    "B": (lambda seed: "B", 0.0),
+    "random": (random_maze, 0.0),
+    "cheese": (lambda seed: CHEESE, 0.0),
+    "t-maze": (lambda seed: t_maze(10), 0.0),
+    "A-slip": (lambda seed: "A", 0.1),
+    "B-slip": (lambda seed: "B", 0.1),
+}
+
+
+def detour(knowledge: fcqldb.KnowledgeBase, maze: AliasedMaze) -> float:
+    """The greedy policy's steps beyond the shortest routes, summed over the starts."""
+    routes = [follow_route(knowledge, maze, start) for start in maze.starts]
+    if any(maze.cells[route[-1].cell] != GOAL for route in routes):
+        return float("inf")
+    return sum(len(route) - 1 - maze.distances[route[0].cell] for route in routes)
+
+
+def measure(task: str, seed: int, budgets: Sequence[int]) -> list[tuple[bool, int]]:
+    """After each number of steps: whether the route is the best, and the internal states."""
+    make_layout, slip = TASKS[task]
+    layout, results = make_layout(seed), []
+    least = CHEESE_DETOUR if layout == CHEESE else 0
+    with (
+        TemporaryDirectory() as folder,
+        fcqldb.Agent(Path(folder, "run.db"), AliasedMaze(layout, slip), "memory", seed) as agent,
+    ):
+        for steps in budgets:
+            agent.learn(steps=steps)
+            results.append((detour(agent, AliasedMaze(layout)) <= least, len(agent.features())))
+    return results
+
+
+def main() -> None:
+    """Print a line for each task and number of steps."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--steps", type=int, nargs="+", default=[2000, 15_000])
+    options = parser.parse_args()
+    budgets = sorted(options.steps)
+    seeds = range(options.first_seed, options.first_seed + options.runs)
+    for task in options.tasks or TASKS:
+        began = time.process_time()
+        runs = [measure(task, seed, budgets) for seed in seeds]
+        seconds = (time.process_time() - began) / len(seeds)
+        for steps, results in zip(budgets, zip(*runs, strict=True), strict=True):
+            missed = [seed for seed, (best, _) in zip(seeds, results, strict=True) if not best]
+            states = median(states for _, states in results)
+            print(
+                f"{task:8} {steps:6} steps: {len(seeds) - len(missed):3} of {len(seeds)} shortest, "
+                f"median {states:g} internal states, missed seeds {missed[:10]}"
+            )
+        print(f"{task:8} {seconds:.2f} CPU seconds a run", flush=True)
+
+
+if __name__ == "__main__":
+    main()
