@@ -200,19 +200,29 @@ def test_learned_policies_and_raw_observations(db, env, learner):
             assert predict(observation, mask) == agent.predict(observation, action_mask=mask)[0]
 
 
-@pytest.mark.parametrize(("env", "settings"), [("fcqldb/FoodMaze-v0", {"history": 2})])
+@pytest.mark.parametrize(
+    ("env", "settings"),
+    [
+        ("fcqldb/AliasedMazeA-v0", {"history": 2}),
+        ("fcqldb/AliasedMazeA-v0", {"learner": "value-split"}),
+        ("fcqldb/AliasedMazeB-v0", {"learner": "value-split", "ties": "random"}),
+        ("fcqldb/AliasedMazeB-v0", {"learner": "memory"}),
+    ],
+)
 def test_python_carries_memory(db, env, settings):
     with fcqldb.Agent(db, env, **settings) as agent:
-        agent.learn(steps=600).forbid(0, "previous2_action = up")
-        module, world = python_module(agent), gym.make(env)
-        for seed in range(5):
+        agent.learn(steps=300 if "history" in settings else 3000)
+        module, world, random = python_module(agent), gym.make(env), Random(0)
+        for seed in range(15):
             observation, reward, memory = world.reset(seed=seed)[0], None, None
             episode = module["Episode"]()
             for _ in range(20):
                 action, memory = agent.predict(observation, memory, reward=reward)
                 assert episode.predict(observation, reward=reward) == action
-                assert tuple(episode._last[0]) == memory[0][0]
-                observation, reward, terminated, *_ = world.step(action)
+                assert tuple(episode.state) == memory[0][0]
+                # The world sometimes slips, so that the memory meets the unforeseen too.
+                taken = random.randrange(4) if random.random() < 0.3 else action
+                observation, reward, terminated, *_ = world.step(taken)
                 if terminated:
                     break
     with pytest.raises(ValueError, match="has memory"):

@@ -11,6 +11,7 @@ from fcqldb.rules.policy import Feature
 from fcqldb.rules.text import rule_text
 
 _PLACEHOLDER = "POLICY: dict[str, Any] = {}\n"
+_MEMORY = "\n\n# The rest is exported only with a policy that has memory."
 
 
 def as_json(snapshot: Snapshot) -> str:
@@ -21,6 +22,8 @@ def as_json(snapshot: Snapshot) -> str:
 def as_python(snapshot: Snapshot) -> str:
     """The source of a module that needs nothing outside the standard library."""
     source = files(__package__).joinpath("standalone.py").read_text(encoding="utf-8")
+    if not snapshot.run.remembered:
+        source = source.partition(_MEMORY)[0]
     data = _laid_out(_document(snapshot), repr)
     return source.replace(_PLACEHOLDER, _PLACEHOLDER.replace("{}", data))
 
@@ -40,6 +43,8 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
         "format": 1,
         "fcqldb": __version__,
         "learner": run.learner,
+        "seed": run.seed,
+        "settings": run.settings,
         "combine": run.combine,
         "table_tier": run.table_tier,
         "parameters": snapshot.policy.parameters,

@@ -27,39 +27,6 @@ def action_values(observation: Any) -> list[float]:
     return _values(_read(observation, _ATTRIBUTES))
 
 
-class Episode:
-    """Carries the policy's memory, if it has one, from step to step."""
-
-    def __init__(self) -> None:
-        self._last: tuple[list[Any], int] | None = None
-
-    def predict(self, observation: Any, action_mask: Any = None, reward: Any = None) -> Any:
-        """The action for this step. `reward` is the last step's, which `value-split` needs."""
-        observed = list(_read(observation, _OBSERVED).values())
-        state = observed
-        if len(_OBSERVED) < len(_ATTRIBUTES):
-            state = _remember_steps(observed, self._last)
-        chosen = _greedy(_named(state), action_mask)
-        self._last = state, chosen
-        return POLICY["actions"][chosen]["action"]
-
-
-def _remember_steps(observed: list[Any], last: tuple[list[Any], int] | None) -> list[Any]:
-    """The observation, then the last action and observation, then those before."""
-    if last is None:
-        return observed + [None] * (len(_ATTRIBUTES) - len(observed))
-    return [*observed, _action_label(last[1]), *last[0]][: len(_ATTRIBUTES)]
-
-
-def _action_label(index: int) -> Any:
-    action, name = POLICY["actions"][index]["action"], POLICY["actions"][index]["name"]
-    return action if name == str(action) and not isinstance(action, list) else name
-
-
-def _named(state: list[Any]) -> dict[str, Any]:
-    return {attribute["name"]: state[index] for index, attribute in enumerate(_ATTRIBUTES)}
-
-
 def _greedy(state: dict[str, Any], action_mask: Any) -> int:
     values = _values(state)
     if action_mask is not None and len(action_mask) != len(values):
@@ -148,3 +115,92 @@ def _decoded(code: Any, decoder: str) -> Any:
         operator, operand, *words = words
         code = code // int(operand) if operator == "//" else code % int(operand)
     return code
+
+
+# The rest is exported only with a policy that has memory.
+
+from random import Random  # noqa: E402
+
+_DRAWS = Random(f"predict {POLICY.get('seed')}")
+
+
+class Episode:
+    """Carries the policy's memory from step to step."""
+
+    def __init__(self) -> None:
+        self.state: list[Any] = []
+        """The last observation's attributes, then the remembered ones."""
+        self._action = -1
+
+    def predict(self, observation: Any, action_mask: Any = None, reward: Any = None) -> Any:
+        """The action for this step. `reward` is the last step's, which `value-split` needs."""
+        observed = list(_read(observation, _OBSERVED).values())
+        if POLICY["learner"] == "value-split":
+            remembered = _nearest_value(self.state, self._action, reward, observed)
+        elif POLICY["learner"] == "memory":
+            remembered = _entered(self.state, self._action, observed)
+        else:
+            remembered = _history(self.state, self._action)
+        state = observed + remembered
+        named = {attribute["name"]: state[index] for index, attribute in enumerate(_ATTRIBUTES)}
+        self.state, self._action = state, _greedy(named, action_mask)
+        return POLICY["actions"][self._action]["action"]
+
+
+def _history(last: list[Any], action: int) -> list[Any]:
+    """The last action and observation, then those before."""
+    width = len(_ATTRIBUTES) - len(_OBSERVED)
+    if not last:
+        return [None] * width
+    value, name = POLICY["actions"][action]["action"], POLICY["actions"][action]["name"]
+    return [value if name == str(value) and not isinstance(value, list) else name, *last][:width]
+
+
+def _nearest_value(last: list[Any], action: int, reward: Any, observed: list[Any]) -> list[Any]:
+    """The internal state whose value is nearest to the one that the last step predicted."""
+    settings, zeros = POLICY["settings"], [0.0] * len(POLICY["actions"])
+    nearest = list(range(settings["internal_states"]))
+    if last:
+        if reward is None:
+            raise ValueError("This policy's memory needs the last step's reward: pass reward=.")
+        last_value = _Q_TABLE.get(tuple(last), zeros)[action]
+        predicted = (last_value - float(reward)) / settings["discount"]
+        gaps = [abs(max(_Q_TABLE.get((*observed, each), zeros)) - predicted) for each in nearest]
+        nearest = [each for each in nearest if gaps[each] == min(gaps)]
+    return [nearest[int(_DRAWS.random() * len(nearest)) if settings["ties"] == "random" else 0]]
+
+
+def _entered(last: list[Any], action: int, observed: list[Any]) -> list[Any]:
+    """The way of arriving at this observation, and the internal state that it leads to."""
+    came_from = "start"
+    if last:
+        # Where the internal state is unknown, it is taken for the one with the most ways in.
+        known = sorted((-len(ways), label) for label, ways in _internal_states(last[:-2]))
+        origin = last[-1] or (known[0][1] if known else _sight(last[:-2]))
+        came_from = f"{_word(POLICY['actions'][action]['name'])} from {origin}"
+    for label, ways in _internal_states(observed):
+        if came_from in ways:
+            return [came_from, label]
+    return last[-2:] if observed == last[:-2] else [None, None]
+
+
+def _internal_states(observed: list[Any]) -> list[tuple[str, list[str]]]:
+    """Each internal state of an observation, with the ways of arriving that lead to it."""
+    operands = ([c[2] for c in feature["conditions"]] for feature in POLICY["features"])
+    return [(label, ways) for *seen, ways, label in operands if seen == observed]
+
+
+def _sight(observed: list[Any]) -> str:
+    """The name of an observation, such as `[north, south = wall]`."""
+    names: dict[Any, list[str]] = {}
+    for index, attribute in enumerate(_OBSERVED):
+        if not attribute["labels"] or observed[index] != attribute["labels"][0][1]:
+            names.setdefault(observed[index], []).append(_word(attribute["name"]))
+    parts = [f"{', '.join(group)} = {_word(value)}" for value, group in names.items()]
+    return f"[{'; '.join(parts) or 'all ' + ', '.join(map(_word, dict.fromkeys(observed)))}]"
+
+
+def _word(value: Any) -> str:
+    if isinstance(value, str):
+        return value if value.isidentifier() or value.isdigit() else repr(value)
+    return "(missing)" if value is None else repr(value).removesuffix(".0")

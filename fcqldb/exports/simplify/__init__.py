@@ -1,11 +1,13 @@
 """Turn a policy into a short ordered IF-THEN list, and say what that costs."""
 
+import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from fcqldb.errors import Error, whole_number
@@ -18,6 +20,7 @@ from fcqldb.knowledge import KnowledgeBase
 from fcqldb.store.database import Database, PathLike, check_path
 from fcqldb.store.runs import write_run
 from fcqldb.store.writer import Evidence, Store
+from fcqldb.versions import versions
 from fcqldb.world import World
 
 MAX_RULES = 100
@@ -59,9 +62,9 @@ def simplify(
     yardstick = Examples.judged(original.policy, logged)
     figures: dict[str, Any] = {"source": knowledge.path.name, "source_steps": summary["steps"]}
     with ExitStack() as resources:
-        database = resources.enter_context(closing(Database(path, write=True)))
-        if not database.is_new:
-            raise Error(f"{path} exists. Give the rule list a new file.")
+        # The search works apart from the new file, so that stopping it leaves nothing there.
+        folder = resources.enter_context(TemporaryDirectory(prefix="fcqldb-simplify-"))
+        database = resources.enter_context(closing(Database(Path(folder, "work.db"), write=True)))
         if rollouts and world is None and run.environment and run.observed[0].path:
             world = _rebuilt(knowledge, resources)
         resources.enter_context(database.transaction())
@@ -76,8 +79,10 @@ def simplify(
             bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
             rules = next((each for each in lists if each.loss <= bound), lists[-1])
             returns = {}
-        agreement, lost = yardstick.compare(rules.policy(original.policy))
-        figures.update(rules=len(rules.features), agreement=agreement, value_lost=lost, **returns)
+    agreement, lost = yardstick.compare(rules.policy(original.policy))
+    figures.update(rules=len(rules.features), agreement=agreement, value_lost=lost, **returns)
+    _check_vacant(path)
+    with closing(Database(path, write=True)) as database, database.transaction():
         _write(database, original, rules, figures, {"max_rules": int(max_rules)})
     return KnowledgeBase(path)
 
@@ -89,10 +94,16 @@ def _check(path: PathLike, max_rules: int, tolerance: float | None, episodes: in
         raise Error(f"tolerance must be a number from 0 to 1, not {tolerance!r}.")
     if episodes is not None:
         whole_number(episodes, "episodes", least=2)
+    _check_vacant(path)
+
+
+def _check_vacant(path: PathLike) -> None:
     target = Path(path)
     check_path(target)
     if target.exists() and target.stat().st_size:
         raise Error(f"{path} exists. Give the rule list a new file.")
+    if not os.access(target.resolve().parent, os.W_OK):
+        raise Error(f"Cannot write {path}: its folder is read-only.")
 
 
 def _rebuilt(knowledge: KnowledgeBase, resources: ExitStack) -> World:
@@ -118,10 +129,23 @@ def _enter_lists(
     for _ in range(_ROUNDS):
         situations = situations + trials.visited(batch)
         examples = Examples.judged(original.policy, situations)
-        for rules in Fitter(database, original.policy, examples).lists(max_rules):
+        best_before = trials.best_return()
+        for rules in _spaced(Fitter(database, original.policy, examples).lists(max_rules)):
             if trials.enter(rules):
                 max_rules = len(rules.features)
                 break
+        else:
+            if trials.best_return() <= best_before:
+                return
+
+
+def _spaced(lists: list[RuleList]) -> Iterator[RuleList]:
+    """Every short list, and ever fewer of the long ones, whose neighbours play much alike."""
+    length = 0
+    for rules in lists:
+        if len(rules.features) >= 1.24 * length or rules is lists[-1]:
+            length = len(rules.features)
+            yield rules
 
 
 def _write(
@@ -135,6 +159,7 @@ def _write(
     form: dict[str, Any] = {"combine": policy.combine, "table_tier": policy.table_tier}
     write_run(database, replace(original.run, learner="simplified", settings=settings, **form))
     store = Store(database)
+    store.note("started", versions())
     evidence = Evidence(reason=f"from {figures['source']}")
     for fitted, support in zip(rules.features, rules.supports, strict=True):
         feature = store.adopt(fitted.rule, "simplified", evidence, fitted.tier)

@@ -1,5 +1,6 @@
 """Play policies in the environment, all on the same episodes, to compare their returns."""
 
+import math
 from collections import Counter
 from itertools import count
 from random import Random
@@ -75,7 +76,7 @@ class Trials:
     ) -> list[float]:
         """The returns of so many episodes, or of fewer if the policy drags them out."""
         returns: list[float] = []
-        limit = len(self._world.situations) + 2 * _STEPS * episodes / self._episodes
+        limit = len(self._world.situations) + 1.5 * _STEPS * episodes / self._episodes
         while len(returns) < episodes and (len(returns) < 2 or len(self._world.situations) < limit):
             returns.append(self._play(policy, len(returns) + 1, purpose, greedy))
         return returns
@@ -92,6 +93,10 @@ class Trials:
         self._screened[rules] = fmean(self._trial(policy, max(2, self._episodes // 5), "screen"))
         bar = self._bar
         return self._is_near(self._screened[rules], bar) and self._is_near(self._full(rules), bar)
+
+    def best_return(self) -> float:
+        """The best that any list has earned in its short trial."""
+        return max(self._screened.values(), default=-math.inf)
 
     def _full(self, rules: RuleList) -> float:
         if rules not in self._tried:
