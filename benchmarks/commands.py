@@ -57,14 +57,14 @@ if __name__ != "__main__":  # The environment's id imports this module again, un
     gymnasium.register("Distracted-v0", "benchmarks.environments:DistractedMaze")
 
 
-def time_commands(path: Path, only: list[str]) -> Iterator[tuple[str, float]]:
+def time_commands(path: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, float]]:
     """Run each command in a process of its own. `rows` are 5,000 of the run's steps."""
     with TemporaryDirectory() as folder, fcqldb.open(path) as knowledge:
         names = {"db": path, "feature": knowledge.features()["feature_id"][0]}
         names |= {"copy": knowledge.backup(Path(folder, "copy.db")), "rows": Path(folder, "a.csv")}
         logged_rows(knowledge).to_csv(names["rows"], index=False)
         for index, command in enumerate(COMMANDS):
-            if only and not any(word in command for word in only):
+            if not wanted(command):
                 continue
             names["new"] = Path(folder, str(index))
             words = [word.format(**names) for word in shlex.split(command)]
@@ -90,7 +90,7 @@ def logged_rows(knowledge: fcqldb.KnowledgeBase) -> pd.DataFrame:
     return wide.reset_index().drop(columns="tick").infer_objects()
 
 
-def time_calls(path: Path, only: list[str]) -> Iterator[tuple[str, float]]:
+def time_calls(path: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, float]]:
     """Make each call on a knowledge base that has just been opened."""
     with fcqldb.open(path) as knowledge:
         feature = int(knowledge.features()["feature_id"][0])
@@ -120,7 +120,7 @@ def time_calls(path: Path, only: list[str]) -> Iterator[tuple[str, float]]:
         "export": lambda kb: kb.export(),
     }
     for name, call in calls.items():
-        if not only or any(word in name for word in only):
+        if wanted(name):
             started = time.process_time()
             with fcqldb.open(path) as knowledge:
                 call(knowledge)
@@ -132,9 +132,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--learner", default="fitted")
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
-    parser.add_argument("--only", nargs="+", default=[], help="time what has one of these words")
+    parser.add_argument("--skip", nargs="+", default=[], help="leave out what has one of these")
+    parser.add_argument("--only", nargs="+", default=[""], help="time what has one of these words")
     arguments = parser.parse_args()
     arguments.folder.mkdir(exist_ok=True)
+
+    def wanted(what: str) -> bool:
+        is_named = any(word in what for word in arguments.only)
+        return is_named and not any(word in what for word in arguments.skip)
+
     columns = {}
     for name in arguments.runs:
         steps, extra = RUNS[name]
@@ -146,7 +152,7 @@ def main() -> None:
             agent.learn(steps=steps)
         times = {"learn": time.process_time() - started}
         for timer in (time_commands, time_calls):
-            for what, seconds in timer(path, arguments.only):
+            for what, seconds in timer(path, wanted):
                 times[what] = seconds
                 print(f"{name}: {what}: {seconds:.2f}", file=sys.stderr)
         columns[name] = times

@@ -1,6 +1,6 @@
 """Kill training at random moments, and check that each file ends as an unbroken run does.
 
-python -m benchmarks.crashes [--kills 200] [--steps 5000]
+python -m benchmarks.crashes [--kills 200] [--steps 2000]
 """
 
 import argparse
@@ -24,8 +24,8 @@ RUNS: dict[str, dict[str, Any]] = {
     "fcql": {"env": "fcqldb/FoodMaze-v0", "delay": 20},
     "q-learning": {"env": "fcqldb/FoodMaze-v0"},
     "value-split": {"env": "fcqldb/AliasedMazeA-v0"},
-    "sga": {"env": "fcqldb/AliasedMazeA-v0"},
-    "memory": {"env": "fcqldb/AliasedMazeA-v0"},
+    "sga": {"env": "fcqldb/AliasedMazeA-v0", "max_steps": 100},
+    "memory": {"env": "fcqldb/AliasedMazeA-v0", "max_steps": 100, "window": 300},
 }
 
 
@@ -111,7 +111,7 @@ def survive_kills(folder: Path, learner: str, kills: int, steps: int, seed: int 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=200)
-    parser.add_argument("--steps", type=int, default=5000, help="the length of each run")
+    parser.add_argument("--steps", type=int, default=2000, help="the length of each run")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for index, learner in enumerate(RUNS):

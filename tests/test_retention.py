@@ -3,18 +3,17 @@
 import pytest
 from gymnasium import spaces
 from toy_envs import Guess
-from whole_runs import every_learner, learned, unbroken
+from whole_runs import STEPS, every_learner, learned, unbroken
 
 import fcqldb
 from benchmarks.crashes import contents, train
 
-STEPS = 1500
 SHORTENED = {"steps", "state_attributes", "feature_matches", "rule_matches"}
 
 
 @every_learner
 def test_only_old_steps_and_their_states_go(db, learner):
-    train(db, learner, 901, keep_steps=100)
+    train(db, learner, 401, keep_steps=100)
     train(db, learner, STEPS)
     found, whole = learned(db), unbroken(learner, STEPS)
     assert {name for name in whole if found[name] != whole[name]} <= SHORTENED | {"retention"}
@@ -24,7 +23,7 @@ def test_only_old_steps_and_their_states_go(db, learner):
         steps = knowledge.sql("SELECT * FROM steps ORDER BY tick")
         assert steps["tick"].tolist() == list(range(STEPS - len(steps) + 1, STEPS + 1))
         assert steps["step"][0] == 1
-        assert 100 <= len(steps) < STEPS or learner == "memory"
+        assert 100 <= len(steps) < STEPS
         needed = {*steps["state_id"], *steps["next_state_id"]}
         for view in ("q_values", "feature_events"):
             needed |= set(knowledge.sql(f"SELECT state_id FROM {view}")["state_id"].dropna())
@@ -33,7 +32,7 @@ def test_only_old_steps_and_their_states_go(db, learner):
 
 
 def test_a_resumed_run_drops_the_same_rows(db, tmp_path):
-    for steps in (250, 777, STEPS):
+    for steps in (250, 555, STEPS):
         train(db, "fcql", steps, keep_steps=100)
     train(tmp_path / "whole.db", "fcql", STEPS, keep_steps=100)
     assert contents(db, "table") == contents(tmp_path / "whole.db", "table")

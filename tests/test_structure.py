@@ -22,7 +22,7 @@ LAYERS = [
     {"learners", "world"},
     {"store"},
     {"rules", "spaces"},
-    {"envs", "errors", "limits", "signals", "terminal", "__version__"},
+    {"envs", "errors", "limits", "signals", "terminal", "versions", "__version__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

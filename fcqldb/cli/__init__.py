@@ -1,6 +1,8 @@
 """The command line. Each module of `commands` is the command of its name."""
 
+import atexit
 import functools
+import gc
 import os
 import pkgutil
 import sys
@@ -60,4 +62,7 @@ def main() -> None:
     """Run the command line."""
     # As with `python -m`, `--env module:Name-v0` finds a module in the current folder.
     sys.path.append(os.curdir)
+    # Looking for garbage among the libraries' objects is a quarter of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="fcqldb")
