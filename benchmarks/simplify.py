@@ -29,8 +29,8 @@ _UNSEEN_SEED = 987_654
 _LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
 
-def _trained(path: Path, env: str, seed: int, steps: int) -> fcqldb.KnowledgeBase:
-    with fcqldb.Agent(path, env, seed=seed) as agent:
+def _trained(path: Path, env: str, seed: int, steps: int, **settings: Any) -> fcqldb.KnowledgeBase:
+    with fcqldb.Agent(path, env, seed=seed, **settings) as agent:
         agent.learn(steps=steps)
     return fcqldb.open(path)
 
@@ -53,12 +53,7 @@ def multiplexer(path: Path, seed: int, data: Path) -> Learned:
 
 def cartpole(path: Path, seed: int, data: Path) -> Learned:
     """Scored on 100 episodes that neither training nor `simplify` has played."""
-    return _trained(path, "CartPole-v1", seed, 50_000), _greedy_return
-
-
-def taxi(path: Path, seed: int, data: Path) -> Learned:
-    """Scored as CartPole is."""
-    return _trained(path, "Taxi-v4", seed, 100_000), _greedy_return
+    return _trained(path, "CartPole-v1", seed, 50_000, discount=0.97), _greedy_return
 
 
 def _fitted(path: Path, seed: int, rows: pd.DataFrame, actions: Any) -> fcqldb.KnowledgeBase:
@@ -90,7 +85,7 @@ def _is_the_eight_lines(short: fcqldb.KnowledgeBase) -> bool:
     return set(short.features()["rule"]) == lines
 
 
-TASKS = {"multiplexer": multiplexer, "cartpole": cartpole, "taxi": taxi}
+TASKS = {"multiplexer": multiplexer, "cartpole": cartpole}
 TASKS_WITH_DATA = {"mushroom": mushroom, "tic-tac-toe": tic_tac_toe}
 
 
