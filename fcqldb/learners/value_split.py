@@ -17,17 +17,17 @@ from fcqldb.spaces.attributes import Attribute
 
 
 class Settings(base.Settings):
-    """The paper gives only the number of internal states. The rest suit its maze A."""
+    """The paper gives only the number of states. The rest suit maze A with `max_steps=30`."""
 
     internal_states: int = Field(3, ge=1, le=100)
     """For every observation."""
-    learning_rate: float = Field(0.5, gt=0, le=1)
-    discount: float = Field(0.6, gt=0, le=1)
-    epsilon: float = Field(0.3, ge=0, le=1)
+    learning_rate: float = Field(0.4, gt=0, le=1)
+    discount: float = Field(0.4, gt=0, le=1)
+    epsilon: float = Field(0.6, ge=0, le=1)
     """The chance of a uniform action at first."""
-    exploration_steps: int = Field(18_000, ge=1)
+    exploration_steps: int = Field(16_000, ge=1)
     """Epsilon falls linearly, after each episode, to 0 at this step."""
-    ties: Literal["first", "random"] = "first"
+    ties: Literal["first", "random"] = "random"
     """Which internal state is taken at the start, and among those equally near the prediction."""
 
 

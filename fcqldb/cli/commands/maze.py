@@ -1,0 +1,25 @@
+"""`fcqldb maze`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fcqldb.cli import options
+from fcqldb.terminal import printable
+
+
+def maze(
+    database: options.DatabasePath,
+    path: Annotated[
+        Path | None, typer.Argument(metavar="[PICTURE]", help="By default, DB's name with .png.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace PICTURE.")] = False,
+    as_of: options.AsOf = None,
+) -> None:
+    """Draw an aliased maze with the learned route and the cells that were told apart."""
+    from fcqldb.exports.maze_picture import draw_maze
+
+    with options.open_knowledge(database, as_of) as knowledge:
+        written = draw_maze(knowledge, path or database.with_suffix(".png"), overwrite=overwrite)
+    print(f"Wrote {printable(str(written))}.")
