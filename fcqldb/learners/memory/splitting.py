@@ -62,18 +62,25 @@ class Splitter:
         if self._merge(places, sight):
             return True
         moved, misfits = False, []
+        # To split off the only way into a state would merely rename the state.
+        ways_in = Counter(
+            comparison.owners[e] for e in entrances if e.origin != comparison.owners[e]
+        )
         for entrance in entrances:
             owner = comparison.owners[entrance]
             if comparison.support[entrance] == comparison.support[owner]:
                 continue
             unlike = {place: comparison.difference(entrance, place) for place in places}
             nearest = min(places, key=lambda place: (unlike[place].gain_ratio, place != owner))
+            # A step that shows no change is taken to make none, unless the evidence says so.
+            idle = entrance.origin in unlike and not self._is_real(unlike[entrance.origin])
+            nearest = entrance.origin if idle else nearest
             if not self._is_real(unlike[nearest]):
-                if nearest != owner and unlike[owner].evidence > 0:
+                if nearest != owner and (idle or unlike[owner].evidence > 0):
                     self._automaton.owners[entrance] = nearest
                     self._reassigned.add(entrance)
                     moved = True
-            elif self._is_real(unlike[owner]):
+            elif self._is_real(unlike[owner]) and (entrance.origin == owner or ways_in[owner] > 1):
                 misfits.append((unlike[nearest].gain_ratio, entrance))
         # Moves may make a split needless, so it waits for them, but not for ever.
         if misfits and (first_sweep or not moved):
