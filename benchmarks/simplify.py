@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("tasks", nargs="*", metavar="TASK")
     parser.add_argument("--data", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--first-seed", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--show", action="store_true", help="print each list")
     arguments = parser.parse_args()
     available = [*TASKS, *(TASKS_WITH_DATA if arguments.data else ())]

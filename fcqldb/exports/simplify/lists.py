@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +66,7 @@ class Fitter:
         self._matches = cache(self._cells.matches)
         self._length = cache(self._cells.length)
         self._ready = [self._cells.tests(feature.rule) for feature in original.features.values()]
+        self._own = set(self._ready)
         costs = examples.cost * examples.visits[:, None]
         self._defaults = np.argsort(costs.sum(axis=0), kind="stable")[:2].tolist()
         self._costs = costs / (costs[:, self._defaults[0]].sum() or 1.0)
@@ -74,16 +75,19 @@ class Fitter:
 
     def lists(self, max_rules: int) -> list[RuleList]:
         """The best list found of each length that is better than all shorter ones."""
-        styles = [(self._defaults[0], _BOLD), *((default, _PURE) for default in self._defaults)]
+        # At depth 0, a list is made of the original's own features alone.
+        pure = product(self._defaults, [_PURE], [0, _DEPTH])
+        styles = [*pure, (self._defaults[0], _BOLD, _DEPTH)]
         found = [
             lines
-            for default, caution in styles
-            for lines in self._prunings(self._grown(default, caution, max_rules * 3 // 2))
+            for style in styles
+            for lines in self._prunings(self._grown(*style, max_rules * 3 // 2))
         ]
         length = min(max_rules, len(min(found, key=self._score)))
         refined: list[_Lines] = []
         while length:
-            best = self._refined(min((f for f in found if len(f) <= length), key=self._score))
+            best = min((lines for lines in found if len(lines) <= length), key=self._score)
+            best = min(best, self._refined(best), key=self._score)
             found += self._prunings(best)
             refined.append(best)
             length = len(best) - 1
@@ -93,7 +97,7 @@ class Fitter:
                 kept.append(lines)
         return [self._finished(lines) for lines in kept]
 
-    def _grown(self, default: int, caution: float, most: int) -> _Lines:
+    def _grown(self, default: int, caution: float, depth: int, most: int) -> _Lines:
         """Put the rule that gains most on top of the list, until none gains enough."""
         lines: _Lines = (_Line(_ALWAYS, default),)
         while len(lines) < most:
@@ -103,7 +107,7 @@ class Fitter:
             hopes = np.maximum(stakes, 0).sum(axis=0)
             for action in np.argsort(-hopes, kind="stable")[:_ACTIONS_TRIED].tolist():
                 stake = stakes[:, action]
-                tests = self._search.best(stake, [_ALWAYS], _DEPTH, caution, price, self._ready)
+                tests = self._search.best(stake, [_ALWAYS], depth, caution, price, self._ready)
                 if tests and stake @ self._matches(tests) > self._charge(tests, 0.0):
                     lines = (_Line(tests, action), *lines)
                     break
@@ -169,6 +173,13 @@ class Fitter:
         return loss + sum(self._charge(line.tests, loss) for line in lines)
 
     def _charge(self, tests: Tests, loss: float) -> float:
+        """What a rule must earn.
+
+        One of the original's own has passed its learner's test, and is likelier than a new one to
+        agree with the original on unseen states, so it is not suspected of fitting noise.
+        """
+        if tests in self._own:
+            return self._least_gain / 6 + _PRICE * loss * self._length(tests)
         return self._least_gain / 3 + self._price(loss) * self._length(tests)
 
     def _relabelled(self, lines: _Lines) -> _Lines:
