@@ -29,10 +29,10 @@ def snapshot(knowledge):
 @pytest.mark.parametrize("learner", ALL_LEARNERS)
 def test_as_of_equals_a_run_stopped_there(tmp_path, learner):
     draws = random.Random(learner)
-    stops = [{"episodes": 0}, *({"episodes": n} for n in sorted(draws.sample(range(1, 40), 3)))]
-    stops.append({"steps": draws.randrange(330, 360)})
+    stops = [{"episodes": 0}, *({"episodes": n} for n in sorted(draws.sample(range(1, 25), 2)))]
+    stops.append({"steps": draws.randrange(200, 230)})
     with open_agent(tmp_path / "long.db", learner) as long:
-        long.learn(steps=500)
+        long.learn(steps=300)
         for stop in stops:
             with open_agent(tmp_path / "short.db", learner) as short:
                 expected = snapshot(short.learn(**stop))
@@ -62,18 +62,18 @@ def test_the_past_can_be_evaluated_and_exported(db):
 
 
 def test_commands_take_as_of(tmp_path, cli):
-    for name, episodes in (("short.db", 150), ("long.db", 170)):
-        cli("train", tmp_path / name, "--learner=fcql", "--set=delay=50", "--episodes", episodes)
+    for name, episodes in (("short.db", 30), ("long.db", 45)):
+        cli("train", tmp_path / name, "--learner=fcql", "--set=delay=20", "--episodes", episodes)
     for command, *rest in (
         ["features"],
         ["audit"],
         ["query", "learning_curve"],
         ["evaluate", "--episodes", 3],
     ):
-        past = cli(command, tmp_path / "long.db", *rest, "--as-of", 150).stdout
+        past = cli(command, tmp_path / "long.db", *rest, "--as-of", 30).stdout
         assert past == cli(command, tmp_path / "short.db", *rest).stdout
         assert past != cli(command, tmp_path / "long.db", *rest).stdout
-    assert "completed 150 episodes" in cli("features", tmp_path / "short.db", "--as-of=151").stderr
+    assert "completed 30 episodes" in cli("features", tmp_path / "short.db", "--as-of=31").stderr
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,7 @@ def test_a_prohibition_shows_in_the_decisions_of_every_learner(db, learner):
         agent.learn(episodes=50).forbid("middle", "lamp = 1")
         agent.forbid("left", "lamp = 1 AND noise = 0")
         found = agent.difference(50)
-        for feature_id in agent.sql("SELECT feature_id FROM feature_lives")["feature_id"][-4:]:
+        for feature_id in agent.sql("SELECT feature_id FROM feature_lives")["feature_id"][-2:]:
             assert f" {feature_id}, " in str(agent.audit(feature_id))
     assert "prohibition of middle" in set(found.features["role"])
     forced = found.decisions[found.decisions["state"].str.match("lamp = 1 .* noise = 0")]

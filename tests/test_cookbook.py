@@ -83,7 +83,8 @@ def attribute_usage(run):
 
 @checks
 def feature_coverage(run):
-    steps = [run.audit(i).support["steps"].sum() for i in run.features()["feature_id"]]
+    matches = run.steps.merge(run.sql("SELECT * FROM feature_matches"), on="state_id")
+    steps = matches.groupby("feature_id").size()[run.features()["feature_id"]]
     return "share", [count / len(run.steps) for count in sorted(steps, reverse=True)]
 
 

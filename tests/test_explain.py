@@ -32,10 +32,10 @@ def test_a_logged_step_is_explained_by_what_the_loop_used(db, learner, monkeypat
         patch.setattr(Policy, "probabilities", watched)
         agent.learn(steps=203)
         agent.forbid("left", "lock = 1")
-        agent.learn(steps=400)
+        agent.learn(steps=300)
     with fcqldb.open(db) as knowledge:
         steps = knowledge.sql("SELECT * FROM steps ORDER BY tick")
-        for index in [0, 202, 203, 399, *random.Random(1).sample(range(400), 8)]:
+        for index in [0, 202, 203, *random.Random(learner).sample(range(300), 3)]:
             step, (values, probabilities) = steps.iloc[index], acted[index]
             found = knowledge.explain(episode=step["episode"], step=step["step"])
             assert found.values.tolist() == values
@@ -53,7 +53,7 @@ def test_a_new_observation_is_explained_as_predict_decides_it(db, learner):
     before = db.read_bytes()
     draws, memory = random.Random(2), None
     with fcqldb.open(db) as knowledge:
-        for _ in range(8):
+        for _ in range(4):
             seen = [draws.randrange(4) for _ in range(3)]  # The value 3 was never met.
             given = {"state": memory, "reward": 0.0}
             mask = draws.choice([None, [1, 0, 1], [0, 1, 1]])

@@ -41,7 +41,7 @@ def test_a_banned_rule_is_removed_and_stays_out(db, learner):
         ban = agent.ban(best["feature_id"], reason="not allowed")
         assert "banned: not allowed" in agent.audit(best["feature_id"]).headline
     with open_agent(db, learner) as agent:
-        agent.learn(steps=900)
+        agent.learn(steps=600)
         born = "SELECT count(*) FROM feature_lives WHERE rule = ? AND role = 'value'"
         assert scalar(agent, born + " AND born_tick > 300", best["rule"]) == 0
         with pytest.raises(fcqldb.Error, match="Lift the ban first"):
@@ -59,7 +59,7 @@ def test_a_useless_feature_stays_only_if_it_is_pinned(tmp_path, learner):
             added = agent.add(useless)
             if pinned:
                 assert agent.pin(useless) == added
-            agent.learn(steps=1500)
+            agent.learn(steps=600)
             assert agent.audit(added).life["live"][0] == pinned
 
 

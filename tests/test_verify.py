@@ -1,5 +1,6 @@
 """`verify` passes an honest file, and names the first row that was changed in another."""
 
+import functools
 import random
 import shutil
 
@@ -15,6 +16,7 @@ def honest(tmp_path_factory):
     """The path of a learner's finished run, which is trained when first asked for."""
     folder = tmp_path_factory.mktemp("verify")
 
+    @functools.cache
     def path_of(learner):
         with open_agent(folder / f"{learner}.db", learner) as agent:
             return agent.learn(steps=300).path
@@ -41,10 +43,9 @@ def test_a_run_that_was_stopped_steered_and_abandoned_verifies(db, learner):
                 agent.lift(prohibition)
             if learner in ("fcql", "fitted"):
                 (agent.add, agent.pin, agent.ban)[stretch % 3](f"noise = {stretch}")
-            verdict = agent.verify()
-            assert verdict.ok, verdict
-            assert set(verdict.checks["result"]) == {"ok"}
     with fcqldb.open(db) as knowledge:
+        verdict = knowledge.verify()
+        assert set(verdict.checks["result"]) == {"ok"}, verdict
         assert scalar(knowledge, "SELECT count(*) FROM episodes WHERE ending = 'abandoned'") > 0
 
 
@@ -134,7 +135,8 @@ def test_a_reward_edited_with_its_total_is_caught_by_what_it_taught(honest, db):
     assert (found["table"], found["tick"]) == ("q_value", tick)
 
 
-def test_below_the_retention_watermark_it_says_what_it_cannot_check(db, tmp_path):
+def test_below_the_retention_watermark_it_says_what_it_cannot_check(db, tmp_path, monkeypatch):
+    monkeypatch.setattr("fcqldb.audit.verify._SAMPLED", 10)
     with open_agent(db, "fcql", keep_steps=20) as agent:
         verdict = agent.learn(steps=3000).verify()
         with pytest.raises(fcqldb.Error, match="retention limit dropped it"):

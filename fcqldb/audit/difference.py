@@ -64,7 +64,7 @@ def difference(before: "KnowledgeBase", after: "KnowledgeBase") -> Difference:
         agreement, decisions = _compare_decisions(before, after)
     changes = Counter(features["change"])
     headline = (
-        f"{changes['added']:,} added, {changes['removed']:,} removed, "
+        f"Rules: {changes['added']:,} added, {changes['removed']:,} removed, "
         f"{values['rule'].nunique():,} with other values. "
     )
     if agreement is None:
