@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import fcqldb
 from fcqldb import loop
@@ -27,6 +27,13 @@ RUNS: dict[str, dict[str, Any]] = {
     "sga": {"env": "fcqldb/AliasedMazeA-v0", "max_steps": 100},
     "memory": {"env": "fcqldb/AliasedMazeA-v0", "max_steps": 100, "window": 300},
 }
+
+
+class Ordeal(NamedTuple):
+    """How many files the kills took, and how many fell after their process had committed steps."""
+
+    files: int
+    while_learning: int
 
 
 def contents(path: Path, kind: str = "view") -> dict[str, list[str]]:
@@ -65,47 +72,50 @@ def _work(ready: Any, target: Callable[..., None], arguments: tuple[Any, ...]) -
     target(*arguments)
 
 
-def check_survivor(path: Path) -> None:
-    """Check a file as a kill left it. One killed before its first commit holds no run yet."""
+def check_survivor(path: Path) -> int:
+    """Check a file as a kill left it, and return its steps. An early kill leaves no run yet."""
     if not path.exists():
-        return
+        return 0
     try:
         database = Database(path)
     except fcqldb.Error as error:
         assert "holds no run yet" in str(error), error
-        return
+        return 0
     with closing(database):
         assert database.driver.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     with fcqldb.open(path) as knowledge:
         verdict = knowledge.verify()
         assert verdict.ok, verdict
+        return int(knowledge.summary()["steps"])
 
 
-def survive_kills(folder: Path, learner: str, kills: int, steps: int, seed: int = 0) -> int:
-    """Kill runs until so many kills have landed, and return the number of files that it took."""
+def survive_kills(folder: Path, learner: str, kills: int, steps: int, seed: int = 0) -> Ordeal:
+    """Kill and resume runs until so many kills have landed."""
     unbroken = folder / f"{learner}.db"
     process = spawn(train, unbroken, learner, steps)
     started = time.monotonic()
     process.join()
     seconds = time.monotonic() - started
     expected = contents(unbroken), contents(unbroken, "table")
-    draws, files = random.Random(f"{learner} {seed}"), 0
+    draws, files, while_learning = random.Random(f"{learner} {seed}"), 0, 0
     while kills:
         files += 1
-        path = folder / f"{learner}-{files}.db"
+        path, reached = folder / f"{learner}-{files}.db", 0
         while kills:
             process = spawn(train, path, learner, steps)
-            process.join(draws.uniform(0, seconds * 0.6))
+            process.join(draws.uniform(0, seconds))
             process.kill()
             process.join()
             assert process.exitcode <= 0, f"{path} could not be resumed"
             if process.exitcode == 0:
                 break
             kills -= 1
-            check_survivor(path)
+            before, reached = reached, check_survivor(path)
+            assert reached >= before, f"{path} lost committed steps"
+            while_learning += reached > before
         train(path, learner, steps)
         assert (contents(path), contents(path, "table")) == expected, f"{path} differs"
-    return files
+    return Ordeal(files, while_learning)
 
 
 def main() -> None:
@@ -117,8 +127,11 @@ def main() -> None:
     for index, learner in enumerate(RUNS):
         kills = len(range(index, arguments.kills, len(RUNS)))
         with TemporaryDirectory() as folder:
-            files = survive_kills(Path(folder), learner, kills, arguments.steps, arguments.seed)
-        print(f"{learner}: {kills} kills over {files} files; all intact, verified and equal")
+            ordeal = survive_kills(Path(folder), learner, kills, arguments.steps, arguments.seed)
+        print(
+            f"{learner}: {kills} kills, {ordeal.while_learning} of them after new commits, "
+            f"over {ordeal.files} files; all intact, verified and equal"
+        )
 
 
 if __name__ == "__main__":

@@ -118,15 +118,16 @@ def test_the_audit_trail_is_append_only(db, change):
 
 
 def _read_without_rights(folder):
-    path = folder / "run.db"
-    with fcqldb.open(folder / "warm-up.db") as knowledge:
-        expected = knowledge.features()
+    def read(path):
+        with fcqldb.open(path) as knowledge, knowledge.as_of(episode=1) as past:
+            return knowledge.features().to_dict(), past.summary()["episodes"]
+
+    # This first reading also loads the code, which another user may not be allowed to read.
+    path, expected = folder / "run.db", read(folder / "warm-up.db")
     if os.geteuid() == 0:
         os.setuid(65534)  # Root may write anywhere.
-    with fcqldb.open(path) as knowledge:
-        assert knowledge.features().equals(expected)
-        assert len(knowledge.as_of(episode=1).sql("SELECT * FROM episodes")) == 1
-    with pytest.raises(fcqldb.Error, match="Permission denied"):
+    assert read(path) == expected
+    with pytest.raises(fcqldb.Error, match=r"Cannot write .*run\.db: Permission denied"):
         fcqldb.Agent(path)
 
 

@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 
 import pytest
-from whole_runs import STEPS, agent_of, assert_unbroken, every_learner
+from whole_runs import STEPS, agent_of, assert_unbroken, ctrl_c, every_learner  # noqa: F401
 
 import fcqldb
 from benchmarks.crashes import contents, spawn, train
@@ -103,6 +103,7 @@ def test_a_transaction_that_outlasts_the_wait_is_named_and_a_copy_goes_on(db, cl
     assert_unbroken(copy, "fcql")
 
 
+@pytest.mark.usefixtures("ctrl_c")
 def test_ctrl_c_ends_a_query_and_the_reader_still_works(db):
     train(db, "fcql", 10)
     endless = (

@@ -5,12 +5,14 @@ import signal
 import gymnasium as gym
 import pytest
 from toy_envs import Guess, Meddling
-from whole_runs import RUNS, STEPS, agent_of, assert_unbroken, every_learner
+from whole_runs import RUNS, STEPS, agent_of, assert_unbroken, ctrl_c, every_learner  # noqa: F401
 
 import fcqldb
 from benchmarks.crashes import contents, spawn, survive_kills, train
 from fcqldb import loop
 from fcqldb.learners import LEARNERS
+
+pytestmark = pytest.mark.usefixtures("ctrl_c")
 
 
 def test_these_tests_cover_every_learner():
@@ -64,7 +66,7 @@ def test_a_second_ctrl_c_does_not_wait_and_the_agent_goes_on(db):
 
 @every_learner
 def test_sigkill_at_random_moments(tmp_path, learner):
-    assert survive_kills(tmp_path, learner, kills=2, steps=STEPS) >= 1
+    assert survive_kills(tmp_path, learner, kills=2, steps=STEPS).files >= 1
 
 
 def _train_until_signalled(path, number):

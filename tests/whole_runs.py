@@ -1,5 +1,6 @@
 """Each learner's short, unbroken run, which is what every disturbed run must equal."""
 
+import signal
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,14 @@ from benchmarks.crashes import RUNS, contents, train
 STEPS = 800
 
 every_learner = pytest.mark.parametrize("learner", RUNS)
+
+
+@pytest.fixture
+def ctrl_c():
+    """Give Ctrl-C its usual meaning. A shell starts its background jobs with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def agent_of(path, learner, **changes):
