@@ -64,10 +64,11 @@ def draw_maze(
 
 def _maze_of(knowledge: KnowledgeBase) -> AliasedMaze:
     name = knowledge.run.environment
-    if name is not None:
-        with make_environment(name, knowledge.run.environment_kwargs) as env:
-            if isinstance(env.unwrapped, AliasedMaze):
-                return env.unwrapped
+    if name is None:
+        raise Error("This run names no environment that can be rebuilt: give draw_maze a maze=.")
+    with make_environment(name, knowledge.run.environment_kwargs) as env:
+        if isinstance(env.unwrapped, AliasedMaze):
+            return env.unwrapped
     raise Error(f"Only an aliased maze can be drawn, and this run's environment is {name}.")
 
 

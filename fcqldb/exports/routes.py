@@ -22,7 +22,8 @@ class Stop(NamedTuple):
 
 def follow_route(knowledge: "KnowledgeBase", maze: AliasedMaze, start: Cell) -> list[Stop]:
     """The greedy route without slips, until it ends or has taken four steps for every cell."""
-    route, cell, carried = [], start, None
+    route: list[Stop] = []
+    cell, carried = start, None
     names = [attribute.name for attribute in knowledge.actor.policy.attributes]
     while maze.cells[cell] not in (GOAL, TRAP) and len(route) < 4 * len(maze.cells):
         seen = np.array(maze.sights[cell])

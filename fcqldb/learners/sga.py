@@ -44,7 +44,7 @@ class SGA(base.Learner):
 
     Settings = Settings
 
-    def __init__(self, settings: Settings, store: Store) -> None:
+    def __init__(self, settings: base.Settings, store: Store) -> None:
         super().__init__(settings, store)
         self._traced: dict[State, _Traced] = {}
         self._rates: list[float] = []

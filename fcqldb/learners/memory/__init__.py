@@ -24,6 +24,7 @@ from fcqldb.learners.memory.experience import Experience
 from fcqldb.learners.memory.planning import Model
 from fcqldb.learners.memory.publishing import publish
 from fcqldb.learners.memory.splitting import Splitter
+from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Policy
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.writer import Store
@@ -54,7 +55,7 @@ class MemoryLearner(base.Learner):
 
     Settings = Settings
 
-    def __init__(self, settings: Settings, store: Store) -> None:
+    def __init__(self, settings: base.Settings, store: Store) -> None:
         super().__init__(settings, store)
         self._recall = Recall(self.policy)
         self._read_model()
@@ -81,7 +82,10 @@ class MemoryLearner(base.Learner):
         self._read_model()
 
     def _read_model(self) -> None:
-        self._use(Experience(self.store, self._recall, self.first_needed_tick()))
+        self._use(self._experience())
+
+    def _experience(self) -> Experience:
+        return Experience(self.store, self._recall, self.first_needed_tick(), self.settings.window)
 
     def _use(self, experience: Experience) -> None:
         self._observations = experience.observations
@@ -104,7 +108,7 @@ class MemoryLearner(base.Learner):
         if self.store.tick >= self._last_round + gap:
             self._round()
 
-    def _meet(self, observed: Any) -> str:
+    def _meet(self, observed: State) -> str:
         """Name an observation. A new one gets a row in which every action looks promising."""
         sight = self._recall.sight(observed)
         self._observations[sight] = observed
@@ -119,7 +123,7 @@ class MemoryLearner(base.Learner):
         """Revise the internal states on the latest steps, and plan with the result."""
         store, recall, settings = self.store, self._recall, self.settings
         store.set_parameter("last_round", store.tick)
-        experience = Experience(store, recall, self.first_needed_tick())
+        experience = self._experience()
         comparison = Comparison(store.database, experience, recall.automaton, settings.lookahead)
         Splitter(experience, comparison, settings.evidence).improve(recall.automaton)
         old_features = set(self.policy.features)

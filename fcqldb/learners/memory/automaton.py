@@ -144,7 +144,7 @@ def observation_of(feature: Feature) -> State:
 
 
 def _word(value: Value) -> str:
-    """Text that no other value shares, and that cannot be taken for the punctuation around it."""
+    """A value as text, quoted where it could be taken for the punctuation around it."""
     if isinstance(value, str):
         return value if value.isidentifier() or value.isdigit() else repr(value)
     return "(missing)" if value is None else repr(value).removesuffix(".0")

@@ -44,9 +44,9 @@ Answer = tuple[float, str | None]
 class Experience:
     """The steps from a tick until now."""
 
-    def __init__(self, store: Store, recall: Recall, first_tick: int) -> None:
+    def __init__(self, store: Store, recall: Recall, first_tick: int, window: int) -> None:
         store.flush()
-        rows = store.database.rows("memory/read_moves", first=first_tick)
+        rows = store.database.rows("memory/read_moves", first=first_tick, slack=window // 2)
         states = read_states(store.database, {row[1] for row in rows} | {row[4] for row in rows})
         sights = {state_id: recall.sight(state[:-2]) for state_id, state in states.items()}
         self.observations: dict[str, State] = {

@@ -6,7 +6,6 @@ from string import ascii_lowercase
 from fcqldb.learners.memory.automaton import Entrance, Recall
 from fcqldb.learners.memory.comparing import Comparison
 from fcqldb.learners.memory.experience import Experience
-from fcqldb.rules.conditions import Rule
 from fcqldb.store.writer import Evidence, Store
 
 
@@ -28,13 +27,14 @@ def publish(store: Store, recall: Recall, experience: Experience, comparison: Co
     for label in sorted(before.keys() | entrances.keys(), key=_label_order):
         old = before.get(label)
         if label not in entrances:
-            store.remove(before[label], Evidence(reason="it no longer differs from its like"))
+            store.remove(before[label], Evidence(reason="the latest steps do not keep it apart"))
             continue
         sight = entrances[label][0].sight
-        rule: Rule = recall.rule(experience.observations[sight], entrances[label], label)
+        rule = recall.rule(experience.observations[sight], entrances[label], label)
         if old is not None and old.rule == rule:
             continue
-        evidence = _evidence(store, comparison, label, siblings[sight], old and old.feature_id)
+        parent_id = None if old is None else old.feature_id
+        evidence = _evidence(store, comparison, label, siblings[sight], parent_id)
         new = store.adopt(rule, "adopted", evidence)
         if old is not None:
             store.remove(old, Evidence(reason=f"feature {new.feature_id} revises its entrances"))
