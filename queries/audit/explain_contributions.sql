@@ -4,20 +4,38 @@ WITH matching AS (
     SELECT key + 1 AS row, json_extract(value, '$[0]') AS id, json_extract(value, '$[1]') AS decides
     FROM json_each(:rows)
 ),
--- With max(), SQLite takes the other columns from the row that has the maximum.
-latest AS (
+-- Each value's history is one range of a primary key, so neither its end nor its length needs a sort.
+table_row AS MATERIALIZED (SELECT state_id FROM state WHERE digest = :digest),
+latest AS MATERIALIZED (
     SELECT
-        row, action_id, value, support, standard_error, count(*) AS updates,
-        max(tick) AS last_update_tick
-    FROM matching CROSS JOIN f_value ON feature_id = id
-    WHERE tick <= (SELECT tick FROM horizon)
-    GROUP BY row, action_id
+        row, actions.action_id, value, support, standard_error, last.tick AS last_update_tick,
+        (
+            SELECT count(*) FROM f_value
+            WHERE feature_id = id AND action_id = last.action_id AND tick <= last.tick
+        ) AS updates
+    FROM matching CROSS JOIN actions
+    CROSS JOIN f_value AS last ON last.feature_id = id AND last.action_id = actions.action_id
+        AND last.tick = (
+            SELECT max(tick) FROM f_value
+            WHERE feature_id = id AND action_id = actions.action_id
+                AND tick <= (SELECT tick FROM horizon)
+        )
     UNION ALL
-    SELECT row, action_id, contribution, support, standard_error, count(*), max(tick)
-    FROM matching CROSS JOIN q_value
-        ON state_id = (SELECT state_id FROM state WHERE digest = :digest)
-    WHERE id = 0 AND tick <= (SELECT tick FROM horizon)
-    GROUP BY row, action_id
+    SELECT
+        row, actions.action_id, contribution, support, standard_error, last.tick,
+        (
+            SELECT count(*) FROM q_value
+            WHERE state_id = last.state_id AND action_id = last.action_id AND tick <= last.tick
+        )
+    FROM matching CROSS JOIN table_row CROSS JOIN actions
+    CROSS JOIN q_value AS last
+        ON last.state_id = table_row.state_id AND last.action_id = actions.action_id
+        AND last.tick = (
+            SELECT max(tick) FROM q_value
+            WHERE state_id = table_row.state_id AND action_id = actions.action_id
+                AND tick <= (SELECT tick FROM horizon)
+        )
+    WHERE id = 0
 ),
 ranked AS (
     SELECT
