@@ -155,7 +155,7 @@ def coverage(bench):
         for trial in range(100):
             random = np.random.default_rng([bench.seeds[0], trial])
             with bench.fit(simulated_log(2000, rate, random), seed=trial, **options) as fitted:
-                fresh = situations(50_000, random)
+                fresh = situations(20_000, random)
                 value = expected_reward(fresh, fitted.predict(fresh)[0], rate).mean()
                 ((low, high),) = fitted.sql(
                     "SELECT ci95_low, ci95_high FROM policy_estimates"

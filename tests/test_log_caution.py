@@ -64,6 +64,14 @@ def test_every_state_keeps_an_action_and_a_fixed_logger_is_followed(db, seed):
         assert set(knowledge.predict(strange)[0]) <= set(cells["a"])
 
 
+def test_many_small_categories_that_each_saw_one_action(db):
+    shops = pd.DataFrame({"shop": [f"s{n}" for n in range(150)], "a": np.arange(150) % 2})
+    log = pd.concat([shops] * 6).assign(r=lambda frame: frame["a"])
+    with fcqldb.fit(db, log, "a", "r", held_out=0) as knowledge:
+        assert list(knowledge.predict(shops)[0]) == list(shops["a"])
+        assert rows(knowledge, "SELECT rows, action_rows FROM cautions") == [(450, 0)] * 2
+
+
 def test_the_commands_report_the_fit_and_the_fallbacks(db, tmp_path, cli):
     untried_when_heavy().to_csv(tmp_path / "log.csv")
     NEW.assign(case=["a", "b", "c"]).to_csv(tmp_path / "new.csv", sep=";", index=False)

@@ -33,6 +33,8 @@ SAVED = {
     "quoted decimal commas": LOG.to_csv(index=False, decimal=","),
     "tabs and an index": LOG.to_csv(sep="\t"),
     "byte-order mark": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "capitals": CSV.replace("dose,outcome", "Dose,OUTCOME"),
+    "combining accents": CSV.replace("ü", "u\u0308"),
     "title": "Doses, March\n\n" + CSV,
     "empty rows": "\n".join([HEADER, "", *BODY[:9], ",,,,", " ", *BODY[9:], "", ""]),
     "spaces": CSV.replace(",", " , ").replace("True", "TRUE").replace("False", "FALSE"),
@@ -142,7 +144,7 @@ TOP = b"x,dose,outcome\na,low,1\n"
 BAD = [
     (b"", "is empty"),
     (b"x,dose,outcome\n", "no rows"),
-    (b"x,Dose,outcome\na,low,1\n", "Unknown column 'dose'. Did you mean 'Dose'"),
+    (b"x,dosis,outcome\na,low,1\n", "Unknown column 'dose'. Did you mean 'dosis'"),
     (b"x,x,dose,outcome\na,a,low,1\n", "2 columns named 'x'"),
     (TOP + b"b,low,good\n", "row 3, column 'outcome': 'good' is not a number"),
     (TOP + b"b,low,NaN\n", "row 3, column 'outcome': 'NaN' is not a number"),
@@ -154,6 +156,8 @@ BAD = [
     (TOP + b"b,low,1,5\n", "row 3 has 4 cells.*'outcome'"),
     (TOP + b'"b,low,1\nc,low,1\n', "row 3.*quote"),
     (TOP + b"Z\xfcrich,low,1\n", "not UTF-8.*--encoding"),
+    (TOP + b'b,low,"1,250"\n', "row 3, column 'outcome': '1,250' has either"),
+    (b'x,dose,outcome\n"1,5",low,1.250\n', "row 2, column 'outcome': '1.250' has either"),
     (b"dose,outcome\nlow,1\n", "no column left"),
 ]
 

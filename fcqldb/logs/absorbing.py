@@ -20,6 +20,10 @@ from fcqldb.spaces.actions import Action
 from fcqldb.store.writer import OPEN, Store
 
 _FLUSH_VALUES = 200_000
+_INCOMPLETE = (
+    "The log chose its actions in too intricate a way to map fully. Caution covers the largest "
+    "regions, and in smaller ones an action may be recommended without support."
+)
 
 LoggedStep = tuple[State, int, float | None, float, State, int, Mask, Mask, int, int]
 """Observed state, action, probability, reward, next state, ending, masks, row, held out."""
@@ -66,8 +70,8 @@ def _record(store: Store, kind: str, subject: int | None) -> None:
     store.database.rows("logs/write_log_event", kind=kind, subject=subject, **place)
 
 
-def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
-    """Write a log's steps, and all that follows from them. Call it in a transaction."""
+def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> list[str]:
+    """In a transaction, write a log's steps and all that follows from them. Returns any notes."""
     store, database, learner = loop.store, loop.store.database, loop.learner
     assert isinstance(learner, Fitted)
     loop.abandon()
@@ -81,14 +85,14 @@ def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
     log = StoredSteps(store, columns)
     regions = find_regions(log)
     caution.lift_caution(store, "another log was added")
-    caution.forbid_in_regions(store, regions, source.min_support)
+    is_complete = caution.forbid_in_regions(store, regions, source.min_support)
     learner.settle()
     prefer_exact_rules(store, learner, log)
     caution.forbid_under_features(store, log, source.min_support)
 
     discount = learner.settings.discount
     scores = score_steps(store, log, discount)
-    estimate = estimate_row(log, scores, regions, discount)
+    estimate = estimate_row(log, scores, regions.propensities, discount)
     for table, rows in (
         ("log_value", value_rows(log)),
         ("log_evidence", evidence_rows(store, log, scores)),
@@ -96,6 +100,7 @@ def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> None:
     ):
         database.insert(table, [(source.source_id, *row) for row in rows])
     store.flush()
+    return [] if is_complete else [_INCOMPLETE]
 
 
 def _write_steps(

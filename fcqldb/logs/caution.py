@@ -9,20 +9,27 @@ from itertools import product
 
 import numpy as np
 
-from fcqldb.logs.regions import Region
+from fcqldb.logs.regions import Regions
 from fcqldb.logs.stored import StoredSteps
 from fcqldb.logs.table import Array
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, conjunction
 from fcqldb.store.writer import Evidence, Store
 
+MAX_CAUTIONS = 2000
 _RARE = 10
 """A few rows are no support only where another action has this many times as many."""
 
 
-def forbid_in_regions(store: Store, regions: list[Region], min_support: int) -> None:
-    """Forbid each action in the widest regions that lack it, and always one never logged."""
-    for region in regions if min_support else regions[:1]:
+def forbid_in_regions(store: Store, regions: Regions, min_support: int) -> bool:
+    """Forbid each action in the widest regions that lack it, and always one never logged.
+
+    Returns whether that was done everywhere, rather than up to the limit.
+    """
+    for region in regions.nodes if min_support else regions.nodes[:1]:
+        if region.rule and len(store.policy.prohibitions) >= MAX_CAUTIONS:
+            return False
         _forbid_lacking(store, region.rule, region.counts, min_support)
+    return regions.is_complete or not min_support
 
 
 def forbid_under_features(store: Store, log: StoredSteps, min_support: int) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,7 @@ def log_from_table(table: Table, roles: Roles, known: Mapping[str, str] | None) 
     readings[action.name] = Reading(action.name, "action", action_type, len(log.actions))
     readings[reward.name] = Reading(reward.name, "reward", "number", len(reward.values))
     log.readings = [readings.get(name, Reading(name, "ignored")) for name in table.names]
+    log.notes += _near_repeats(action) if action_type == "text" else []
     log.notes += _doubts(log, roles)
     return log
 
@@ -113,11 +115,12 @@ def _read_attribute(
 
 
 def _near_repeats(cells: Cells) -> list[str]:
+    """Point out two categories that look like one, typed in two ways."""
     spellings: dict[str, str] = {}
     for text in map(str, cells.values.tolist()):
-        first = spellings.setdefault(text.strip().casefold(), text)
+        first = spellings.setdefault(normalize("NFKC", text).casefold().strip(" ."), text)
         if first != text and len(text) > 1:
-            return [f"The column {cells.name!r} has both {first!r} and {text!r}, which differ."]
+            return [f"The column {cells.name!r} has both {first!r} and {text!r}, kept apart."]
     return []
 
 

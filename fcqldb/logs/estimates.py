@@ -12,7 +12,6 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from fcqldb.logs.evidence import stored_number
-from fcqldb.logs.regions import Region, estimated_propensities
 from fcqldb.logs.scoring import Scores
 from fcqldb.logs.stored import StoredSteps
 from fcqldb.logs.table import Array
@@ -21,11 +20,12 @@ _LARGEST_WEIGHT = 1e30
 
 
 def estimate_row(
-    log: StoredSteps, scores: Scores, regions: list[Region], discount: float
+    log: StoredSteps, scores: Scores, estimated: Array, discount: float
 ) -> tuple[Any, ...] | None:
     """The row of `log_estimate` without the source, or None if under two episodes are held out.
 
     A value is the discounted return over a logged episode's length, from its first state.
+    The `estimated` propensities stand in for those that a log does not give.
     """
     steps = np.flatnonzero(log.held_out)
     _, starts, episodes = np.unique(log.episodes[steps], return_index=True, return_inverse=True)
@@ -33,7 +33,7 @@ def estimate_row(
         return None
     times = np.arange(len(steps)) - starts[episodes]
     given = ~np.isnan(log.probabilities[steps])
-    chances = np.where(given, log.probabilities[steps], estimated_propensities(log, regions)[steps])
+    chances = np.where(given, log.probabilities[steps], estimated[steps])
     ratios = (log.actions[steps] == scores.greedy_actions[steps]) / chances
     weights = _running_products(ratios, episodes)
     weights_before = np.where(times == 0, 1.0, np.roll(weights, 1))

@@ -112,7 +112,8 @@ def _read_log(
     if not is_folder and not (is_sqlite(data) and dialect.query is None):
         if roles.action is None or roles.reward is None:
             raise Error("Name the columns of the action and the reward: --action and --reward.")
-        return log_from_table(read_table(data, [*roles.named.values()], dialect), roles, known)
+        needed = listed([*roles.named.values(), *(known or roles.attributes)])
+        return log_from_table(read_table(data, needed, dialect), roles, known)
     if is_folder:
         folder = minari_folder(Path(data))
         if folder is None:
@@ -149,7 +150,7 @@ def _add(loop: Loop, log: Log, held_out: float, min_support: int) -> list[str]:
     random = np.random.default_rng([loop.store.run.seed, source_id])
     held = _hold_out(log.steps["ending"].to_numpy(), held_out, random)
     source = Source(source_id, log.name, log.sha256 or content, content, len(hashes), min_support)
-    absorb(loop, source, _logged_steps(log, loop.store.run, held))
+    log.notes += absorb(loop, source, _logged_steps(log, loop.store.run, held))
     database.insert("log_column", [(source_id, i, *each) for i, each in enumerate(log.readings)])
     database.insert("log_note", [(source_id, *each) for each in enumerate(log.notes)])
     return log.notes

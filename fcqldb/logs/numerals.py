@@ -49,8 +49,9 @@ def is_number(text: str) -> bool:
 def parse_numbers(cells: Cells) -> Array:
     """The distinct texts of a column as floats. The error names the first that is not one."""
     table, texts = cells.table, [str(value) for value in cells.values.tolist()]
-    expected = table.decimal or ("." if table.expects_points else None)
-    if expected == "." and not "".join(texts).translate(_PLAIN_CHARACTERS):
+    usual = "." if table.expects_points else None
+    likely = {table.decimal} if table.decimal else {table.shown_decimal, usual} - {None}
+    if likely == {"."} and not "".join(texts).translate(_PLAIN_CHARACTERS):
         with suppress(ValueError):
             return np.array(texts, dtype=float)
     misfits = {
@@ -62,10 +63,11 @@ def parse_numbers(cells: Cells) -> Array:
         index = max(misfit or 0 for misfit in misfits.values())
         mixed = "has another decimal mark than the rows above it."
         raise cells.refuse_value(index, mixed if is_number(texts[index]) else "is not a number.")
-    mark = table.decimal if table.decimal in marks else marks[0]
+    mark = next((mark for mark in marks if mark in likely), marks[0])
     if len(marks) == 2 and table.decimal is None:
         for index, text in enumerate(texts):
-            if _AMBIGUOUS.fullmatch(text) and not (expected == "." and "." in text):
+            is_settled = len(likely) == 1 and (table.shown_decimal or mark in text)
+            if not is_settled and _AMBIGUOUS.fullmatch(text):
                 raise cells.refuse_value(
                     index,
                     "has either a decimal mark or a thousands separator. "

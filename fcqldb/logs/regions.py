@@ -4,7 +4,6 @@ This is a decision tree on the logged action, split while a G test finds a diffe
 where an action was never tried, and stands in for propensities that a log does not give.
 """
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import floor, log10
@@ -14,54 +13,55 @@ from scipy.special import chdtri, xlogy
 
 from fcqldb.logs.stored import StoredSteps
 from fcqldb.logs.table import Array
-from fcqldb.rules.conditions import Condition, Rule, conjunction
+from fcqldb.rules.conditions import Condition, Rule, Value, conjunction
 
 MAX_SPLITS = 100
 _SIGNIFICANCE = 0.05
 _SEARCHED_STEPS = 20_000
 _BINS = 32
+_GROUPED_CATEGORIES = 6
+_GROUPED_ROWS = 4
 
 
 @dataclass
 class Region:
-    """A node of the tree. The leaves cover every possible state once."""
+    """A node of the tree."""
 
     rule: Rule
-    parent: "Region | None"
     counts: Array
     """How many fitted steps here took each action."""
-    steps: Array | None
-    """For a leaf, its steps, held out or not."""
 
 
-def find_regions(log: StoredSteps) -> list[Region]:
+@dataclass
+class Regions:
     """The tree's nodes, each after its parent. Held-out steps have no say in them."""
-    every = np.arange(len(log.actions))
-    regions = [Region((), None, log.action_counts(~log.held_out), every)]
-    waiting, splits = deque(regions), 0
-    while waiting and splits < MAX_SPLITS:
-        region = waiting.popleft()
-        steps = region.steps
-        assert steps is not None
-        conditions = _best_split(log, steps[~log.held_out[steps]])
+
+    nodes: list[Region]
+    propensities: Array
+    """For each step, the share of the steps in its smallest region that took its action."""
+    is_complete: bool
+    """False if the tree stopped at its size limit."""
+
+
+def find_regions(log: StoredSteps) -> Regions:
+    """Grow the tree, the largest regions first."""
+    found = Regions([], np.ones(len(log.actions)), True)
+    waiting: list[tuple[Rule, Array]] = [((), np.arange(len(log.actions)))]
+    splits = 0
+    while waiting:
+        rule, steps = waiting.pop()
+        fitted = steps[~log.held_out[steps]]
+        found.nodes.append(Region(rule, log.action_counts(fitted)))
+        found.propensities[steps] = (log.action_counts(steps) / len(steps))[log.actions[steps]]
+        conditions = _best_split(log, fitted) if found.is_complete else []
+        splits += bool(conditions)
+        found.is_complete = splits < MAX_SPLITS
         for condition in conditions:
             inside = steps[log.passing(condition, log.states[steps])]
-            counts = log.action_counts(inside[~log.held_out[inside]])
-            regions.append(Region(conjunction([*region.rule, condition]), region, counts, inside))
-            waiting.append(regions[-1])
-            region.steps = None
-        splits += bool(conditions)
-    return regions
-
-
-def estimated_propensities(log: StoredSteps, regions: list[Region]) -> Array:
-    """For each step, the share of the steps in its region that took its action."""
-    chances = np.ones(len(log.actions))
-    for region in regions:
-        if region.steps is not None and len(region.steps):
-            shares = log.action_counts(region.steps) / len(region.steps)
-            chances[region.steps] = shares[log.actions[region.steps]]
-    return chances
+            if len(inside):
+                waiting.append((conjunction([*rule, condition]), inside))
+        waiting.sort(key=lambda region: len(region[1]))
+    return found
 
 
 def _best_split(log: StoredSteps, steps: Array) -> list[Condition]:
@@ -71,27 +71,54 @@ def _best_split(log: StoredSteps, steps: Array) -> list[Condition]:
     taken, actions = np.unique(log.actions[steps], return_inverse=True)
     if len(taken) < 2:
         return []
-    best, tried = (0.0, Condition(0, "=", None)), 0
+    score, condition, tried = 0.0, Condition(0, "=", None), 0
+    grouped: tuple[float, list[Condition]] = (0.0, [])
     for attribute, column in enumerate(log.columns):
         values, categories = column[log.states[steps]], log.categories[attribute]
         for scores, op, operands in _candidates(values, actions, categories is None):
             tried += len(scores)
-            if len(scores) and scores.max() > best[0]:
+            if scores.max() > score:
                 operand = operands[scores.argmax()].item()
-                if categories is not None:
-                    operand = categories[operand]
-                best = (
-                    scores.max(),
-                    Condition(attribute, op, None if operand != operand else operand),
-                )
-    score, condition = best
-    if score <= chdtri(len(taken) - 1, _SIGNIFICANCE / max(tried, 1)):
-        return []
+                operand = operand if categories is None else categories[operand]
+                score = scores.max()
+                condition = Condition(attribute, op, None if operand != operand else operand)
+        if categories is not None:
+            excess, groups = _groups(_counts(values, actions), _SIGNIFICANCE / len(log.columns))
+            if excess > grouped[0]:
+                members = [sorted((categories[c] for c in group), key=repr) for group in groups]
+                grouped = excess, [_among(attribute, each) for each in members]
+    is_significant = score > chdtri(len(taken) - 1, _SIGNIFICANCE / max(tried, 1))
+    if not is_significant or grouped[0] > score:
+        return grouped[1]
     if condition.op == "=":
         return [condition, condition._replace(op="!=")]
     values = log.columns[condition.attribute][log.states[steps]]
     below = condition._replace(value=_sharpened(values, actions, condition.value))
     return [below, below._replace(op=">"), below._replace(op="=", value=None)]
+
+
+def _groups(counts: Array, significance: float) -> tuple[float, list[Array]]:
+    """Group categories by the actions that they saw, if Pearson's test says that they differ.
+
+    Among many categories, no single one may have enough rows to stand out from the rest.
+    """
+    codes = np.flatnonzero(counts.sum(axis=1) >= _GROUPED_ROWS)
+    counts = counts[codes][:, counts[codes].any(axis=0)]
+    if len(codes) < _GROUPED_CATEGORIES or counts.all():
+        return 0.0, []
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    statistic = round(float(((counts - expected) ** 2 / expected).sum()), 6)
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    if statistic <= chdtri(freedom, significance):
+        return 0.0, []
+    patterns = np.unique(counts > 0, axis=0, return_inverse=True)[1].ravel()
+    return statistic - freedom, [codes[patterns == each] for each in range(patterns.max() + 1)]
+
+
+def _among(attribute: int, values: list[Value]) -> Condition:
+    if len(values) == 1:
+        return Condition(attribute, "=", values[0])
+    return Condition(attribute, "in", tuple(values))
 
 
 def _candidates(values: Array, actions: Array, numeric: bool) -> Iterator[tuple[Array, str, Array]]:
@@ -134,7 +161,9 @@ def _threshold_statistics(values: Array, actions: Array, cuts: Array) -> Array:
 
 def _counts(codes: Array, actions: Array) -> Array:
     width = actions.max() + 1
-    cells = np.bincount(codes * width + actions, minlength=(codes.max() + 1) * width)
+    cells = np.bincount(
+        codes.astype(int) * width + actions, minlength=(int(codes.max()) + 1) * width
+    )
     return cells.reshape(-1, width)
 
 

@@ -19,8 +19,10 @@ def sections(knowledge: KnowledgeBase, most_rows: int) -> Iterator[Section]:
         [f"{name}: {rows:,} rows, {held_out:,} of them held out.{others}"],
         database.frame("logs/list_columns"),
     )
-    features = knowledge.summary()["features"]
-    title = f"Features: {features:,}. An action's value is the sum of the matching rules' effects."
+    sizes = knowledge.summary()
+    title = f"Features: {sizes['features']:,}. An action's value sums the matching rules' effects."
+    if sizes["table_states"]:
+        title += f" {sizes['table_states']:,} often-seen states add a correction from `q_values`."
     effects = database.frame("logs/list_effects")
     yield [title + _rest(effects, most_rows, "evidence")], effects.head(most_rows)
     cautions = database.frame("logs/list_cautions")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -28,8 +29,10 @@ class Table:
     is_text: bool
     """Whether the cells are all text, from which numbers and booleans must be recognised."""
     decimal: str | None = None
-    """The decimal mark, if the user or the file has made it clear."""
+    """The decimal mark that the user gave."""
     missing: Sequence[str] = ()
+    shown_decimal: str | None = None
+    """The decimal mark that the file's first rows show."""
     expects_points: bool = True
     """Whether 1.234 has a decimal point if nothing says otherwise."""
     sha256: str | None = None
@@ -46,6 +49,11 @@ class Table:
         """One column, as its distinct values and each row's place among them."""
         self.require([name])
         raw = self.unpack(self.names.index(name))
+        if raw.dtype.kind in "mc":
+            raise Error(
+                f"{self.name}: the column {name!r} holds {raw.dtype} values. "
+                "Turn them into plain numbers, or ignore it."
+            )
         try:
             codes, distinct = pd.factorize(raw)
         except TypeError:
@@ -55,7 +63,10 @@ class Table:
             ) from None
         cells = Cells(self, name, codes, np.asarray(distinct), str(raw.dtype))
         if self.is_text:
-            cells.values = np.array(list(map(str.strip, cells.values.tolist())), dtype=object)
+            texts = list(map(str.strip, cells.values.tolist()))
+            if not "".join(texts).isascii():  # Text that looks the same must be the same.
+                texts = [normalize("NFC", text).replace("\u00a0", " ") for text in texts]
+            cells.values = np.array(texts, dtype=object)
         return cells.without({"", *self.missing} if self.is_text else set(self.missing))
 
     def where(self, position: int) -> str:

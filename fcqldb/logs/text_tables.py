@@ -11,6 +11,7 @@ import io
 import lzma
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
@@ -42,7 +43,7 @@ def read_delimited(path: Path, needed: Sequence[str], dialect: Dialect) -> Table
             binary = _open(path, stack)
             lines = io.TextIOWrapper(binary, encoding=dialect.encoding or "utf-8-sig", newline="")
             top = list(islice(lines, HEADER_ROWS))
-            if _JOINT in "".join(top):
+            if top and _JOINT in top[0]:  # As in UTF-16.
                 raise UnicodeError
             separator = dialect.separator or max(
                 _SEPARATORS, key=lambda mark: _find_header(_split(top, mark), needed)[0]
@@ -128,8 +129,8 @@ def _find_header(rows: Iterable[Row], needed: Sequence[str]) -> tuple[tuple[int,
     """The best header's score, (needed columns, filled cells), and its position."""
     best = (0, 0), 0
     for position, row in enumerate(islice(rows, HEADER_ROWS)):
-        cells = [cell.strip() for cell in row if cell.strip()]
-        score = len(set(cells).intersection(needed)), len(cells)
+        cells = Counter(cell.strip().casefold() for cell in row if cell.strip())
+        score = sum(name.casefold() in cells for name in needed), cells.total()
         if score > best[0]:
             best = score, position
         if score[0] == len(needed):
@@ -144,7 +145,9 @@ def _collect(
     (_, filled), position = _find_header(top, needed)
     if not filled:
         raise Error(f"{name} is empty: it has no header and no rows.")
-    names = checked_header(name, [cell.strip() for cell in top[position]])
+    header = [cell.strip() for cell in top[position]]
+    respelled = {wanted.casefold(): wanted for wanted in needed if wanted not in header}
+    names = checked_header(name, [respelled.get(cell.casefold(), cell) for cell in header])
     packed: list[list[str]] = [[] for _ in names]
 
     def unpack(index: int) -> Any:
@@ -157,7 +160,7 @@ def _collect(
     while chunk := list(islice(body, _CHUNK_ROWS)):
         chunk_numbers, chunk_rows = zip(*chunk, strict=True)
         if not numbers:
-            table.decimal = dialect.decimal or decimal_mark(chain(*chunk_rows))
+            table.shown_decimal = decimal_mark(chain(*chunk_rows))
         numbers.append(np.array(chunk_numbers))
         for index, cells in enumerate(zip(*chunk_rows, strict=True)):
             packed[index].append(_JOINT.join(cells))
