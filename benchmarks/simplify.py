@@ -29,12 +29,6 @@ _UNSEEN_SEED = 987_654
 _LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
 
-def _trained(path: Path, env: str, seed: int, steps: int, **settings: Any) -> fcqldb.KnowledgeBase:
-    with fcqldb.Agent(path, env, seed=seed, **settings) as agent:
-        agent.learn(steps=steps)
-    return fcqldb.open(path)
-
-
 def _greedy_return(knowledge: fcqldb.KnowledgeBase) -> float:
     with rebuilt_world(knowledge.run) as world:
         return float(evaluate(knowledge, world, 100, True, seed=_UNSEEN_SEED).attrs["mean_return"])
@@ -48,12 +42,18 @@ def multiplexer(path: Path, seed: int, data: Path) -> Learned:
     """Scored on all 2,048 inputs."""
     bits = np.array(list(product([0, 1], repeat=11)))
     answers = bits[np.arange(len(bits)), 3 + bits[:, :3] @ [4, 2, 1]]
-    return _trained(path, "fcqldb/Multiplexer-v0", seed, 3000), _accuracy(bits, answers)
+    with fcqldb.Agent(path, "fcqldb/Multiplexer-v0", seed=seed) as agent:
+        agent.learn(steps=3000)
+    return fcqldb.open(path), _accuracy(bits, answers)
 
 
 def cartpole(path: Path, seed: int, data: Path) -> Learned:
-    """Scored on 100 episodes that neither training nor `simplify` has played."""
-    return _trained(path, "CartPole-v1", seed, 50_000, discount=0.97), _greedy_return
+    """Trained until it balances, and scored on 100 episodes that nothing else has played."""
+    with fcqldb.Agent(path, "CartPole-v1", seed=seed, discount=0.97) as agent:
+        for steps in range(5000, 100_001, 5000):
+            if agent.learn(steps=steps).evaluate(20, True).attrs["mean_return"] >= 475:
+                break
+    return fcqldb.open(path), _greedy_return
 
 
 def _fitted(path: Path, seed: int, rows: pd.DataFrame, actions: Any) -> fcqldb.KnowledgeBase:
@@ -103,6 +103,7 @@ def measure(task: str, seeds: range, data: Path, show: bool) -> Iterator[dict[st
                 yield {
                     "task": task,
                     "seed": seed,
+                    "steps": original.summary()["steps"],
                     "features": len(original.features()),
                     "score": score(original),
                     "rules_with_default": len(rules),

@@ -126,17 +126,17 @@ def _enter_lists(
     A small error takes a list to states that the original never visits. This is Ross, Gordon and
     Bagnell's DAgger.
     """
+    is_matched = False
     for _ in range(_ROUNDS):
         situations = situations + trials.visited(batch)
         examples = Examples.judged(original.policy, situations)
         best_before = trials.best_return()
         for rules in _spaced(Fitter(database, original.policy, examples).lists(max_rules)):
-            if trials.enter(rules):
-                max_rules = len(rules.features)
-                break
-        else:
-            if trials.best_return() <= best_before:
-                return
+            if len(rules.features) <= max_rules and trials.enter(rules):
+                # This one will do. One rule more may still be clearly better.
+                max_rules, is_matched = min(max_rules, len(rules.features) + 1), True
+        if not is_matched and trials.best_return() <= best_before:
+            return
 
 
 def _spaced(lists: list[RuleList]) -> Iterator[RuleList]:

@@ -80,8 +80,8 @@ class Fitter:
         styles = [*pure, (self._defaults[0], _BOLD, _DEPTH)]
         found = [
             lines
-            for style in styles
-            for lines in self._prunings(self._grown(*style, max_rules * 3 // 2))
+            for default, caution, depth in styles
+            for lines in self._prunings(self._grown(default, caution, depth, max_rules * 3 // 2))
         ]
         length = min(max_rules, len(min(found, key=self._score)))
         refined: list[_Lines] = []
