@@ -1,5 +1,6 @@
 -- Turn the examples' attribute-value rows into the set of examples that pass each test. The
--- thresholds are already in `tests`; each value of a category, and each missing number, adds one.
+-- thresholds are already in `tests`; each value of a category adds one. So does a missing number,
+-- and each value of the numeric attributes in the JSON array :codes.
 INSERT INTO example_numbers
 SELECT attribute_id, block, bit, value
 FROM attribute CROSS JOIN examples CROSS JOIN state_value USING (state_id, attribute_id)
@@ -20,9 +21,10 @@ SELECT attribute_id, value, block, sum(bit), count(*)
 FROM (
     SELECT attribute_id, value, block, bit
     FROM examples CROSS JOIN state_value USING (state_id)
-    WHERE attribute_id IN (SELECT +attribute_id FROM attribute WHERE kind = 'category') IS TRUE
+    WHERE +attribute_id IN (SELECT attribute_id FROM attribute WHERE kind = 'category')
     UNION ALL
-    SELECT attribute_id, value, block, bit FROM example_numbers WHERE value IS NULL
+    SELECT attribute_id, value, block, bit FROM example_numbers
+    WHERE value IS NULL OR +attribute_id IN (SELECT value FROM json_each(:codes))
 )
 GROUP BY attribute_id, block, value;
 

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from math import ceil
 
-import numpy as np
 from pydantic import Field
 from threadpoolctl import ThreadpoolController
 
 from fcqldb.learners import base
 from fcqldb.learners.fitted.construction import Construction
 from fcqldb.learners.fitted.design import INTERCEPT, Term
-from fcqldb.learners.fitted.knobs import K
+from fcqldb.learners.fitted.exploration import epsilon, offer_untried_actions, temperature
 from fcqldb.learners.fitted.publishing import publish_features, publish_values
 from fcqldb.learners.fitted.sample import Sample
-from fcqldb.learners.fitted.values import Fit, Iteration
+from fcqldb.learners.fitted.values import Iteration
 from fcqldb.learners.given import RuleTexts, give_features
 from fcqldb.learners.history import History, history_attributes
 from fcqldb.rules.conditions import State
@@ -22,6 +21,13 @@ from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.writer import Evidence, Store
 
 _THREADS = ThreadpoolController()
+_GROWTH = 0.25
+"""A round comes when the log has grown by this share, within the two gaps, in steps."""
+_LEAST_GAP = 50
+_GREATEST_GAP = 25_000
+_WORK = 60_000
+"""The rows that a round's search may read, with more for each new step."""
+_WORK_PER_STEP = 10
 _SETTLING_ROUNDS = 12
 _SETTLING_WORK = 400_000
 
@@ -75,7 +81,7 @@ class Fitted(base.Learner):
 
     def _schedule(self) -> None:
         last = self.sampled_tick
-        self._next_round = last + min(max(ceil(last * (K.growth - 1)), K.first), K.gap)
+        self._next_round = last + min(max(ceil(last * _GROWTH), _LEAST_GAP), _GREATEST_GAP)
 
     def begin(self) -> None:
         self.store.adopt((), "given", Evidence())
@@ -83,13 +89,15 @@ class Fitted(base.Learner):
 
     def learn(self, step: base.Step) -> None:
         if self.store.tick >= self._next_round:
-            work = K.work + K.workstep * (self.store.tick - self.sampled_tick)
+            work = _WORK + _WORK_PER_STEP * (self.store.tick - self.sampled_tick)
             self._take_new_steps()
-            self._round([work], hopeful=True)
+            self.store.set_parameter("exploring", 1.0)
+            self._round([work])
 
     def settle(self) -> None:
         """Take in every logged step, and run rounds until the features stop changing."""
         self._take_new_steps()
+        self.store.set_parameter("exploring", 0.0)
         self._round([_SETTLING_WORK] * _SETTLING_ROUNDS)
 
     def added(self, feature: Feature) -> None:
@@ -109,18 +117,19 @@ class Fitted(base.Learner):
         store.set_parameter("sampled_tick", float(store.tick))
         self._schedule()
 
-    def _round(self, efforts: Sequence[float], hopeful: bool = False) -> None:
+    def _round(self, efforts: Sequence[float]) -> None:
         """Refit, construct with each effort in turn until two change nothing, and publish."""
         store, database = self.store, self.store.database
         store.flush()
         rows = database.rows("fitted/read_sample")
         if not rows:
             return
+        exploring = bool(self.policy.parameters.get("exploring"))
         sample = Sample(store, rows, self._states)
         ((longest,),) = database.rows("fitted/read_longest_episode")
         # One thread is as quick at this size, and adds in the same order on every machine.
         with _THREADS.limit(limits=1):
-            iteration = Iteration(sample, self.settings.discount, longest, hopeful)
+            iteration = Iteration(sample, self.settings.discount, longest, exploring)
             construction = Construction(store, iteration, self.settings.max_features, store.tick)
             fit = iteration.run(self._terms())
             idle = 0
@@ -131,32 +140,15 @@ class Fitted(base.Learner):
                     break
             if efforts:
                 publish_features(store, fit, construction.arrivals, construction.departures)
-            if hopeful and sample.is_small_world:
-                untried = sample.available & sample.familiar
-                untried.ravel()[sample.pair_keys] = False
-                q = iteration.q_values
-                best = q.max(axis=0, where=sample.available, initial=-np.inf) - 1e-4 * np.abs(q).max()
-                if K.lift:
-                    fit.corrections += np.where(untried, np.maximum(best - q, 0), 0)
-                store.set_parameter("epsilon", min(K.epsmax, K.epsc * float(untried.sum() / len(sample.pair_keys)) ** .5))
-            else:
-                store.set_parameter("epsilon", 0.0)
+            if exploring:
+                offer_untried_actions(fit)
             publish_values(store, fit)
-            self._set_exploration(fit)
+        scaled = self.settings.exploration * temperature(fit)
+        store.set_parameter("temperature", float(f"{scaled:.6g}"))
+        store.set_parameter("epsilon", round(epsilon(fit), 6) if exploring else 0.0)
 
     def _terms(self) -> list[Term]:
         features = self.policy.features
         stored = self.store.database.rows("fitted/read_terms")
         terms = (Term(features[key].rule, action) for key, action in stored if key in features)
         return list(dict.fromkeys([INTERCEPT, *terms]))
-
-    def _set_exploration(self, fit: Fit) -> None:
-        sample = fit.design.sample
-        temperature = K.temp * max(fit.variance**0.5, 1e-3 * np.abs(fit.targets).max())
-        temperature *= max((1 + self.store.tick / K.annealn) ** -K.anneal, K.annealmin)
-        if sample.is_small_world:
-            tries = sample.pair_steps.mean()
-            temperature += K.boost * fit.table.noise**0.5 / (1 + tries / K.tries)
-        temperature *= self.settings.exploration
-        self.store.set_parameter("temperature", float(f"{temperature:.6g}"))
-        if K.dbg: print(self.store.tick, round(sample.rare, 2), len(fit.design.rules), len(fit.terms), round(temperature, 3), self.policy.parameters['epsilon'], len(sample.pair_keys), round(fit.table.noise**.5,3), round(fit.table.misfit**.5,3))

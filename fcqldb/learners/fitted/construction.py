@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from fcqldb.learners.fitted.design import ALL, Term
-from fcqldb.learners.fitted.knobs import K
 from fcqldb.learners.fitted.search import Candidate, Search
 from fcqldb.learners.fitted.selection import Selection
 from fcqldb.learners.fitted.values import Fit, Iteration
@@ -14,6 +13,13 @@ from fcqldb.rules.text import rule_text
 from fcqldb.store.writer import Evidence, Store
 
 _RIVALS = 3
+_PASSES = 4
+_PROGRESS = 0.8
+"""Another pass follows one that leaves no more than this share of the variance."""
+_EXAMPLES = 3000
+_LEAST_PARENTS = 8
+_DEPTH = 5
+_BEAM = 25
 
 
 class Construction:
@@ -23,51 +29,47 @@ class Construction:
         self._store = store
         self._iteration = iteration
         self._random = np.random.default_rng([store.run.seed, seed])
-        self._free = {(), *(f.rule for f in store.policy.features.values() if f.pinned)}
+        self._free = [f.rule for f in store.policy.features.values() if f.pinned]
         self._most_features = max(most_features - len(self._free) + 1, 0)
         self.arrivals: dict[Rule, Evidence] = {}
         self.departures: dict[Rule, Evidence] = {}
 
     def improve(self, fit: Fit, work: float) -> Fit:
         """Spend about `work` rows of screening, and more for as long as the misfit falls fast."""
-        for _ in range(K.passes):
+        for _ in range(_PASSES):
             before = fit.variance
             terms = self._select(fit, work)
             if terms == list(fit.terms):
                 break
             fit = self._iteration.run(terms)
-            if fit.variance > K.progress * before:
+            if fit.variance > _PROGRESS * before:
                 break
         return fit
 
     def _select(self, fit: Fit, work: float) -> list[Term]:
         live = fit.design.rules
         shortened = list(dict.fromkeys(short for rule in live for short in _shortenings(rule)))
-        search = Search(self._store.database, fit, int(K.examples + work * K.exwork), self._random)
+        search = Search(self._store.database, fit, int(_EXAMPLES + work / 100), self._random)
         found = self._beam(search, fit, list(dict.fromkeys([*live, *shortened])), work)
         # Where a live rule is split, the other part may be the one to keep.
         opposites = [c.opposite for c in found if c.parent and c.parent in live]
         rules = [*(candidate.rule for candidate in found), *opposites, *shortened]
-        rules = [
-            rule for rule in [*self._free_in_order(), *rules] if rule not in self._store.banned
-        ]
+        rules = [rule for rule in [*self._free, *rules] if rule not in self._store.banned]
         selection = Selection(fit, rules, self._free, search.conditions)
         terms = selection.run(self._most_features)
         self._note(search, found, selection, live, terms)
         return terms
-
-    def _free_in_order(self) -> list[Rule]:
-        return [f.rule for f in self._store.policy.features.values() if f.pinned]
 
     def _beam(self, search: Search, fit: Fit, pool: list[Rule], work: float) -> list[Candidate]:
         """Extend the live rules, then the best of those extensions, and so on.
 
         Some rules, such as a multiplexer's, show little evidence until they are whole.
         """
-        width = max(int(work / search.work_per_parent), K.minwidth)
+        width = max(int(work / search.work_per_parent), _LEAST_PARENTS)
         parents = [(), *self._most_misfit(fit, [rule for rule in pool if rule], width // 2)]
-        tried, found, best = set(pool), {}, -np.inf
-        for _ in range(K.depth):
+        found: dict[Rule, Candidate] = {}
+        tried, best = set(pool), -np.inf
+        for _ in range(_DEPTH):
             shortlist = search.shortlist(parents)
             for candidate in shortlist:
                 found.setdefault(candidate.rule, candidate)
@@ -76,7 +78,7 @@ class Construction:
                 break
             best = top
             parents = [c.rule for c in shortlist if c.rule not in tried][
-                : min(max(width // 4, 3), K.beam)
+                : min(max(width // 4, 3), _BEAM)
             ]
             tried.update(parents)
         return list(found.values())
@@ -86,9 +88,9 @@ class Construction:
         if len(rules) <= count:
             return rules
         sample = fit.design.sample
-        squares = sample.weights * fit.residuals ** 2 / fit.variance
+        squares = sample.weights * fit.residuals**2 / fit.variance
         misfit = sample.matrix(rules) @ np.bincount(sample.pair_states, squares, len(sample.states))
-        keys = np.round(misfit, 6) ** K.mis / self._random.exponential(size=len(rules))
+        keys = np.round(misfit, 6) ** 0.5 / self._random.exponential(size=len(rules))
         return [rules[index] for index in np.argsort(-keys, kind="stable")[:count]]
 
     def _note(
@@ -120,7 +122,8 @@ class Construction:
             if rule in selection.crowded_out:
                 reason = "weakest of more than max_features"
             elif selection.replaced.get(rule, rule) in actions:
-                reason = f"replaced by {rule_text(selection.replaced[rule], self._store.policy.attributes)}"
+                heir = rule_text(selection.replaced[rule], self._store.policy.attributes)
+                reason = f"replaced by {heir}"
             self.departures[rule] = Evidence(
                 score=round(selection.evidence[rule], 3), reason=reason
             )

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fcqldb.learners.fitted.knobs import K
 from fcqldb.learners.fitted.sample import Column, Floats, Integers
 from fcqldb.learners.fitted.values import Fit
 from fcqldb.rules.conditions import THRESHOLDS, Condition
 from fcqldb.store.database import Database
 
 _BLOCK = 62
+_NEAR = 0.35
+"""A residual within this many standard deviations of 0 is in the class `near`."""
+_CUTS = 8
 _TOTAL_WEIGHT = 2**22
 _CLASSES = ("under", "under", "near", "over", "over")
 
@@ -28,8 +30,8 @@ def write_examples(
     sample = fit.design.sample
     residuals = np.round(fit.residuals / np.sqrt(fit.variance), 6)
     spread = np.sqrt(np.average(residuals**2, weights=sample.weights))
-    pairs, weights = _thinned(sample.weights, np.abs(residuals) + K.near * spread, most, random)
-    levels = np.digitize(residuals[pairs], spread * np.array([-3, -K.near, K.near, 3]))
+    pairs, weights = _thinned(sample.weights, np.abs(residuals) + _NEAR * spread, most, random)
+    levels = np.digitize(residuals[pairs], spread * np.array([-3, -_NEAR, _NEAR, 3]))
     groups = sample.pair_actions[pairs] * len(_CLASSES) + levels
     order = np.lexsort((np.round(weights * residuals[pairs], 6), groups))
     pairs, weights, groups = pairs[order], weights[order], groups[order]
@@ -97,7 +99,7 @@ def _threshold_tests(
 
 def _quantile_gaps(column: Column, codes: Integers, mass: Floats, offset: float) -> list[int]:
     below = np.cumsum(np.bincount(codes, mass, len(column.values))[: len(column.present)])
-    gaps = np.searchsorted(below, below[-1] * (np.arange(K.cuts) + offset) / K.cuts)
+    gaps = np.searchsorted(below, below[-1] * (np.arange(_CUTS) + offset) / _CUTS)
     return list(np.minimum(gaps, len(column.present) - 2).tolist())
 
 

@@ -29,7 +29,7 @@ def publish_features(
             shortens = parent is not None and set(rule) < set(parent.rule)
             evidence = replace(
                 arrivals[rule],
-                parent_id=parent and parent.feature_id,
+                parent_id=None if parent is None else parent.feature_id,
                 reason="shortens its parent" if shortens else None,
             )
             store.adopt(rule, "adopted", evidence)
@@ -86,11 +86,10 @@ def _publish_corrections(store: Store, fit: Fit, corrections: Floats, sums: Floa
     steps[sample.pair_keys] = sample.pair_steps
     variances[sample.pair_keys] = fit.table.trust * fit.table.noise / sample.pair_steps
     keys = np.flatnonzero(corrections)
-    columns = [column.ravel()[keys] for column in (corrections, sums, steps, variances)]
+    columns = [column.ravel()[keys].tolist() for column in (corrections, sums, steps, variances)]
     kept = set()
-    for action, index, correction, total, support, variance in zip(
-        *(column.tolist() for column in (*np.divmod(keys, len(sample.states)), *columns)), strict=True
-    ):
+    for key, correction, total, support, variance in zip(keys.tolist(), *columns, strict=True):
+        action, index = divmod(key, len(sample.states))
         state, state_id = sample.states[index], int(sample.state_ids[index])
         if store.table.row(state) is None:
             store.add_to_table(state)

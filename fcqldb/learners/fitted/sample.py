@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fcqldb.learners.fitted.knobs import K
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, State, Value
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
@@ -18,7 +17,14 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-FEW_VALUES = 32
+_FEW_VALUES = 32
+_FAMILIAR_VISITS = 3
+_SEEN_ONCE_SHARE = 0.3
+
+
+def totals(groups: Integers, values: Floats | Integers, length: int = 0) -> Floats:
+    """The sum of the values in each group."""
+    return np.asarray(np.bincount(groups, values, length), float)
 
 
 class Column:
@@ -29,7 +35,7 @@ class Column:
         self.has_missing = distinct.pop(None, False) is None
         self.present: list[Any] = sorted(distinct) if numeric else list(distinct)
         self.values: list[Value] = [*self.present, None] if self.has_missing else self.present
-        self.is_continuous = numeric and len(self.present) > FEW_VALUES
+        self.is_continuous = numeric and len(self.present) > _FEW_VALUES
         code_of = dict(zip(self.values, range(len(self.values)), strict=True))
         self.codes: Integers = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
 
@@ -67,9 +73,9 @@ class Sample:
         keys = actions * len(ids) + np.searchsorted(self.state_ids, state_ids)
         self.pair_keys, self.row_pairs = np.unique(keys, return_inverse=True)
         self.pair_actions, self.pair_states = np.divmod(self.pair_keys, len(ids))
-        self.pair_steps = np.bincount(self.row_pairs, steps)
-        self.weights = np.bincount(self.row_pairs, self.row_weights)
-        self.squared_weights = np.bincount(self.row_pairs, self.row_weights**2 / steps)
+        self.pair_steps = totals(self.row_pairs, steps)
+        self.weights = totals(self.row_pairs, self.row_weights)
+        self.squared_weights = totals(self.row_pairs, self.row_weights**2 / steps)
         """Of each pair's steps. It equals `weights` until the sample is thinned."""
         edges = np.searchsorted(self.pair_actions, np.arange(self.actions + 1))
         self.spans = [slice(*edge) for edge in pairwise(edges)]
@@ -80,12 +86,9 @@ class Sample:
         self.next_allowed = self._allowed([masks[row] for row in self.continues])
         """Actions by continuing rows: those that may be taken next. True if all always may."""
 
-        self.stays = np.flatnonzero([known[a][:self.policy.observed] == known[b][:self.policy.observed] for a, b in zip(state_ids[self.continues].tolist(), next_ids[self.continues].tolist())]).astype(int)
-        self.stay_actions = actions[self.continues][self.stays]
-        visits = np.bincount(self.pair_states, self.pair_steps, len(ids))
-        self.familiar: Flags = visits >= K.familiar
-        self.rare = (visits == 1).sum() / (visits > 0).sum()
-        self.is_small_world = bool(self.rare < K.rare)
+        visits = totals(self.pair_states, self.pair_steps, len(ids))
+        self.familiar: Flags = visits >= _FAMILIAR_VISITS
+        self.is_small_world = bool((visits == 1).sum() < _SEEN_ONCE_SHARE * (visits > 0).sum())
         """Whether states recur, so that a table over them can be filled."""
 
     def _allowed(self, masks: list[str]) -> Flags | bool:
@@ -101,10 +104,27 @@ class Sample:
     def available(self) -> Flags:
         """Actions by states: those known to be allowed there at times."""
         available = np.full((self.actions, len(self.states)), self.next_allowed is True)
-        if self.next_allowed is not True:
+        if not isinstance(self.next_allowed, bool):
             actions, rows = np.nonzero(self.next_allowed)
             available[actions, self.next_states[rows]] = True
+            available.ravel()[self.pair_keys] = True
         return available
+
+    @cached_property
+    def untried(self) -> Flags:
+        """Actions by states: those of familiar states that are available and were never taken."""
+        untried = self.available & self.familiar
+        untried.ravel()[self.pair_keys] = False
+        return untried
+
+    @cached_property
+    def standstills(self) -> tuple[Integers, Integers]:
+        """The continuing rows whose action left the observation as it was, and those actions."""
+        pairs = self.row_pairs[self.continues]
+        same = np.ones(len(pairs), bool)
+        for column in self.columns[: self.policy.observed]:
+            same &= column.codes[self.pair_states[pairs]] == column.codes[self.next_states]
+        return np.flatnonzero(same), self.pair_actions[pairs[same]]
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -130,7 +150,7 @@ class Sample:
 
     def pair_means(self, row_values: Floats) -> Floats:
         """The weighted mean over each pair's rows."""
-        means: Floats = np.bincount(self.row_pairs, self.row_weights * row_values) / self.weights
+        means: Floats = totals(self.row_pairs, self.row_weights * row_values) / self.weights
         return means
 
     def scatter(self, row_values: Floats, pair_means: Floats) -> float:

@@ -1,17 +1,23 @@
 """Shortlist candidates for a fit's residual, by the grouped queries of `queries/fitted/`."""
 
+import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fcqldb.learners.fitted.examples import write_examples
-from fcqldb.learners.fitted.knobs import K
 from fcqldb.learners.fitted.values import Fit
 from fcqldb.rules.conditions import Condition, Rule, conjunction
 from fcqldb.store.database import Database
 
 _MOST_VALUES = 64
+_MOST_CODES = 8
+"""A number with no more values than this may be a code, so `=` is tried on it too."""
+_SCREENED = 150
+_SHORTLISTED = 50
+_PER_PARENT = 3
+_TOLL = 2.0
 _NEGATIONS = {"=": "!=", "<=": ">"}
 
 
@@ -41,8 +47,9 @@ class Search:
         self._tests: dict[Condition, tuple[int, int]] = {}
         self.work_per_parent = 1
         """How many rows it takes to screen one parent's candidates."""
+        codes = [i for i, c in enumerate(self._columns) if 2 < len(c.present) <= _MOST_CODES]
         for test_id, *parts, two_sided, rows in database.rows(
-            "fitted/build_test_sets", most=_MOST_VALUES
+            "fitted/build_test_sets", most=_MOST_VALUES, codes=json.dumps(codes)
         ):
             condition = self._conditions[test_id, 0] = Condition(*parts)
             self._tests[condition] = (test_id, 0)
@@ -86,12 +93,12 @@ class Search:
         """The best of the candidates that add one condition to one of these rules."""
         parents, database = self._set_parents(rules), self._database
         database.rows(
-            "fitted/screen_candidates", step=self._step, most=K.screen, few=K.few, toll=K.toll
+            "fitted/screen_candidates", step=self._step, most=_SCREENED, few=_PER_PARENT, toll=_TOLL
         )
         database.rows("fitted/count_classes")
         found: dict[Rule, Candidate] = {}
         for _, rule_id, test_id, negated, *scores in database.rows(
-            "fitted/shortlist_candidates", most=K.short
+            "fitted/shortlist_candidates", most=_SHORTLISTED
         ):
             parent, added = parents[rule_id], self._conditions[test_id, negated]
             rule = conjunction([*parent, added])

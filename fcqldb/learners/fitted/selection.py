@@ -6,7 +6,6 @@ from math import lgamma, log
 import numpy as np
 
 from fcqldb.learners.fitted.design import ALL, Design, Term
-from fcqldb.learners.fitted.knobs import K
 from fcqldb.learners.fitted.regression import Regression
 from fcqldb.learners.fitted.sample import Floats
 from fcqldb.learners.fitted.values import Fit
@@ -14,6 +13,13 @@ from fcqldb.rules.conditions import Rule
 
 _ACTIONS_PER_RULE = 4
 _MOVES = 200
+_SPARE_FEATURES = 5
+"""How far past the limit a selection may go before the weakest are dropped."""
+_RULE_MARGIN = 2.0
+_TERM_MARGIN = 1.5
+_KEEP = 0.7
+"""A term stays while it earns this share of its cost, so that borderline ones do not flicker."""
+_LEAST_PROFIT = 1.0
 _INDEPENDENT = 1e-3
 """A term must differ from what the others span by this much weight."""
 _TILTS = np.outer([-1, 1], np.geomspace(1e-3, 300, 60)).ravel()
@@ -42,7 +48,7 @@ class Selection:
         # Rounding error must not pass for evidence once the fit is exact.
         spread = np.average(self._row_targets**2, weights=sample.row_weights)
         self._least_variance = 1e-6 * spread + fit.least_variance
-        self._term_cost = K.termcost + log(sample.actions)
+        self._term_cost = _TERM_MARGIN + log(sample.actions)
         self._is_free = np.array([rule in free for rule in design.rules])
         costs = [rule_cost(len(rule), conditions) for rule in design.rules]
         self._rule_costs = np.where(self._is_free, 0.0, costs)
@@ -58,7 +64,7 @@ class Selection:
         """Make the best move until none helps, then drop the weakest rules beyond the limit."""
         self._reckon()
         for _ in range(_MOVES):
-            if not (self._drop() or self._add(most_features + K.over) or self._exchange()):
+            if not (self._drop() or self._add(most_features + _SPARE_FEATURES) or self._exchange()):
                 break
         while self._features > most_features:
             self._drop_weakest_rule()
@@ -79,7 +85,7 @@ class Selection:
 
     def _drop(self) -> bool:
         losses = self._losses * self._steps_per_weight[self._regression.chosen]
-        slack = np.round(losses - K.keep * self._refunds, 6)
+        slack = np.round(losses - _KEEP * self._refunds, 6)
         slack[0] = np.inf  # The intercept stays.
         weakest = int(slack.argmin())
         if slack[weakest] < 0:
@@ -138,9 +144,9 @@ class Selection:
         same_rule = self._chosen_rules[old] == self._rules[new]
         savings = np.where(same_rule, 0.0, self._refunds[old] - self._prices[new])
         scales = self._steps_per_weight[regression.chosen][old]
-        profits = np.round((gains - self._losses[old]) * scales + K.keep * savings, 6)
+        profits = np.round((gains - self._losses[old]) * scales + _KEEP * savings, 6)
         best = int(profits.argmax())
-        if profits[best] < K.swap:
+        if profits[best] < _LEAST_PROFIT:
             return False
         rule = self._design.rules[self._chosen_rules[old[best]]]
         self.replaced[rule] = self._terms[new[best]].rule
@@ -157,7 +163,7 @@ class Selection:
             values = regression.coefficients[at]
             loss = values @ np.linalg.solve(regression.inverse[at][:, at], values) / self._nat
             loss *= self._steps_per_weight[regression.chosen][at].max()
-            profits[rule] = round(loss - self._rule_costs[rule] - self._term_cost * len(at), 6)
+            profits[rule] = np.round(loss - self._rule_costs[rule] - self._term_cost * len(at), 6)
         weakest = min(profits, key=profits.__getitem__)
         self.crowded_out.add(self._design.rules[weakest])
         for position in np.flatnonzero(rules == weakest)[::-1]:
@@ -193,4 +199,4 @@ def _offered_terms(fit: Fit, design: Design) -> list[Term]:
 
 def rule_cost(arity: int, conditions: int) -> float:
     """The log of the number of rules of this length, and a margin for looking every round."""
-    return K.margin + K.bonf * (arity * log(max(conditions, 2 * arity)) - lgamma(arity + 1))
+    return _RULE_MARGIN + arity * log(max(conditions, 2 * arity, 1)) - lgamma(arity + 1)

@@ -1,4 +1,4 @@
-"""Fitted Q-iteration: the values of given terms, and Q-table corrections where steps abound."""
+"""Fitted Q-iteration: the values of given terms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from fcqldb.learners.fitted.design import Design, Term, inverse_of
-from fcqldb.learners.fitted.knobs import K
 from fcqldb.learners.fitted.sample import Floats, Sample
+from fcqldb.learners.fitted.table import Table
 from fcqldb.rules.conditions import THRESHOLDS
+
+_SWEPT_ROWS = 200_000
+"""One iteration's effort, which is spread over at least 20 sweeps and at most 1,000."""
+_TOLERANCE = 1e-3
+_SLIP = 0.7
 
 
 @dataclass
@@ -26,7 +31,7 @@ class Fit:
     targets: Floats
     residuals: Floats
     """Each pair's target less the features' sum."""
-    table: "Table"
+    table: Table
 
     @property
     def least_variance(self) -> float:
@@ -46,53 +51,21 @@ class Fit:
     def variance(self) -> float:
         """Of a step's target about the features' sum."""
         sample = self.design.sample
-        squares = sample.weights @ self.residuals**2 + sample.scatter(self.row_targets, self.targets)
+        squares = sample.weights @ self.residuals**2 + sample.scatter(
+            self.row_targets, self.targets
+        )
         freedom = max(sample.weights.sum() - len(self.terms), 1)
         return max(float(squares / freedom), self.least_variance)
-
-
-class Table:
-    """How far each pair's own mean target is trusted over the features' sum, by empirical Bayes.
-
-    Pairs that were tried more than once tell the noise of a step from the features' misfit.
-    """
-
-    def __init__(
-        self, sample: Sample, row_targets: Floats, targets: Floats, residuals: Floats
-    ) -> None:
-        self._sample = sample
-        steps = sample.pair_steps
-        self.noise = self.misfit = 0.0
-        self.trust = np.zeros(len(steps))
-        if (steps - 1).sum() < 10:
-            return
-        self.noise = sample.scatter(row_targets, targets) / (sample.weights @ (1 - 1 / steps))
-        say = np.minimum(steps - 1, K.say)
-        self.misfit = max(say @ (residuals**2 - self.noise / steps) / say.sum(), 0.0)
-        # In a small world the table can hold every value, so the features get only a little say.
-        prior = max(self.misfit, self.noise / (K.maxk if sample.is_small_world else K.maxk2), 1e-300)
-        trust = prior / (prior + self.noise / steps)
-        least = K.mintrust if sample.is_small_world else K.mintrust2
-        self.trust = np.where(sample.familiar[sample.pair_states] & (trust >= least), trust, 0.0)
-
-    def corrections(self, residuals: Floats, hopeful: bool) -> Floats:
-        """Actions by states. If `hopeful`, a small world's untried actions get a bonus."""
-        sample = self._sample
-        corrections = np.zeros((sample.actions, len(sample.states)))
-        if hopeful and sample.is_small_world:
-            corrections[sample.available & sample.familiar] = K.hope * self.misfit**0.5
-        corrections.ravel()[sample.pair_keys] = self.trust * residuals
-        return corrections
 
 
 class Iteration:
     """Repeats target = reward + discount * next value, and a regression on the targets."""
 
-    def __init__(self, sample: Sample, discount: float, longest: int, hopeful: bool) -> None:
-        """`longest` is the length of an episode; `hopeful` says that untried actions will be tried."""
+    def __init__(self, sample: Sample, discount: float, longest: int, exploring: bool) -> None:
+        """`longest` is the length of the longest episode."""
         self._sample = sample
         self._discount = discount
-        self._hopeful = hopeful
+        self._exploring = exploring
         self.q_values = _published_values(sample)
         """Actions by states."""
         # No return lies outside these bounds, so a divergent regression cannot run away.
@@ -100,7 +73,7 @@ class Iteration:
         repeatable = sample.rewards[sample.continues]
         self._low = horizon * repeatable.min(initial=0) + sample.rewards.min(initial=0)
         self._high = horizon * repeatable.max(initial=0) + sample.rewards.max(initial=0)
-        self._sweeps = int(np.clip(K.sweepwork / len(sample.rewards), K.sweeps, 1000))
+        self._sweeps = int(np.clip(_SWEPT_ROWS / len(sample.rewards), 20, 1000))
 
     def run(self, terms: Sequence[Term]) -> Fit:
         """Iterate from the last Q values until they settle, or the effort is spent."""
@@ -109,22 +82,24 @@ class Iteration:
         located = design.locate(terms)
         inverse = inverse_of(design.gram(located, located, sample.weights))
         matches = design.by_state.astype(float)
-        slip = K.slip * _share_of_sensors(design)
+        slip = _SLIP * _share_of_sensors(design)
         next_values = self._next_values(self.q_values, slip)
         for sweep in range(self._sweeps):
             row_targets = sample.rewards.copy()
             row_targets[sample.continues] += self._discount * next_values
             targets = sample.pair_means(row_targets)
-            f_values = design.f_values(located, inverse @ design.sums(sample.weights * targets)[located])
+            f_values = design.f_values(
+                located, inverse @ design.sums(sample.weights * targets)[located]
+            )
             q_values = f_values.T @ matches
             residuals = targets - q_values.ravel()[sample.pair_keys]
             if sweep & (sweep - 1) == 0:
-                table = Table(sample, row_targets, targets, residuals)
-            corrections = table.corrections(residuals, self._hopeful)
+                table = Table(sample, row_targets, targets, residuals, self._exploring)
+            corrections = table.corrections(residuals)
             q_values += corrections
             previous, next_values = next_values, self._next_values(q_values, slip)
             change = np.abs(next_values - previous).max(initial=0) * self._discount
-            if change <= K.tol * (1.001 - self._discount) * np.abs(targets).max():
+            if change <= _TOLERANCE * (1.001 - self._discount) * np.abs(targets).max():
                 break
         self.q_values = q_values
         return Fit(design, terms, f_values, corrections, row_targets, targets, residuals, table)
@@ -136,9 +111,11 @@ class Iteration:
         best = q_values.max(axis=0, where=allowed, initial=-np.inf)
         if slip:
             best += slip * (q_values.mean(axis=0, where=allowed) - best)
-        if K.cons and not self._sample.is_small_world:
-            stays = self._sample.stays
-            best[stays] = q_values[self._sample.stay_actions, stays]
+        if not self._sample.is_small_world:
+            # An action that changes nothing is valued as if repeated (the consistent Bellman
+            # operator). The best action stays the best, and the gap to it outgrows the errors.
+            rows, actions = self._sample.standstills
+            best[rows] = q_values[actions, rows]
         values: Floats = np.clip(best, self._low, self._high)
         return values
 

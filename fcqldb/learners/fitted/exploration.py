@@ -1,0 +1,60 @@
+"""How boldly to act until the next round. Everything here is in units of the fit's own errors."""
+
+import numpy as np
+
+from fcqldb.learners.fitted.values import Fit
+
+_BASE = 0.33
+"""The temperature, as a share of the standard deviation of the residuals."""
+_GREATEST_EPSILON = 0.8
+_BENEFIT_OF_DOUBT = 2.0
+"""How many standard deviations an untried action may be raised, where outcomes vary."""
+_TRIES_TO_HALVE = 300
+_JUST_BELOW = 1e-4
+
+
+def temperature(fit: Fit) -> float:
+    """Higher in a small world, while it has too few steps to tell its actions apart."""
+    sample, table = fit.design.sample, fit.table
+    total = _BASE * max(fit.variance**0.5, 1e-3 * np.abs(fit.targets).max())
+    if sample.is_small_world:
+        total += table.noise**0.5 / (1 + sample.pair_steps.mean() / _TRIES_TO_HALVE)
+    return float(total)
+
+
+def epsilon(fit: Fit) -> float:
+    """The chance of a uniform action: high while a mappable world has untried actions, else 0."""
+    if not _is_mappable(fit):
+        return 0.0
+    return min(2 * _untried_share(fit) ** 0.5, _GREATEST_EPSILON)
+
+
+def _untried_share(fit: Fit) -> float:
+    return float(fit.design.sample.untried.sum() / len(fit.targets))
+
+
+def _is_mappable(fit: Fit) -> bool:
+    """Whether actions lead on through few states, so surely that one try of each tells all."""
+    sample, table = fit.design.sample, fit.table
+    is_sure = table.noise <= 0.1 * table.misfit + fit.least_variance
+    return sample.is_small_world and len(sample.continues) > 0 and is_sure
+
+
+def offer_untried_actions(fit: Fit) -> None:
+    """In a small world, correct the values that no step speaks for.
+
+    An untried action is raised toward the best one but stays below it, so it is drawn and yet
+    leaves the greedy policy alone. One that was always masked is put below all that were not.
+    """
+    sample = fit.design.sample
+    if not sample.is_small_world:
+        return
+    values = fit.f_values.T @ fit.design.by_state + fit.corrections
+    margin = _JUST_BELOW * np.abs(values).max()
+    best = values.max(axis=0, where=sample.available, initial=-np.inf) - margin
+    doubt = np.inf if _is_mappable(fit) else _BENEFIT_OF_DOUBT * fit.variance**0.5
+    raised = np.clip(best - values, 0, doubt)
+    fit.corrections[sample.untried] = raised[sample.untried]
+    masked = sample.available.any(axis=0) & ~sample.available
+    worst = values.min(axis=0, where=sample.available, initial=np.inf) - margin
+    fit.corrections[masked] = np.minimum(worst - values, 0)[masked]

@@ -1,0 +1,155 @@
+"""`fitted` finds the rules and values that are there, and none that are not."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import fcqldb
+
+
+class Bandit(gym.Env):
+    """One-step episodes whose reward is `payoff(observation, action, random)`."""
+
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, space, payoff):
+        self.observation_space, self.payoff = space, payoff
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        space = self.observation_space
+        if isinstance(space, gym.spaces.Box):
+            self.seen = self.np_random.uniform(space.low, space.high).astype(space.dtype)
+        else:
+            self.seen = self.np_random.integers(space.nvec)
+        return self.seen, {}
+
+    def step(self, action):
+        return self.seen, self.payoff(self.seen, action, self.np_random), True, False, {}
+
+
+class Corridor(gym.Env):
+    """Five cells. Leaving the last one to the right pays 1; nothing else pays."""
+
+    observation_space = gym.spaces.Discrete(5)
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, pay=1.0):
+        self.pay = pay
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = 0
+        return 0, {}
+
+    def step(self, action):
+        done = self.cell == 4 and action == 1
+        self.cell = int(np.clip(self.cell + (1 if action else -1), 0, 4))
+        return self.cell, self.pay * done, done, False, {}
+
+
+class Cue(gym.Env):
+    """A cue is shown once. One step later, with nothing to see, repeating it pays."""
+
+    observation_space = gym.spaces.Discrete(3)
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.asked = int(self.np_random.integers(2)), False
+        return self.cue, {}
+
+    def step(self, action):
+        done, self.asked = self.asked, True
+        return 2, float(done and action == self.cue), done, False, {}
+
+
+CATEGORIES = gym.spaces.MultiDiscrete([4] * 8)
+
+
+@pytest.mark.parametrize("pay", [1.0, 1000.0, 1e-9])
+def test_a_delayed_reward_gives_the_optimal_values_at_any_scale(db, pay):
+    with fcqldb.Agent(db, Corridor(pay), discount=0.9, max_steps=50) as agent:
+        agent.learn(steps=1000)
+        for cell in range(5):
+            left, right = 0.9 ** (5 - max(cell - 1, 0)), 0.9 ** (4 - cell)
+            expected = [pay * left, pay * right]
+            assert agent.action_values(cell).tolist() == pytest.approx(expected, rel=2e-3)
+
+
+def test_scaling_the_rewards_changes_no_action(tmp_path):
+    def actions(scale):
+        env = gym.wrappers.TransformReward(gym.make("fcqldb/FoodMaze-v0"), lambda r: r * scale)
+        with fcqldb.Agent(tmp_path / f"{scale}.db", env) as agent:
+            return agent.learn(steps=700).sql("SELECT action FROM steps")["action"].tolist()
+
+    assert actions(1) == actions(1000)
+
+
+def test_a_planted_conjunction_is_the_only_feature(db):
+    def payoff(seen, action, random):
+        return float(action == 1 and seen[2] == 3 and seen[5] != 0) + random.normal(0, 0.1)
+
+    with fcqldb.Agent(db, Bandit(CATEGORIES, payoff), exploration=10) as agent:
+        agent.learn(steps=1500)
+        assert agent.features()["rule"].tolist() == ["x2 = 3 AND x5 != 0"]
+        (row,) = agent.sql("SELECT * FROM feature_values").to_dict("records")
+    assert row["action"] == 1
+    assert abs(row["value"] - 1) < 4 * row["standard_error"]
+    assert row["standard_error"] == pytest.approx(0.1 / row["support"] ** 0.5, rel=0.25)
+
+
+def test_a_threshold_is_learned_from_the_data(db):
+    env = Bandit(gym.spaces.Box(0, 10, (3,)), lambda x, action, _: float(action == (x[1] > 3.7)))
+    with fcqldb.Agent(db, env) as agent:
+        agent.learn(steps=1500)
+        conditions = agent.sql("SELECT * FROM feature_conditions JOIN features USING (feature_id)")
+        assert agent.predict(np.array([[5, 3.6, 5], [5, 3.8, 5]]))[0].tolist() == [0, 1]
+    assert set(conditions["attribute"]) == {"x1"}
+    assert conditions["value"].tolist() == pytest.approx([3.7] * len(conditions), abs=0.1)
+
+
+def test_the_multiplexer_is_learned_exactly_with_few_features(db):
+    bits = np.array([[n >> shift & 1 for shift in range(6)] for n in range(64)])
+    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", env_kwargs={"bits": 6}) as agent:
+        agent.learn(steps=800)
+        answers = bits[np.arange(64), 2 + 2 * bits[:, 0] + bits[:, 1]]
+        assert agent.predict(bits)[0].tolist() == answers.tolist()
+        assert len(agent.features()) <= 8
+        assert agent.evaluate(100)["total_reward"].mean() == 1
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [lambda r: r.normal(), lambda r: float(r.random() < 0.01), lambda r: r.standard_cauchy()],
+    ids=["normal", "rare", "heavy-tailed"],
+)
+def test_noise_gives_no_feature(db, noise):
+    with fcqldb.Agent(db, Bandit(CATEGORIES, lambda _, __, random: noise(random))) as agent:
+        assert agent.learn(steps=2000).features().empty
+
+
+def test_history_remembers_a_cue(db):
+    with fcqldb.Agent(db, Cue(), history=1) as agent:
+        agent.learn(episodes=300)
+        assert agent.evaluate(30, deterministic=True)["total_reward"].mean() == 1
+        assert agent.features()["rule"].str.contains("previous_x0").any()
+        for cue in (0, 1):
+            _, state = agent.predict(cue)
+            assert agent.predict(2, state)[0] == cue
+
+
+def test_a_full_sample_stays_bounded_and_keeps_a_rare_outcome(db):
+    def payoff(seen, action, random):
+        return -50.0 if action == 0 and seen[0] == seen[1] == seen[2] == 0 else 1.0 + action * -0.5
+
+    with fcqldb.Agent(db, Bandit(CATEGORIES, payoff), sample_size=300) as agent:
+        agent.learn(steps=8000)
+        assert len(agent.sql("SELECT * FROM sample")) <= 300
+        assert agent.action_values([0] * 8).tolist() == pytest.approx([-50, 0.5], abs=0.01)
+        assert agent.action_values([1] * 8).tolist() == pytest.approx([1, 0.5], abs=0.01)
+
+
+def test_no_more_features_than_the_limit(db):
+    with fcqldb.Agent(db, max_features=3) as agent:
+        assert len(agent.learn(steps=1500).features()) == 3
