@@ -8,11 +8,22 @@ from fcqldb.errors import Error
 
 if TYPE_CHECKING:
     from fcqldb.agent import Agent
+    from fcqldb.exports.maze_picture import draw_maze
     from fcqldb.knowledge import KnowledgeBase, open
     from fcqldb.logs import fit
     from fcqldb.runs import compare, sweep
 
-__all__ = ["Agent", "Error", "KnowledgeBase", "compare", "envs", "fit", "open", "sweep"]
+__all__ = [
+    "Agent",
+    "Error",
+    "KnowledgeBase",
+    "compare",
+    "draw_maze",
+    "envs",
+    "fit",
+    "open",
+    "sweep",
+]
 __version__ = "0.1.0"
 
 # These load on first use, so that the command line starts quickly.
@@ -23,6 +34,7 @@ _HOMES = {
     "fit": "logs",
     "sweep": "runs",
     "compare": "runs",
+    "draw_maze": "exports.maze_picture",
 }
 
 
