@@ -6,7 +6,7 @@ import pytest
 from decision_logs import dosing_log, rows
 
 import fcqldb
-from fcqldb.logs import LogWarning
+from fcqldb.logs import LogWarning, predict
 
 
 def readings(knowledge):
@@ -96,3 +96,18 @@ def test_too_many_actions_and_nested_values_are_refused(db):
         fcqldb.fit(db, dosing_log(1001).assign(dose=np.arange(1001) / 7), "dose", "outcome")
     with pytest.raises(fcqldb.Error, match="'tags' holds lists"):
         fcqldb.fit(db, dosing_log(3).assign(tags=[[1], [2], []]), "dose", "outcome")
+
+
+def test_a_rule_list_reads_new_rows_as_its_log_was_read(db, tmp_path):
+    log = dosing_log().assign(region=["01", "1", "x"] * 100)
+    log["outcome"] = (log["dose"] == "high") * np.where(
+        log["smoker"] | (log["region"] == "01"), -1, 1
+    )
+    (tmp_path / "new.csv").write_text("weight,region,smoker\n70,1,TRUE\n70,1,FALSE\n70,01,FALSE\n")
+    with fcqldb.fit(db, log, "dose", "outcome") as full, full.simplify(tmp_path / "s.db") as short:
+        for knowledge in (full, short):
+            assert list(predict(knowledge, tmp_path / "new.csv")["action"]) == [
+                "low",
+                "high",
+                "low",
+            ]

@@ -14,7 +14,7 @@ from fcqldb.logs.identifiers import identifies_rows, is_named_as_id, is_timestam
 from fcqldb.logs.log import Log, Reading, hashed
 from fcqldb.logs.options import Roles
 from fcqldb.logs.table import Array, Cells, Table
-from fcqldb.logs.values import read_as, recognise
+from fcqldb.logs.values import read_as, recognise, spells_booleans
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 
@@ -145,8 +145,9 @@ def _read_actions(cells: Cells, positions: Array, roles: Roles) -> tuple[list[Ac
 
 
 def _read_rewards(cells: Cells, positions: Array) -> Array:
-    is_boolean = len(cells.values) and str(cells.values[0]).lower() in ("true", "false")
-    rewards = read_as(cells, "boolean" if is_boolean else "number")[positions].astype(float)
+    rewards = read_as(cells, "boolean" if spells_booleans(cells) else "number")[positions].astype(
+        float
+    )
     _refuse_any(cells, positions, np.isnan(rewards), "is not a number; every step needs a reward.")
     _refuse_any(cells, positions, np.abs(rewards) > MAX_REWARD, f"is beyond ±{MAX_REWARD:g}.")
     return rewards

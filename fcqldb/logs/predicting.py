@@ -24,7 +24,7 @@ _CHUNK_VALUES = 200_000
 
 def attribute_types(database: Database, run: Run) -> dict[str, str]:
     """How to read each attribute's column: as the first log was read, if the run began as one."""
-    types = dict(database.rows("logs/read_types"))
+    types = dict(database.rows("logs/read_types") or database.rows("logs/infer_types"))
     return {each.name: types.get(each.name) or type_of(each) for each in run.observed}
 
 

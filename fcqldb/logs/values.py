@@ -78,11 +78,11 @@ def read_as(cells: Cells, type_: str) -> Array:
     """Each row's value: numbers with NaN where one is missing, or else objects with None."""
     if type_ == "number":
         return _numbers(cells)
-    if type_ == "code":
+    if type_ == "code" and not spells_booleans(cells):
         numbers = _numbers(cells)
         distinct, codes = np.unique(numbers, return_inverse=True)
         return np.asarray(_objects([_whole(number) for number in distinct.tolist()])[codes])
-    if type_ == "boolean":
+    if type_ in ("boolean", "code"):
         cells = cells.without(NOT_AVAILABLE)
         flags = [_FLAGS.get(str(value).strip().lower()) for value in cells.values.tolist()]
         if None in flags:
@@ -92,6 +92,11 @@ def read_as(cells: Cells, type_: str) -> Array:
         return cells.spread(cells.values, None)
     values = [_category(cells, index, type_) for index in range(len(cells.values))]
     return cells.spread(_objects(values), None)
+
+
+def spells_booleans(cells: Cells) -> bool:
+    """Whether a column that should hold numbers starts with true or false instead."""
+    return any(str(value).lower() in _BOOLEANS for value in cells.values[:2])
 
 
 def _numbers(cells: Cells) -> Array:
