@@ -83,7 +83,7 @@ class Actor:
         if len(states) == 1:
             return [self.choose(states[0], masks[0], deterministic)]
         if deterministic:
-            return policy.for_each(policy.greedy, states, masks)
+            return policy.greedy_batch(states, masks)
         drawn_from = policy.for_each(policy.probabilities, states, masks)
         return [draw_index(probabilities, self.random.random()) for _, probabilities in drawn_from]
 

@@ -1,5 +1,8 @@
 """Using a policy changes nothing, follows Stable-Baselines3's convention, and needs no cache."""
 
+from itertools import product
+from random import Random
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -12,6 +15,8 @@ import fcqldb
 from benchmarks.crashes import contents, train
 from fcqldb import loop
 from fcqldb.rules import matching
+from fcqldb.rules.conditions import Condition
+from fcqldb.rules.policy import Feature, Policy
 from fcqldb.store import states
 
 
@@ -68,6 +73,27 @@ def test_a_batch_a_frame_and_single_calls_agree(db, learner):
         for source in (agent, knowledge):
             assert source.predict(frame)[0].tolist() == singles * 4
             assert source.predict(strange.to_numpy())[0].tolist() == singles[-50:]
+
+
+@pytest.mark.parametrize("combine", ["sum", "max"])
+@pytest.mark.parametrize("seed", range(10))
+def test_batches_decide_as_single_states_do_on_random_policies(combine, seed):
+    random = Random(seed)
+    grid = list(product(range(3), repeat=3))
+
+    def values():
+        return [random.randrange(-2, 3) / 4 for _ in range(3)]
+
+    def rule():
+        return tuple(Condition(a, "=", random.randrange(3)) for a in random.sample(range(3), 2))
+
+    table = {state: values() for state in random.sample(grid, 5)}
+    features = {i: Feature(i, rule(), 1 + i % 2 * (seed % 2), values()) for i in range(seed * 4)}
+    prohibitions = [Feature(99, rule(), 0, [], forbids=0)] * (seed == 8)
+    policy = Policy([], 3, [None] * 3, combine, seed % 3, table.get, features, prohibitions)
+    for masks in ([None] * len(grid), random.choices([None, "011", "110"], k=len(grid))):
+        singles = [policy.greedy(s, policy.allowed(s, m)) for s, m in zip(grid, masks, strict=True)]
+        assert policy.greedy_batch(grid, masks) == singles
 
 
 @pytest.mark.parametrize("copies", [1, 2, 3])

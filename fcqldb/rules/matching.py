@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from operator import and_, itemgetter
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fcqldb.rules.conditions import Condition, Rule, State, Value
 
 Item = TypeVar("Item")
@@ -50,7 +53,7 @@ class Matcher(Generic[Item]):
         for position, rule in enumerate(rules):
             for condition in rule:
                 by_attribute[condition.attribute].append((1 << position, condition))
-        self._items = items
+        self.items = items
         self._everything = (1 << len(items)) - 1
         self._survivors = [(index, _Survivors(tests)) for index, tests in by_attribute.items()]
         self._matches: dict[int, tuple[Item, ...]] = {}
@@ -63,6 +66,13 @@ class Matcher(Generic[Item]):
             bits = list(map(and_, bits, map(survivors.__getitem__, column)))
         return bits
 
+    def matrix(self, states: Sequence[State]) -> NDArray[np.uint8]:
+        """States by items: 1 where the item matches."""
+        width = len(self.items) // 8 + 1
+        packed = b"".join([bits.to_bytes(width, "little") for bits in self.signatures(states)])
+        rows = np.frombuffer(packed, np.uint8).reshape(len(states), width)
+        return np.unpackbits(rows, axis=1, count=len(self.items), bitorder="little")
+
     def matching(self, state: State) -> tuple[Item, ...]:
         """The items whose rule the state satisfies, in their given order."""
         bits = self._everything
@@ -74,7 +84,7 @@ class Matcher(Generic[Item]):
                 self._matches.clear()
             found, rest = [], bits
             while rest:
-                found.append(self._items[(rest & -rest).bit_length() - 1])
+                found.append(self.items[(rest & -rest).bit_length() - 1])
                 rest &= rest - 1
             matches = self._matches[bits] = tuple(found)
         return matches

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from math import exp
 from typing import TypeVar
 
+import numpy as np
+
 from fcqldb.errors import Error
 from fcqldb.rules.conditions import Rule, State
 from fcqldb.rules.matching import Matcher
@@ -22,6 +24,8 @@ Mask = str | None
 
 RANDOM, FEATURE, TABLE, LOG = range(4)
 """Which case chose an action."""
+
+_ROWS_AT_A_TIME = 4096
 
 
 @dataclass(slots=True, eq=False)
@@ -123,6 +127,20 @@ class Policy:
         """The first allowed action among those of the largest value."""
         values = only_allowed(self.values(state), allowed)
         return values.index(max(values))
+
+    def greedy_batch(self, states: Sequence[State], masks: Sequence[Mask]) -> list[int]:
+        """`greedy` for many states. Where features only add up, that is a matrix product."""
+        features = self._features.items
+        only_adds = self.combine == "sum" and len({feature.tier for feature in features}) == 1
+        if not only_adds or self.prohibitions or any(masks):
+            return self.for_each(self.greedy, states, masks)
+        values = np.array([feature.values for feature in features])
+        actions: list[int] = []
+        for first in range(0, len(states), _ROWS_AT_A_TIME):
+            matches = self._features.matrix(states[first : first + _ROWS_AT_A_TIME])
+            actions += (matches @ values).argmax(axis=1).tolist()
+        in_table = {s: self.greedy(s, None) for s in set(states) if self.q_row(s) is not None}
+        return list(map(in_table.get, states, actions))
 
     def for_each(
         self, decide: Callable[[State, Mask], T], states: Sequence[State], masks: Sequence[Mask]
