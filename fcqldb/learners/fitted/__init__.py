@@ -127,7 +127,7 @@ class Fitted(base.Learner):
         exploring = bool(self.policy.parameters.get("exploring"))
         sample = Sample(store, rows, self._states)
         ((longest,),) = database.rows("fitted/read_longest_episode")
-        # One thread is as quick at this size, and adds in the same order on every machine.
+        # One thread is as quick at this size, and its sums do not depend on the number of cores.
         with _THREADS.limit(limits=1):
             iteration = Iteration(sample, self.settings.discount, longest, exploring)
             construction = Construction(store, iteration, self.settings.max_features, store.tick)

@@ -77,9 +77,8 @@ class Construction:
             if top <= best:
                 break
             best = top
-            parents = [c.rule for c in shortlist if c.rule not in tried][
-                : min(max(width // 4, 3), _BEAM)
-            ]
+            untried = [candidate.rule for candidate in shortlist if candidate.rule not in tried]
+            parents = untried[: min(max(width // 4, 3), _BEAM)]
             tried.update(parents)
         return list(found.values())
 

@@ -119,9 +119,10 @@ class Sample:
 
     @cached_property
     def standstills(self) -> tuple[Integers, Integers]:
-        """The continuing rows whose action left the observation as it was, and those actions."""
+        """The continuing rows whose action changed nothing and may be repeated, and the actions."""
         pairs = self.row_pairs[self.continues]
-        same = np.ones(len(pairs), bool)
+        allowed = np.broadcast_to(self.next_allowed, (self.actions, len(pairs)))
+        same = allowed[self.pair_actions[pairs], np.arange(len(pairs))]
         for column in self.columns[: self.policy.observed]:
             same &= column.codes[self.pair_states[pairs]] == column.codes[self.next_states]
         return np.flatnonzero(same), self.pair_actions[pairs[same]]
