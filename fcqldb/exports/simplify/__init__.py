@@ -75,7 +75,7 @@ def simplify(
             rules = trials.winner()
             returns = trials.figures(rules)
         else:
-            lists = Fitter(database, original.policy, yardstick).lists(int(max_rules))
+            lists = Fitter(database, original, yardstick).lists(int(max_rules))
             bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
             rules = next((each for each in lists if each.loss <= bound), lists[-1])
             returns = {}
@@ -131,7 +131,7 @@ def _enter_lists(
         situations = situations + trials.visited(batch)
         examples = Examples.judged(original.policy, situations)
         best_before = trials.best_return()
-        for rules in _spaced(Fitter(database, original.policy, examples).lists(max_rules)):
+        for rules in _spaced(Fitter(database, original, examples).lists(max_rules)):
             if len(rules.features) <= max_rules and trials.enter(rules):
                 # This one will do. One rule more may still be clearly better.
                 max_rules, is_matched = min(max_rules, len(rules.features) + 1), True

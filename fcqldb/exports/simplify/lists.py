@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from fcqldb.exports.simplify.cells import Cells, Tests
 from fcqldb.exports.simplify.examples import Examples, Floats
 from fcqldb.exports.simplify.search import Search
+from fcqldb.exports.snapshot import Snapshot
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.store.database import Database
 
@@ -23,6 +24,7 @@ _BOLD, _PURE = 1.0, 30.0
 Bold rules with exceptions above them suit smooth policies, and pure rules suit logical ones.
 """
 _ACTIONS_TRIED = 3
+_FEW_ATTRIBUTES = 30
 _VISITS_A_RULE = 3
 """A rule of four conditions must put right so many visits, or is taken for the original's noise."""
 _PRICE = 0.005
@@ -56,13 +58,24 @@ class RuleList:
         return Policy(*spaces, "max", tier, lambda _: None, features, original.prohibitions)
 
 
+def _relevant_attributes(original: Snapshot) -> list[int]:
+    """Those that the features test. A Q table tests all, which counts unless they are many."""
+    policy = original.policy
+    rules = [feature.rule for feature in [*original.features, *policy.prohibitions]]
+    tested = sorted({condition.attribute for rule in rules for condition in rule})
+    if not tested or (original.table and len(policy.attributes) <= _FEW_ATTRIBUTES):
+        return list(range(len(policy.attributes)))
+    return tested
+
+
 class Fitter:
     """Fits lists to one set of examples."""
 
-    def __init__(self, database: Database, original: Policy, examples: Examples) -> None:
+    def __init__(self, database: Database, snapshot: Snapshot, examples: Examples) -> None:
+        original = snapshot.policy
         self._examples = examples
         self._cells = Cells(original, examples.states)
-        self._search = Search(database, self._cells)
+        self._search = Search(database, self._cells, _relevant_attributes(snapshot))
         self._matches = cache(self._cells.matches)
         self._length = cache(self._cells.length)
         self._ready = [self._cells.tests(feature.rule) for feature in original.features.values()]

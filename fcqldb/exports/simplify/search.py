@@ -25,12 +25,13 @@ class _Node(NamedTuple):
 class Search:
     """Searches one set of examples. It owns the scratch tables of its connection."""
 
-    def __init__(self, database: Database, cells: Cells) -> None:
+    def __init__(self, database: Database, cells: Cells, attributes: list[int]) -> None:
+        """New conditions are on `attributes` alone."""
         self._database = database
         self._cells = cells
         database.rows("simplify/create_workspace")
         database.insert("temp.cell", cells.rows())
-        by_example = enumerate(cells.of_examples.T.tolist())
+        by_example = enumerate(cells.of_examples[attributes].T.tolist())
         database.insert("temp.example_cell", [(i, cell) for i, row in by_example for cell in row])
 
     def best(
