@@ -47,9 +47,11 @@ def plain(raw: Any, name: str) -> Value:
         if math.isinf(raw):
             raise Error(f"attribute {name!r} is infinite")
         return None if math.isnan(raw) else float(raw)
-    # pandas' missing values are told by name, to keep that import out of start-up.
+    # pandas' missing values and intervals are told by name, to keep that import out of start-up.
     if raw is None or type(raw).__name__ in ("NAType", "NaTType"):
         return None
+    if type(raw).__name__ == "Interval":
+        return str(raw)
     raise Error(f"attribute {name!r} must be one number or text, not a {type(raw).__name__}")
 
 

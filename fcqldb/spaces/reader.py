@@ -174,6 +174,8 @@ class Reader:
 
     def _from_pandas(self, table: Any) -> Any:
         """Return a DataFrame or Series as a dict by name, or an unnamed Series as an array."""
+        if table.ndim == 2:
+            table = table.rename(columns=str)
         labels = table.keys()
         if table.ndim == 1 and labels.dtype.kind in "iu":
             return table.to_numpy()
