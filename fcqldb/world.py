@@ -73,7 +73,10 @@ class Environment:
 
     def reset(self, seed: int) -> tuple[State, Mask]:
         try:
-            return self._read(*self.env.reset(seed=seed))
+            answer = self.env.reset(seed=seed)
+            if not isinstance(answer, tuple) or len(answer) != 2:
+                raise Error("the environment's reset must return (observation, info).")
+            return self._read(*answer)
         except Exception as error:
             raise _failure(error) from error
 

@@ -153,3 +153,45 @@ def test_a_full_sample_stays_bounded_and_keeps_a_rare_outcome(db):
 def test_no_more_features_than_the_limit(db):
     with fcqldb.Agent(db, max_features=3) as agent:
         assert len(agent.learn(steps=1500).features()) == 3
+
+
+class Walk(gym.Env):
+    """Stopping pays `consolation`; walking to the end pays 1. A sensor may blur the position."""
+
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, length, consolation, blurred):
+        self.length, self.consolation, self.blurred = length, consolation, blurred
+        box = gym.spaces.Box(0, length + 1, (1,), float)
+        self.observation_space = box if blurred else gym.spaces.Discrete(length + 1)
+
+    def seen(self):
+        return np.array([self.cell + self.np_random.random()]) if self.blurred else self.cell
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell = int(self.np_random.integers(self.length)) if self.blurred else 0
+        return self.seen(), {}
+
+    def step(self, action):
+        self.cell += action
+        arrived = self.cell == self.length
+        reward = float(arrived) if action else self.consolation
+        return self.seen(), reward, arrived or not action, False, {}
+
+
+@pytest.mark.parametrize("walk", [(6, 0.1, False), (10, 0.3, True)], ids=["hidden", "continuous"])
+def test_a_small_sure_reward_does_not_hide_a_larger_one(db, walk):
+    with fcqldb.Agent(db, Walk(*walk), discount=0.99) as agent:
+        agent.learn(steps=2500)
+        assert agent.evaluate(20, deterministic=True)["total_reward"].mean() == 1
+
+
+def test_a_threshold_keeps_clear_of_the_values_that_it_parts(db):
+    def attributes(seen, info):
+        return {"dose": float(np.float32([0.1, 0.2][seen[0] % 2]))}
+
+    env = Bandit(CATEGORIES, lambda seen, action, _: float(action == seen[0] % 2))
+    with fcqldb.Agent(db, env, attributes=attributes) as agent:
+        agent.learn(steps=300)
+        assert agent.predict({"dose": [0.1, 0.2]})[0].tolist() == [0, 1]

@@ -23,6 +23,8 @@ from fcqldb.store.writer import Evidence, Store
 _THREADS = ThreadpoolController()
 _GROWTH = 0.25
 """A round comes when the log has grown by this share, within the two gaps, in steps."""
+_MAPPING_GROWTH = 0.06
+"""The same for a mere refit, while a small world is being mapped."""
 _LEAST_GAP = 50
 _GREATEST_GAP = 25_000
 _WORK = 60_000
@@ -80,8 +82,12 @@ class Fitted(base.Learner):
         return self.sampled_tick + 1
 
     def _schedule(self) -> None:
-        last = self.sampled_tick
-        self._next_round = last + min(max(ceil(last * _GROWTH), _LEAST_GAP), _GREATEST_GAP)
+        """Set the next round that constructs, and the next that may only refit."""
+        parameters = self.policy.parameters
+        self._next_construction = _after(parameters.get("constructed_tick", 0), _GROWTH)
+        self._next_round = self._next_construction
+        if parameters.get("epsilon"):
+            self._next_round = min(self._next_round, _after(self.sampled_tick, _MAPPING_GROWTH))
 
     def begin(self) -> None:
         self.store.adopt((), "given", Evidence())
@@ -89,15 +95,14 @@ class Fitted(base.Learner):
 
     def learn(self, step: base.Step) -> None:
         if self.store.tick >= self._next_round:
-            work = _WORK + _WORK_PER_STEP * (self.store.tick - self.sampled_tick)
-            self._take_new_steps()
-            self.store.set_parameter("exploring", 1.0)
-            self._round([work])
+            steps = self.store.tick - self.policy.parameters.get("constructed_tick", 0)
+            constructs = self.store.tick >= self._next_construction
+            self._take_new_steps(exploring=True)
+            self._round([_WORK + _WORK_PER_STEP * steps] if constructs else [])
 
     def settle(self) -> None:
         """Take in every logged step, and run rounds until the features stop changing."""
-        self._take_new_steps()
-        self.store.set_parameter("exploring", 0.0)
+        self._take_new_steps(exploring=False)
         self._round([_SETTLING_WORK] * _SETTLING_ROUNDS)
 
     def added(self, feature: Feature) -> None:
@@ -109,13 +114,13 @@ class Fitted(base.Learner):
     def steered(self) -> None:
         self._round([])
 
-    def _take_new_steps(self) -> None:
+    def _take_new_steps(self, exploring: bool) -> None:
         store, size = self.store, self.settings.sample_size
         store.flush()
         for first in range(self.sampled_tick + 1, store.tick + 1, 100_000):
             store.database.rows("fitted/add_to_sample", first=first, last=first + 99_999, size=size)
         store.set_parameter("sampled_tick", float(store.tick))
-        self._schedule()
+        store.set_parameter("exploring", float(exploring))
 
     def _round(self, efforts: Sequence[float]) -> None:
         """Refit, construct with each effort in turn until two change nothing, and publish."""
@@ -140,15 +145,21 @@ class Fitted(base.Learner):
                     break
             if efforts:
                 publish_features(store, fit, construction.arrivals, construction.departures)
+                store.set_parameter("constructed_tick", float(store.tick))
             if exploring:
                 offer_untried_actions(fit)
             publish_values(store, fit)
-        scaled = self.settings.exploration * temperature(fit)
+        scaled = self.settings.exploration * temperature(fit, store.tick)
         store.set_parameter("temperature", float(f"{scaled:.6g}"))
         store.set_parameter("epsilon", round(epsilon(fit), 6) if exploring else 0.0)
+        self._schedule()
 
     def _terms(self) -> list[Term]:
         features = self.policy.features
         stored = self.store.database.rows("fitted/read_terms")
         terms = (Term(features[key].rule, action) for key, action in stored if key in features)
         return list(dict.fromkeys([INTERCEPT, *terms]))
+
+
+def _after(tick: float, growth: float) -> float:
+    return tick + min(max(ceil(tick * growth), _LEAST_GAP), _GREATEST_GAP)

@@ -104,9 +104,10 @@ def _quantile_gaps(column: Column, codes: Integers, mass: Floats, offset: float)
 
 
 def _short_number(low: float, high: float) -> float:
-    """A number of few digits that is at least `low` and less than `high`."""
-    if float(low).is_integer() and high - low <= 1:
+    """A number of few digits that parts two values, clear of both unless they are integers."""
+    if float(low).is_integer() and high - low == 1:
         return low
-    middle, finest = low / 2 + high / 2, -floor(log10(high / 2 - low / 2 or 1e-300))
+    middle, margin = low / 2 + high / 2, high / 8 - low / 8
+    finest = -floor(log10(margin or 1e-300))
     rounded = (round(middle, digits) for digits in range(finest - 4, finest + 2))
-    return next((number for number in rounded if low <= number < high), low)
+    return next((cut for cut in rounded if low + margin <= cut < high - margin), low)

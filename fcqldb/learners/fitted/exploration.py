@@ -9,17 +9,22 @@ _BASE = 0.33
 _GREATEST_EPSILON = 0.8
 _BENEFIT_OF_DOUBT = 2.0
 """How many standard deviations an untried action may be raised, where outcomes vary."""
-_TRIES_TO_HALVE = 300
+_LEAST = 0.4
+_TRIES_TO_HALVE = 150
 _JUST_BELOW = 1e-4
 
 
-def temperature(fit: Fit) -> float:
-    """Higher in a small world, while it has too few steps to tell its actions apart."""
+def temperature(fit: Fit, tick: int) -> float:
+    """In a small world it falls with experience, as the table averages the noise away."""
     sample, table = fit.design.sample, fit.table
-    total = _BASE * max(fit.variance**0.5, 1e-3 * np.abs(fit.targets).max())
+    from_errors = _BASE * fit.variance**0.5
     if sample.is_small_world:
-        total += table.noise**0.5 / (1 + sample.pair_steps.mean() / _TRIES_TO_HALVE)
-    return float(total)
+        tries = sample.pair_steps.mean()
+        share = max(1 / (1 + (tries / _TRIES_TO_HALVE) ** 2), tries**-0.5)
+        from_errors = _BASE * table.misfit**0.5 + share * table.noise**0.5
+    # A perfect fit of a few steps says nothing of the places that they never reached.
+    least = _LEAST * np.abs(fit.targets).max() / min(tick, 1e6) ** 0.5
+    return float(max(from_errors, least))
 
 
 def epsilon(fit: Fit) -> float:

@@ -87,9 +87,10 @@ class Sample:
         """Actions by continuing rows: those that may be taken next. True if all always may."""
 
         visits = totals(self.pair_states, self.pair_steps, len(ids))
-        self.familiar: Flags = visits >= _FAMILIAR_VISITS
         self.is_small_world = bool((visits == 1).sum() < _SEEN_ONCE_SHARE * (visits > 0).sum())
         """Whether states recur, so that a table over them can be filled."""
+        self.familiar: Flags = visits >= (1 if self.is_small_world else _FAMILIAR_VISITS)
+        """The states that may have a Q-table row."""
 
     def _allowed(self, masks: list[str]) -> Flags | bool:
         if not masks or not (any(masks) or self.policy.prohibitions):

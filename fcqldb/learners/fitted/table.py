@@ -39,7 +39,7 @@ class Table:
         say /= say.sum()
         chance = self.noise / steps
         misfit = float(say @ (residuals**2 - chance))
-        is_significant = misfit > 3 * np.sqrt(2 * say**2 @ chance**2)
+        is_significant = misfit > 3 * self.noise * np.sqrt(2 * say**2 @ steps**-2)
         prior = self.misfit = misfit if is_significant else 0.0
         if exploring and sample.is_small_world:
             prior = max(prior, self.noise / _FEATURES_WORTH)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fcqldb.learners.fitted.design import Design, Term, inverse_of
-from fcqldb.learners.fitted.sample import Floats, Sample
+from fcqldb.learners.fitted.sample import Floats, Sample, totals
 from fcqldb.learners.fitted.table import Table
 from fcqldb.rules.conditions import THRESHOLDS
 
@@ -15,6 +15,7 @@ _SWEPT_ROWS = 200_000
 """One iteration's effort, which is spread over at least 20 sweeps and at most 1,000."""
 _TOLERANCE = 1e-3
 _SLIP = 0.7
+_TRACE = 0.85
 
 
 @dataclass
@@ -82,7 +83,7 @@ class Iteration:
         located = design.locate(terms)
         inverse = inverse_of(design.gram(located, located, sample.weights))
         matches = design.by_state.astype(float)
-        slip = _SLIP * _share_of_sensors(design)
+        slip = _SLIP * _share_of_sensors(design) if self._is_survival() else 0.0
         next_values = self._next_values(self.q_values, slip)
         for sweep in range(self._sweeps):
             row_targets = sample.rewards.copy()
@@ -97,12 +98,36 @@ class Iteration:
                 table = Table(sample, row_targets, targets, residuals, self._exploring)
             corrections = table.corrections(residuals)
             q_values += corrections
-            previous, next_values = next_values, self._next_values(q_values, slip)
+            # With a slip, part of what really followed a step also shows through the thresholds.
+            traced = q_values.copy() if slip else q_values
+            if slip:
+                traced.ravel()[sample.pair_keys] += _TRACE * slip * (1 - table.trust) * residuals
+            previous, next_values = next_values, self._next_values(traced, slip)
             change = np.abs(next_values - previous).max(initial=0) * self._discount
             if change <= _TOLERANCE * (1.001 - self._discount) * np.abs(targets).max():
                 break
         self.q_values = q_values
         return Fit(design, terms, f_values, corrections, row_targets, targets, residuals, table)
+
+    def _is_survival(self) -> bool:
+        """Whether termination is a misfortune, and the actions are alike in what they pay at once.
+
+        Only then is a slip harmless. Where one action gives up or pays a fee, it would mislead.
+        """
+        sample = self._sample
+        ends = np.ones(len(sample.rewards), bool)
+        ends[sample.continues] = False
+        if ends.all() or not ends.any():
+            return False
+        weights, actions = sample.row_weights, sample.pair_actions[sample.row_pairs]
+        is_chosen = (totals(actions, weights * ends) > totals(actions, weights) / 2).any()
+        last = np.average(sample.rewards[ends], weights=weights[ends])
+        weights, rewards, actions = weights[~ends], sample.rewards[~ends], actions[~ends]
+        usual = np.average(rewards, weights=weights)
+        by_action = totals(actions, weights * (rewards - usual)) ** 2
+        between = (by_action / np.maximum(totals(actions, weights), 1e-300)).sum()
+        are_alike = between <= 0.1 * weights @ (rewards - usual) ** 2 or np.ptp(rewards) == 0
+        return bool((1 - self._discount) * last < usual and are_alike and not is_chosen)
 
     def _next_values(self, q_values: Floats, slip: float) -> Floats:
         """For each continuing row: the best allowed value, moved by `slip` toward their mean."""
