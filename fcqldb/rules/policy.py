@@ -5,7 +5,9 @@ whole state. The lowest tier with a matching row decides, and its rows combine b
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import exp
 from typing import TypeVar
 
@@ -65,8 +67,14 @@ class Policy:
         """Take account of features and prohibitions that came or went."""
         features = sorted(self.features.values(), key=lambda f: (f.tier, f.feature_id))
         self._features = Matcher(features, [feature.rule for feature in features])
-        self._prohibitions = Matcher(self.prohibitions, [p.rule for p in self.prohibitions])
         self._last: tuple[State | None, tuple[Feature, ...]] = (None, ())
+        with suppress(AttributeError):
+            del self._prohibitions
+
+    @cached_property
+    def _prohibitions(self) -> Matcher[Feature]:
+        """Built on first use, because a log's cautions come and go by the thousand."""
+        return Matcher(self.prohibitions, [p.rule for p in self.prohibitions])
 
     def matching(self, state: State) -> tuple[Feature, ...]:
         """The features that match a state, lowest tier first."""

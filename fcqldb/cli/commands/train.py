@@ -71,11 +71,14 @@ def _learn_with_progress(agent: "Agent", episodes: int | None, steps: int | None
     from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
     unit = "episodes" if steps is None else "steps"
+    target, reached = episodes if steps is None else steps, agent.summary()[unit]
+    if reached >= target:
+        print(f"The run already has {reached:,} {unit}; raise --{unit} to go on.", file=sys.stderr)
+        return
     returns: deque[float] = deque(maxlen=100)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn(unit))
     with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
-        task = progress.add_task("Learning", total=episodes if steps is None else steps)
-        progress.update(task, completed=agent.summary()[unit])
+        task = progress.add_task("Learning", total=target, completed=reached)
 
         def show(episode: "Episode") -> None:
             returns.append(episode.total_reward)
