@@ -28,6 +28,27 @@ CREATE TABLE log_note (
     PRIMARY KEY (source_id, position)
 ) STRICT, WITHOUT ROWID;
 
+-- How a table's rows were linked into episodes, which is how the next log's are by default.
+CREATE TABLE log_role (
+    source_id INTEGER NOT NULL REFERENCES source,
+    role TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (source_id, role)
+) STRICT, WITHOUT ROWID;
+
+-- The rows of a table of sequences, by which it is known again when it has grown.
+CREATE TABLE log_table (
+    source_id INTEGER PRIMARY KEY REFERENCES source,
+    rows INTEGER NOT NULL,
+    rows_sha256 TEXT NOT NULL
+) STRICT;
+
+-- The texts that were named as missing values. A rule list has them without their source.
+CREATE TABLE missing_text (
+    text TEXT PRIMARY KEY,
+    source_id INTEGER REFERENCES source
+) STRICT, WITHOUT ROWID;
+
 -- What was done after the step with this tick, so that a replay can do it in the same order: a
 -- log was fitted, more actions became known, or caution was lifted to explore an environment.
 CREATE TABLE log_event (

@@ -39,6 +39,15 @@ def test_an_end_is_never_guessed(db):
     ]
 
 
+def test_one_column_of_flags_does_not_join_episodes_silently(db):
+    data = [("x", 0, 1, False), ("y", 0, 2, True), ("x", 0, 3, True)]
+    for role in ("terminated", "truncated"):
+        with pytest.raises(fcqldb.Error, match=f"with --{role} alone"):
+            steps_of(db, "s a r done", data, **{role: "done"})
+    steps = steps_of(db, "s a r done", data, terminated="done", ends="terminated")
+    assert [step[0] for step in steps] == [1, 1, 2]
+
+
 def test_an_episode_without_its_last_observation_is_named_and_not_terminated(db):
     data = [(7, "x", 0, 1, False), (7, "y", 0, 2, False), (8, "x", 0, 3, True)]
     with pytest.warns(LogWarning, match="last action of episode 7. Each is taken as truncated"):

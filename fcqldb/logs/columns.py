@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from fcqldb.logs.identifiers import identifies_rows, is_named_as_id, is_timestam
 from fcqldb.logs.log import Log, Reading, hashed
 from fcqldb.logs.options import Roles
 from fcqldb.logs.table import Array, Cells, Table
-from fcqldb.logs.values import read_as, recognise, spells_booleans
+from fcqldb.logs.values import folded, read_as, recognise, spells_booleans
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 
@@ -56,6 +55,10 @@ def log_from_table(table: Table, roles: Roles, known: Mapping[str, str] | None) 
     steps["reward"] = _read_rewards(reward, positions)
     steps["probability"] = _read_propensities(table, roles.propensity, positions)
     log.steps = steps.assign(row=table.rows[positions], mask=None, next_mask=None)
+    log.roles = roles.given
+    if roles.is_sequence:
+        episodes = [] if roles.episode is None else [read_as(table.cells(roles.episode), "text")]
+        log.hash_rows([read_as(action, action_type), _reward_numbers(reward), *episodes])
     readings[action.name] = Reading(action.name, "action", action_type, len(log.actions))
     readings[reward.name] = Reading(reward.name, "reward", "number", len(reward.values))
     log.readings = [readings.get(name, Reading(name, "ignored")) for name in table.names]
@@ -118,7 +121,7 @@ def _near_repeats(cells: Cells) -> list[str]:
     """Point out two categories that look like one, typed in two ways."""
     spellings: dict[str, str] = {}
     for text in map(str, cells.values.tolist()):
-        first = spellings.setdefault(normalize("NFKC", text).casefold().strip(" ."), text)
+        first = spellings.setdefault(folded(text), text)
         if first != text and len(text) > 1:
             return [f"The column {cells.name!r} has both {first!r} and {text!r}, kept apart."]
     return []
@@ -144,10 +147,12 @@ def _read_actions(cells: Cells, positions: Array, roles: Roles) -> tuple[list[Ac
     return [Action(values[i], names[i]) for i in order], np.argsort(order)[codes], type_
 
 
+def _reward_numbers(cells: Cells) -> Array:
+    return read_as(cells, "boolean" if spells_booleans(cells) else "number").astype(float)
+
+
 def _read_rewards(cells: Cells, positions: Array) -> Array:
-    rewards = read_as(cells, "boolean" if spells_booleans(cells) else "number")[positions].astype(
-        float
-    )
+    rewards = _reward_numbers(cells)[positions]
     _refuse_any(cells, positions, np.isnan(rewards), "is not a number; every step needs a reward.")
     _refuse_any(cells, positions, np.abs(rewards) > MAX_REWARD, f"is beyond ±{MAX_REWARD:g}.")
     return rewards

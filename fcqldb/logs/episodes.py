@@ -26,6 +26,7 @@ def link_rows(table: Table, roles: Roles, log: Log, idle: Array) -> pd.DataFrame
     if not roles.is_sequence:
         every = np.arange(size)
         return pd.DataFrame({"state": every, "next_state": every, "ending": TERMINATED})
+    _require_boundaries(table, roles)
     order, last, describe = _arrange(table, roles)
     terminated, truncated = (
         _flags(table, name, idle)[order] for name in (roles.terminated, roles.truncated)
@@ -69,6 +70,19 @@ def link_rows(table: Table, roles: Roles, log: Log, idle: Array) -> pd.DataFrame
     if steps.empty:
         raise Error(f"{table.name} has no step to learn from. {' '.join(log.notes[-1:])}")
     return steps
+
+
+def _require_boundaries(table: Table, roles: Roles) -> None:
+    """One column of flags alone does not show where an episode ended in the other way."""
+    if roles.episode is not None or roles.next_prefix or (roles.terminated and roles.truncated):
+        return
+    given, other = ("terminated", "truncated") if roles.terminated else ("truncated", "terminated")
+    if roles.ends != given:
+        raise Error(
+            f"{table.name}: with --{given} alone, an episode that was {other} would be joined to "
+            f"the next. Add --episode, --next-prefix or --{other}, or give --ends {given} if "
+            f"every episode was {given}."
+        )
 
 
 def _arrange(table: Table, roles: Roles) -> tuple[Array, Array, Callable[[int], str]]:

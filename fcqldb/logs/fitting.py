@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,12 @@ from fcqldb.errors import Error, unknown, whole_number
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.logs.absorbing import LoggedStep, Source, absorb, add_actions
 from fcqldb.logs.columns import log_from_table
+from fcqldb.logs.growth import new_steps
 from fcqldb.logs.inputs import is_sqlite, read_table
 from fcqldb.logs.joining import began_as_log
 from fcqldb.logs.log import Log, LogWarning, content_hash
 from fcqldb.logs.options import Dialect, Roles, listed
+from fcqldb.logs.precedents import inherit_roles, missing_texts, refuse_respellings
 from fcqldb.logs.predicting import attribute_types
 from fcqldb.logs.recordings import choose_attributes, log_from_minari, log_from_run, minari_folder
 from fcqldb.logs.table import Array
@@ -26,6 +29,7 @@ from fcqldb.spaces.attributes import Converter
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.runs import Run, read_run
 from fcqldb.store.writer import OPEN
+from fcqldb.versions import versions
 
 Names = str | Sequence[str] | None
 
@@ -93,7 +97,7 @@ def fit(
             if stored is None:
                 described = (log.attributes, log.actions, log.environment)
                 new_run = describe_run("fitted", settings, seed or 0, *described)
-            notes = _add(Loop(database, new_run), log, held_out, min_support)
+            notes = _add(Loop(database, new_run), log, held_out, min_support, dialect.missing)
     for note in notes:
         warnings.warn(note, LogWarning, stacklevel=2)
     return KnowledgeBase(path)
@@ -113,7 +117,15 @@ def _read_log(
         if roles.action is None or roles.reward is None:
             raise Error("Name the columns of the action and the reward: --action and --reward.")
         needed = listed([*roles.named.values(), *(known or roles.attributes)])
-        return log_from_table(read_table(data, needed, dialect), roles, known)
+        if stored is None:
+            return log_from_table(read_table(data, needed, dialect), roles, None)
+        dialect = replace(dialect, missing=[*dialect.missing, *missing_texts(database)])
+        table = read_table(data, needed, dialect)
+        roles, notes = inherit_roles(database, table, roles)
+        log = log_from_table(table, roles, known)
+        refuse_respellings(database, stored, log)
+        log.notes += notes
+        return log
     if is_folder:
         folder = minari_folder(Path(data))
         if folder is None:
@@ -128,20 +140,20 @@ def _read_log(
     return choose_attributes(log, list(known or roles.attributes), roles.ignore)
 
 
-def _add(loop: Loop, log: Log, held_out: float, min_support: int) -> list[str]:
+def _add(
+    loop: Loop, log: Log, held_out: float, min_support: int, missing: Sequence[str]
+) -> list[str]:
     """Fit what the run does not yet have of a log, and return what the user should be told."""
     database = loop.store.database
     earlier = [Source(*row[:6]) for row in database.rows("logs/read_sources")]
     hashes = log.step_hashes()
     content = content_hash(hashes)
-    for source in earlier:
-        if content == source.content_sha256 or log.sha256 == source.sha256:
-            return [f"{log.name} is already in this knowledge base, so nothing was added."]
-    # A log that has grown since it was last added begins with the steps that it had then.
-    repeated = [s.steps for s in earlier if content_hash(hashes[: s.steps]) == s.content_sha256]
-    if repeated:
-        log.steps = log.steps.iloc[max(repeated) :]
-        log.notes.append(f"The first {max(repeated):,} steps were already here, and were skipped.")
+    is_known = any(content == s.content_sha256 or log.sha256 == s.sha256 for s in earlier)
+    if is_known or (steps := new_steps(loop.store, log, hashes, earlier)).empty:
+        return [f"{log.name} is already in this knowledge base, so nothing was added."]
+    if repeated := len(log.steps) - len(steps):
+        log.notes.append(f"The first {repeated:,} steps were already here, and were skipped.")
+    log.steps = steps
     source_id = len(earlier) + 1
     new = [a for a in log.actions if find_action(a, loop.store.run.actions) is None]
     if new and (loop.store.run.environment or (loop.store.tick and not began_as_log(database))):
@@ -150,10 +162,20 @@ def _add(loop: Loop, log: Log, held_out: float, min_support: int) -> list[str]:
     random = np.random.default_rng([loop.store.run.seed, source_id])
     held = _hold_out(log.steps["ending"].to_numpy(), held_out, random)
     source = Source(source_id, log.name, log.sha256 or content, content, len(hashes), min_support)
+    loop.store.note("started", versions())
     log.notes += absorb(loop, source, _logged_steps(log, loop.store.run, held))
+    _record_reading(database, source_id, log, missing)
+    return log.notes
+
+
+def _record_reading(database: Database, source_id: int, log: Log, missing: Sequence[str]) -> None:
+    new_texts = sorted(set(missing).difference(missing_texts(database)))
+    database.insert("missing_text", [(text, source_id) for text in new_texts])
+    database.insert("log_role", [(source_id, *each) for each in log.roles.items()])
+    if (rows := log.row_hashes) is not None:
+        database.insert("log_table", [(source_id, len(rows), content_hash(rows))])
     database.insert("log_column", [(source_id, i, *each) for i, each in enumerate(log.readings)])
     database.insert("log_note", [(source_id, *each) for each in enumerate(log.notes)])
-    return log.notes
 
 
 def _hold_out(endings: Array, share: float, random: np.random.Generator) -> Array:

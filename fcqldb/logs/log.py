@@ -44,6 +44,15 @@ class Log:
     identifiers: list[Array] = field(default_factory=list)
     """Hashes of row ids and times, which tell apart two logs that agree in all else."""
     environment: tuple[str | None, dict[str, Any]] | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    """What the user said of a table's columns."""
+    row_hashes: Array | None = None
+    """For a table of sequences, a hash of each row that does not depend on the rows after it."""
+
+    def hash_rows(self, others: list[Array]) -> None:
+        """Hash the table's rows, given its columns that are neither attributes nor identifiers."""
+        columns = [column[: len(others[0])] for column in self.columns]
+        self.row_hashes = _combined([*map(hashed, [*columns, *others]), *self.identifiers])
 
     def step_hashes(self) -> Array:
         """A hash of each step that does not depend on the format that it was saved in."""

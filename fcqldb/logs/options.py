@@ -62,6 +62,12 @@ class Roles:
         return {role: str(getattr(self, role)) for role in roles if getattr(self, role) is not None}
 
     @property
+    def given(self) -> dict[str, str]:
+        """The named columns, and the other options that link rows into episodes."""
+        others = {"next_prefix": self.next_prefix, "ends": self.ends}
+        return self.named | {role: value for role, value in others.items() if value}
+
+    @property
     def is_sequence(self) -> bool:
         """Whether a row's action leads to another row's state."""
         return bool(self.next_prefix or self.named.keys() & {"episode", "terminated", "truncated"})

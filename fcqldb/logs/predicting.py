@@ -9,6 +9,7 @@ from fcqldb.errors import Error
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.logs.inputs import read_table
 from fcqldb.logs.options import Dialect, listed
+from fcqldb.logs.precedents import missing_texts
 from fcqldb.logs.recordings import type_of
 from fcqldb.logs.table import Array
 from fcqldb.logs.values import read_as
@@ -42,12 +43,13 @@ def predict(
         raise Error("This run has memory, so rows cannot be taken alone: use kb.predict(state=).")
     with database.transaction():
         types = attribute_types(database, run)
-        table = read_table(data, list(types), Dialect(missing=listed(missing), **dialect))
+        missing = [*listed(missing), *missing_texts(database)]
+        table = read_table(data, list(types), Dialect(missing=missing, **dialect))
         kept = {name: read_as(table.cells(name), "text") for name in listed(keep)}
         columns = [read_as(table.cells(name), type_) for name, type_ in types.items()]
         policy, q_table = read_policy(database, run)
         q_table.load()
-        chooser = _Chooser(policy, database)
+        chooser = _Chooser(policy, database, run.learner == "simplified")
         converters = [Converter(attribute, decode=False) for attribute in run.observed]
         answers, size = [], _CHUNK_VALUES // len(columns)
         for first in range(0, len(table.rows), size):
@@ -71,9 +73,13 @@ def _states(converters: list[Converter], columns: list[Array], rows: slice) -> l
 
 
 class _Chooser:
-    def __init__(self, policy: Policy, database: Database) -> None:
+    def __init__(self, policy: Policy, database: Database, is_list: bool) -> None:
         self._policy = policy
         self._cautions = {feature_id for (feature_id,) in database.rows("logs/read_cautions")}
+        self._passing_over = "no support for {}"
+        if is_list:  # It has its original's prohibitions, but not the reasons for them.
+            self._cautions = {each.feature_id for each in policy.prohibitions}
+            self._passing_over = "{} is forbidden"
         self._seen: dict[int, set[Value]] = defaultdict(set)
         for attribute, value in database.rows("logs/read_logged_values"):
             self._seen[attribute].add(value)
@@ -101,7 +107,7 @@ class _Chooser:
         if best is None or best.forbids is None or values[best.forbids] < values[chosen]:
             return []
         where = f" where {rule_text(best.rule, policy.attributes)}" if best.rule else ""
-        return [f"no support for {policy.actions[best.forbids].name}{where}"]
+        return [self._passing_over.format(policy.actions[best.forbids].name) + where]
 
     def _unseen(self, state: State) -> list[str]:
         notes = []

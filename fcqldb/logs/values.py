@@ -8,6 +8,7 @@ import re
 from decimal import Decimal
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -97,6 +98,11 @@ def read_as(cells: Cells, type_: str) -> Array:
 def spells_booleans(cells: Cells) -> bool:
     """Whether a column that should hold numbers starts with true or false instead."""
     return any(str(value).lower() in _BOOLEANS for value in cells.values[:2])
+
+
+def folded(text: str) -> str:
+    """What is left of a category without the ways in which people type it differently."""
+    return normalize("NFKC", text).casefold().strip(" .")
 
 
 def _numbers(cells: Cells) -> Array:

@@ -34,12 +34,14 @@ def predict(
             knowledge, file, keep=keep, query=query, sheet=sheet, separator=separator,
             decimal=decimal, encoding=encoding, missing=missing,
         )  # fmt: skip
+        cause = "the log gives no support for their best action or has nothing like them"
+        if knowledge.run.learner == "simplified":
+            cause = "their best action is forbidden"
     if answers["action"].astype(str).equals(answers["action_name"]):
         answers = answers.drop(columns="action_name")
     print_rows(answers, form)
     if fallbacks := int(answers["fallback"].sum()):
         print(
-            f"Note: {fallbacks:,} of {len(answers):,} rows fall back, as the log gives no support "
-            "for their best action or has nothing like them.",
+            f"Note: {fallbacks:,} of {len(answers):,} rows fall back, as {cause}.",
             file=sys.stderr,
         )

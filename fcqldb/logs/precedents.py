@@ -1,0 +1,82 @@
+"""Read a later table as the earlier logs were read, or refuse it where it cannot be."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from fcqldb.errors import Error
+from fcqldb.logs.log import Log
+from fcqldb.logs.options import Roles
+from fcqldb.logs.table import Table
+from fcqldb.logs.values import folded
+from fcqldb.store.database import Database
+from fcqldb.store.runs import Run
+from fcqldb.store.writer import OPEN
+
+
+def missing_texts(database: Database) -> list[str]:
+    """The texts that earlier logs named as missing values."""
+    return [text for (text,) in database.rows("logs/read_all_missing_texts")]
+
+
+def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles, list[str]]:
+    """Fill in the roles that the last log had and this one leaves out, and note which."""
+    used = {*roles.named.values(), *roles.ignore, *roles.attributes}
+    inherited: dict[str, Any] = {}
+    for role, value in database.rows("logs/read_last_roles"):
+        if role in roles.given or value in used:
+            continue
+        is_here = value in table.names
+        if role == "next_prefix":
+            is_here = any(value + name in {*table.names} - used for name in table.names)
+        elif role == "ends":
+            is_here = not roles.is_sequence
+        if is_here:
+            inherited[role] = value
+        elif not roles.is_sequence and role != "propensity":
+            raise Error(
+                f"The last log was read with {_option(role, value)}, but {table.name} has no such "
+                "column. Give the options that link this log's rows into episodes."
+            )
+    roles = replace(roles, **inherited)
+    if not roles.is_sequence and database.rows("logs/find_sequence", open=OPEN):
+        raise Error(
+            f"This knowledge base holds episodes of several steps, but nothing links the rows of "
+            f"{table.name}. Name its episodes with --episode, and say how they end."
+        )
+    options = " ".join(_option(*each) for each in inherited.items())
+    return roles, [f"{table.name} was read as the last log was: {options}."] if inherited else []
+
+
+def _option(role: str, value: str) -> str:
+    return f"--{role.replace('_', '-')} {value}"
+
+
+def refuse_respellings(database: Database, run: Run, log: Log) -> None:
+    """Stop a log that writes YES for the earlier logs' yes, which would split their evidence."""
+    actions = [action.value for action in log.actions]
+    _compare(log, "the action", [action.value for action in run.actions], actions)
+    known: dict[int, list[Any]] = defaultdict(list)
+    for attribute, value in database.rows("logs/read_logged_values"):
+        known[attribute].append(value)
+    for index, (attribute, column) in enumerate(zip(log.attributes, log.columns, strict=True)):
+        if column.dtype == object:
+            _compare(log, f"{attribute.name} =", known[index], pd.unique(column))
+
+
+def _compare(log: Log, what: str, known: Iterable[Any], found: Iterable[Any]) -> None:
+    """Single letters, and spellings that one log has side by side, are taken to differ."""
+    before, now = (
+        {each for each in values if isinstance(each, str) and len(each) > 1}
+        for values in (known, found)
+    )
+    absent = {folded(text): text for text in sorted(before - now)}
+    for text in sorted(now - before):
+        if folded(text) in absent:
+            raise Error(
+                f"{log.name} has {what} {text!r} where this knowledge base has "
+                f"{absent[folded(text)]!r}. Spell them alike, or rename one if they differ."
+            )
