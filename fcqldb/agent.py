@@ -83,7 +83,7 @@ class Agent(KnowledgeBase):
     ) -> tuple[Environment, tuple[str | None, dict[str, Any]]]:
         env = env if env is not None else stored.environment if stored else DEFAULT_ENVIRONMENT
         if env is None:
-            raise Error("This run names no environment that can be rebuilt: pass one as env.")
+            raise Error("This run names no environment that can be rebuilt: give env or --env.")
         if isinstance(env, str):
             as_stored = stored.environment_kwargs if stored and env == stored.environment else {}
             made = make_environment(env, {**as_stored, **(kwargs or {})})

@@ -6,6 +6,7 @@ from typing import Any
 from fcqldb.errors import Error
 from fcqldb.learners import checked_settings
 from fcqldb.spaces.actions import Action
+from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.runs import Run
 from fcqldb.world import Environment
 
@@ -47,10 +48,17 @@ def find_action(action: Action, among: Sequence[Action]) -> int | None:
     return next((index for index, other in enumerate(among) if other.name == action.name), None)
 
 
-def _compare_entries(what: str, stored: Sequence[object], given: Sequence[object]) -> None:
-    _compare(f"{what} size", len(stored), len(given))
-    for was, now in zip(stored, given, strict=True):
-        _compare(f"{what} entry", was, now)
+def _compare_entries(
+    what: str, stored: Sequence[Attribute | Action], given: Sequence[Attribute | Action]
+) -> None:
+    problem = f"it has {len(given)} entries, and the run's has {len(stored)}"
+    for was, now in zip(stored, given, strict=False):
+        if was != now:
+            is_renamed = was.name != now.name
+            instead = f"stands where the run has {was.name!r}" if is_renamed else "has other values"
+            problem = f"{now.name!r} {instead}"
+    if list(stored) != list(given):
+        raise Error(f"The environment's {what} is not this run's: {problem}.")
 
 
 def _compare(what: str, stored: object, given: object) -> None:

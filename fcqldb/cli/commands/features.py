@@ -1,5 +1,7 @@
 """`fcqldb features`."""
 
+import sys
+
 from fcqldb.cli import options
 from fcqldb.cli.output import Format, print_rows
 
@@ -11,4 +13,9 @@ def features(
 ) -> None:
     """Print the learned rules, those that matter most first."""
     with options.open_knowledge(database, as_of) as knowledge:
-        print_rows(knowledge.features(), form)
+        rows = knowledge.features()
+    print_rows(rows, form)
+    if rows.empty:
+        print(
+            "No features. Any values are in the views policy_values and q_values.", file=sys.stderr
+        )
