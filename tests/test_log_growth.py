@@ -47,7 +47,7 @@ def test_a_second_log_adds_evidence_and_actions_and_can_be_verified(db):
 
 def test_a_failed_addition_changes_nothing(db, monkeypatch):
     before = fit(db, dosing_log(60))
-    with pytest.raises(fcqldb.Error, match="Unknown column 'smoker'"):
+    with pytest.raises(fcqldb.Error, match="lacks the column 'smoker'"):
         fit(db, dosing_log(60, seed=1).drop(columns="smoker"))
     with pytest.raises(fcqldb.Error, match="discount"):
         fit(db, dosing_log(60, seed=1), discount=0.123)

@@ -144,7 +144,7 @@ TOP = b"x,dose,outcome\na,low,1\n"
 BAD = [
     (b"", "is empty"),
     (b"x,dose,outcome\n", "no rows"),
-    (b"x,dosis,outcome\na,low,1\n", "Unknown column 'dose'. Did you mean 'dosis'"),
+    (b"x,dosis,outcome\na,low,1\n", "lacks the column 'dose'. Did you mean 'dosis'"),
     (b"x,x,dose,outcome\na,a,low,1\n", "2 columns named 'x'"),
     (TOP + b"b,low,good\n", "row 3, column 'outcome': 'good' is not a number"),
     (TOP + b"b,low,NaN\n", "row 3, column 'outcome': 'NaN' is not a number"),

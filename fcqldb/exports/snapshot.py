@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from fcqldb.errors import Error
+from fcqldb.logs.cell_reading import CellReading
 from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.store.runs import Run, read_policy
@@ -20,6 +21,7 @@ class Snapshot:
     run: Run
     policy: Policy
     table: dict[State, list[float]]
+    reading: CellReading
 
     @classmethod
     def of(cls, knowledge: "KnowledgeBase") -> "Snapshot":
@@ -31,8 +33,9 @@ class Snapshot:
             for state_id, action, value in database.rows("policy/read_q_table"):
                 rows.setdefault(state_id, [0.0] * len(run.actions))[action] = value
             states = read_states(database, rows)
+            reading = CellReading.of(database)
         table = {state: rows[state_id] for state_id, state in states.items()}
-        return cls(run, replace(policy, q_row=table.get), table)
+        return cls(run, replace(policy, q_row=table.get), table, reading)
 
     @property
     def features(self) -> list[Feature]:

@@ -36,7 +36,10 @@ class _Statement:
         for index, values in enumerate(zip(*self._exceptions, strict=True)):
             named[index].update(values)
         attributes = snapshot.run.attributes
-        self._columns = {index: Column(attributes[index], named[index]) for index in sorted(named)}
+        self._columns = {
+            index: Column(attributes[index], named[index], snapshot.reading)
+            for index in sorted(named)
+        }
         actions = [action.value for action in snapshot.run.actions]
         has_text = any(isinstance(value, str) for value in actions)
         self._actions = [literal(str(value) if has_text else value) for value in actions]

@@ -7,6 +7,8 @@ affinities or makes DuckDB cast a literal to the column's type.
 from collections.abc import Iterable
 
 from fcqldb.exports.sql_text import EXACT_INTEGERS, block, identifier, literal
+from fcqldb.logs.cell_reading import CellReading
+from fcqldb.logs.numerals import NOT_AVAILABLE
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Value
 from fcqldb.spaces.attributes import Attribute
 
@@ -14,7 +16,7 @@ from fcqldb.spaces.attributes import Attribute
 class Column:
     """One attribute in the generated SQL."""
 
-    def __init__(self, attribute: Attribute, named: Iterable[Value]) -> None:
+    def __init__(self, attribute: Attribute, named: Iterable[Value], reading: CellReading) -> None:
         """`named` are the values that the policy tells apart."""
         self._attribute = attribute
         self._name = identifier(attribute.name)
@@ -23,6 +25,14 @@ class Column:
         self._texts = {value for value in values if isinstance(value, str)}
         self._numbers = sorted(value for value in values if isinstance(value, int | float))
         self._is_number = attribute.kind == "number" and not attribute.labels
+        self._is_code = reading.types.get(attribute.name) in ("boolean", "code")
+        self._flags = reading.flags_in(attribute.name)
+        self._missing = reading.missing_in(attribute.name) - self._texts
+        # A DataFrame's categories keep their outer spaces, so a rule may name one that has them.
+        self._trims = all(text == text.strip(" ") for text in self._texts)
+        if attribute.name in reading.verbatim and not (self._is_code or attribute.labels):
+            self._trims = False
+            self._missing -= {""}
 
     def definition(self) -> str:
         """The column of `state` that is made from the user's."""
@@ -35,17 +45,24 @@ class Column:
         # Past 2**53 a DOUBLE would merge neighbouring integers.
         is_huge = any(abs(number) >= EXACT_INTEGERS for number in self._numbers)
         number = f"{given} + 0" if is_huge else f"CAST({given} AS DOUBLE)"
-        return f"CASE WHEN CAST({given} AS TEXT) NOT IN ('', 'nan', '-nan') THEN {number} END"
+        missing = _list({"", "-nan", *NOT_AVAILABLE, *self._missing})
+        return f"CASE WHEN trim(CAST({given} AS TEXT)) NOT IN ({missing}) THEN {number} END"
 
     def _category(self, given: str) -> str:
-        text = f"CAST({given} AS TEXT)"
+        text = f"trim(CAST({given} AS TEXT))" if self._trims else f"CAST({given} AS TEXT)"
         is_text = f"(typeof({given}) IN ('text', 'VARCHAR') OR typeof({given}) LIKE 'ENUM%')"
         renamed = self._renamed_numbers()
         # In a table imported from CSV, numbers are text too.
-        as_text = [literal(repr(number)) for number in renamed if repr(number) not in self._texts]
-        if as_text:
-            is_text += f" AND {text} NOT IN ({', '.join(as_text)})"
-        branches = [f"WHEN {is_text} THEN {text}", f"WHEN {text} LIKE '%nan' THEN NULL"]
+        as_text = {repr(number) for number in renamed}
+        if self._is_code:
+            as_text |= {f"{number}.0" for number in self._numbers if isinstance(number, int)}
+        if as_text := as_text - self._texts:
+            is_text += f" AND {text} NOT IN ({_list(as_text)})"
+        branches = [f"WHEN {text} IN ({_list(self._missing)}) THEN NULL"] if self._missing else []
+        for flag in sorted(set(self._flags.values())):
+            words = _list(word for word, value in self._flags.items() if value == flag)
+            branches.append(f"WHEN lower({text}) IN ({words}) THEN {literal(self.spelling(flag))}")
+        branches += [f"WHEN {is_text} THEN {text}", f"WHEN {text} LIKE '%nan' THEN NULL"]
         return block("CASE", [*branches, *self._spell_numbers(given), f"ELSE {text}"], "END")
 
     def _renamed_numbers(self) -> dict[int | float, str]:
@@ -98,3 +115,7 @@ class Column:
 
     def _literal(self, value: str | int | float) -> str:
         return literal(value if self._is_number else self.spelling(value))
+
+
+def _list(texts: Iterable[str]) -> str:
+    return ", ".join(map(literal, sorted(texts)))

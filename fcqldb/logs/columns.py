@@ -9,7 +9,7 @@ import pandas as pd
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
 from fcqldb.logs.episodes import link_rows
-from fcqldb.logs.identifiers import identifies_rows, is_named_as_id, is_timestamp
+from fcqldb.logs.identifiers import are_time_slots, identifies_rows, is_named_as_id, is_timestamp
 from fcqldb.logs.log import Log, Reading, hashed
 from fcqldb.logs.options import Roles
 from fcqldb.logs.table import Array, Cells, Table
@@ -30,6 +30,7 @@ _SUGGESTIVE_NAMES = {
 def log_from_table(table: Table, roles: Roles, known: Mapping[str, str] | None) -> Log:
     """Read a table as a log. `known` has the attributes of an existing run, with their types."""
     table.require([*roles.attributes, *roles.ignore, *roles.categories])
+    table.refuse_totals()
     log = Log(table.name, table.sha256, [], [], [], pd.DataFrame(), [])
     readings = {name: Reading(name, role) for role, name in reversed(roles.named.items())}
     for name in _candidates(table, roles, known):
@@ -92,7 +93,7 @@ def _read_attribute(
     is_chosen = name in (*roles.attributes, *roles.categories, *(known or ()))
     if not is_chosen and _UNNAMED.fullmatch(name):
         return Reading(name, "ignored: no name")
-    if not is_chosen and is_timestamp(cells):
+    if not is_chosen and is_timestamp(cells) and not are_time_slots(cells):
         log.identifiers.append(hashed(read_as(cells, "text")))
         return Reading(name, "ignored: timestamp")
     if known is not None and name in known:

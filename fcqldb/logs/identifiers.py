@@ -20,6 +20,8 @@ _ID_WORDS = {"id", "uid", "uuid", "guid", "key", "row", "rowid", "idx"}
 _TIME_WORDS = {"time", "ts", "date", "datetime", "timestamp", "epoch", "at", "created", "updated"}
 _PROBED = 200
 _ENOUGH_ROWS = 20
+_MOST_SLOTS = 24
+_ROWS_IN_A_SLOT = 5
 
 
 def is_timestamp(cells: Cells) -> bool:
@@ -29,6 +31,13 @@ def is_timestamp(cells: Cells) -> bool:
     probed = cells.values[:_PROBED].tolist()
     dated = [isinstance(v, date | time) or bool(_TIMESTAMP.fullmatch(str(v))) for v in probed]
     return sum(dated) > len(dated) / 2
+
+
+def are_time_slots(cells: Cells) -> bool:
+    """Whether a column has a few times of day that recur. Unlike dates, they will come again."""
+    return len(cells.values) <= min(_MOST_SLOTS, len(cells.codes) / _ROWS_IN_A_SLOT) and all(
+        re.fullmatch(_CLOCK, str(value), re.IGNORECASE) for value in cells.values.tolist()
+    )
 
 
 def is_named_as_id(name: str) -> bool:

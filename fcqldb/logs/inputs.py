@@ -14,8 +14,9 @@ import sqlalchemy as sa
 
 from fcqldb.errors import Error
 from fcqldb.logs.options import Dialect
-from fcqldb.logs.table import Table, checked_header
-from fcqldb.logs.text_tables import read_delimited, read_worksheet
+from fcqldb.logs.table import TAIL_ROWS, Table, checked_header
+from fcqldb.logs.text_tables import read_delimited
+from fcqldb.logs.worksheets import read_worksheet
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -123,8 +124,11 @@ def _from_database(given: str | sa.URL, dialect: Dialect) -> Table:
 def _from_frame(name: str, frame: pd.DataFrame, dialect: Dialect) -> Table:
     if frame.empty:
         raise Error(f"{name} is empty: it has no rows.")
+    # A named index is a column to its owner, as after `set_index` or `groupby`.
+    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(levels)
     names, rows = checked_header(name, frame.columns), np.arange(1, len(frame) + 1)
     return Table(
         name, names, rows, lambda index: frame.iloc[:, index], False, dialect.decimal,
-        dialect.missing,
+        dialect.missing, tail=frame.tail(TAIL_ROWS).to_numpy(dtype=object).tolist(),
     )  # fmt: skip

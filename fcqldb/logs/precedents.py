@@ -17,11 +17,6 @@ from fcqldb.store.runs import Run
 from fcqldb.store.writer import OPEN
 
 
-def missing_texts(database: Database) -> list[str]:
-    """The texts that earlier logs named as missing values."""
-    return [text for (text,) in database.rows("logs/read_all_missing_texts")]
-
-
 def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles, list[str]]:
     """Fill in the roles that the last log had and this one leaves out, and note which."""
     used = {*roles.named.values(), *roles.ignore, *roles.attributes}

@@ -7,9 +7,9 @@ import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.knowledge import KnowledgeBase
+from fcqldb.logs.cell_reading import CellReading, missing_texts
 from fcqldb.logs.inputs import read_table
 from fcqldb.logs.options import Dialect, listed
-from fcqldb.logs.precedents import missing_texts
 from fcqldb.logs.recordings import type_of
 from fcqldb.logs.table import Array
 from fcqldb.logs.values import read_as
@@ -25,7 +25,7 @@ _CHUNK_VALUES = 200_000
 
 def attribute_types(database: Database, run: Run) -> dict[str, str]:
     """How to read each attribute's column: as the first log was read, if the run began as one."""
-    types = dict(database.rows("logs/read_types") or database.rows("logs/infer_types"))
+    types = CellReading.of(database).types
     return {each.name: types.get(each.name) or type_of(each) for each in run.observed}
 
 

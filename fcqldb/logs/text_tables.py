@@ -1,4 +1,4 @@
-"""Read CSV files and worksheets as people save them.
+"""Read CSV files, and other rows of text, as people save them.
 
 The header is the first row that holds the columns which are needed. That one rule finds the
 separator and passes over titles, without guessing from what the data look like.
@@ -23,7 +23,7 @@ import numpy as np
 from fcqldb.errors import Error
 from fcqldb.logs.numerals import decimal_mark
 from fcqldb.logs.options import Dialect
-from fcqldb.logs.table import Array, Table, checked_header
+from fcqldb.logs.table import TAIL_ROWS, Array, Table, checked_header
 
 HEADER_ROWS = 50
 """How far down the header may be."""
@@ -46,10 +46,10 @@ def read_delimited(path: Path, needed: Sequence[str], dialect: Dialect) -> Table
             if top and _JOINT in top[0]:  # As in UTF-16.
                 raise UnicodeError
             separator = dialect.separator or max(
-                _SEPARATORS, key=lambda mark: _find_header(_split(top, mark), needed)[0]
+                _SEPARATORS, key=lambda mark: find_header(_split(top, mark), needed)[0]
             )
             rows = _split(chain(top, lines), separator, strict=True)
-            table = _collect(path.name, rows, needed, dialect)
+            table = collect_rows(path.name, rows, needed, dialect)
     except UnicodeError:
         raise Error(
             f"{path.name} is not {dialect.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
@@ -88,44 +88,7 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterat
         raise csv.Error(f"row {done + 1}: {error}; look for a stray or unclosed quote") from None
 
 
-def read_worksheet(path: Path, needed: Sequence[str], dialect: Dialect) -> Table:
-    """Read the sheet that is named, or else the only one that has the needed columns."""
-    import openpyxl
-
-    with ExitStack() as stack:
-        try:
-            file = stack.enter_context(path.open("rb"))
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-            title = _choose_sheet(path.name, sheets, needed, dialect.sheet)
-            name = path.name if len(sheets) == 1 else f"{path.name}, sheet {title}"
-            table = _collect(name, _sheet_rows(sheets[title]), needed, dialect, pad=True)
-        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
-            raise Error(f"{path.name} is not a readable Excel workbook: {error}.") from None
-    return table
-
-
-def _choose_sheet(
-    name: str, sheets: dict[str, Any], needed: Sequence[str], chosen: str | None
-) -> str:
-    if chosen is not None:
-        if chosen not in sheets:
-            raise Error(f"{name} has no sheet {chosen!r}. Choose from: {', '.join(sheets)}.")
-        return chosen
-    scores = {title: _find_header(_sheet_rows(sheet), needed)[0] for title, sheet in sheets.items()}
-    complete = [title for title, (found, _) in scores.items() if found == len(needed)]
-    if len(complete) > 1:
-        raise Error(f"{name} has several such sheets ({', '.join(complete)}): give --sheet.")
-    return max(scores, key=scores.__getitem__)
-
-
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
-    sheet.reset_dimensions()  # Some programs write a size that is too small.
-    for row in sheet.iter_rows(values_only=True):
-        yield ["" if cell is None else str(cell) for cell in row]
-
-
-def _find_header(rows: Iterable[Row], needed: Sequence[str]) -> tuple[tuple[int, int], int]:
+def find_header(rows: Iterable[Row], needed: Sequence[str]) -> tuple[tuple[int, int], int]:
     """The best header's score, (needed columns, filled cells), and its position."""
     best = (0, 0), 0
     for position, row in enumerate(islice(rows, HEADER_ROWS)):
@@ -138,11 +101,12 @@ def _find_header(rows: Iterable[Row], needed: Sequence[str]) -> tuple[tuple[int,
     return best
 
 
-def _collect(
+def collect_rows(
     name: str, rows: Iterator[Row], needed: Sequence[str], dialect: Dialect, pad: bool = False
 ) -> Table:
+    """Make a table of the rows under the header. With `pad`, a row may end early."""
     top = list(islice(rows, HEADER_ROWS))
-    (_, filled), position = _find_header(top, needed)
+    (_, filled), position = find_header(top, needed)
     if not filled:
         raise Error(f"{name} is empty: it has no header and no rows.")
     header = [cell.strip() for cell in top[position]]
@@ -162,6 +126,7 @@ def _collect(
         if not numbers:
             table.shown_decimal = decimal_mark(chain(*chunk_rows))
         numbers.append(np.array(chunk_numbers))
+        table.tail = [*table.tail, *chunk_rows][-TAIL_ROWS:]
         for index, cells in enumerate(zip(*chunk_rows, strict=True)):
             packed[index].append(_JOINT.join(cells))
             if packed[index][-1].count(_JOINT) >= len(cells):

@@ -18,12 +18,14 @@ from fcqldb.logs.table import Array, Cells
 from fcqldb.rules.conditions import Value
 from fcqldb.spaces.attributes import plain
 
-_BOOLEANS = {"true": 1, "false": 0}
-_FLAGS = {**_BOOLEANS, "1": 1, "0": 0, "1.0": 1, "0.0": 0, "yes": 1, "no": 0, "t": 1, "f": 0}
-_FLAGS |= {"y": 1, "n": 0}
+BOOLEANS = {"true": 1, "false": 0}
+FLAGS = {**BOOLEANS, "1": 1, "0": 0, "1.0": 1, "0.0": 0, "yes": 1, "no": 0, "t": 1, "f": 0}
+FLAGS |= {"y": 1, "n": 0}
 # Leading zeros, and more digits than a float holds, would be lost in a number.
 _DIGITS_AS_TEXT = re.compile(r"\n(?:0[0-9]+|-?[0-9]{16,})(?=\n)")
 _DECORATED = re.compile(r"[-−(]?[$€£¥]\s?[-−]?[0-9][0-9.,\s]*\)?|[-−(]?[0-9][0-9.,\s]*[%$€£¥)]")
+_TRAILING_ZERO = re.compile(r"[.,][0-9]*[1-9]0+$")
+_ZERO_FRACTION = re.compile(r"[.,]0*$")
 _LARGEST_EXACT = 2**53
 _PROBED = 1000
 _FEW_NUMBERS = 10
@@ -54,10 +56,12 @@ def _recognise_text(cells: Cells, as_category: bool) -> str:
         return "text" if len(cells.values) else "mixed"
     # The first values decide. If a later one does not fit, reading it names its row.
     probed = texts[:_PROBED]
-    if all(text.lower() in _BOOLEANS for text in probed):
+    if all(text.lower() in BOOLEANS for text in probed):
         return "boolean"
     numbers = sum(map(is_number, probed))
     if numbers == len(probed):
+        if as_category and _would_merge(texts):
+            return "text"
         all_whole = not any("." in text or "," in text for text in probed)
         return (
             "text"
@@ -75,6 +79,13 @@ def _recognise_text(cells: Cells, as_category: bool) -> str:
     return "text"
 
 
+def _would_merge(texts: list[str]) -> bool:
+    """Whether codes would lose something as numbers, as the versions 1.10 and 1.1 would."""
+    if any(_TRAILING_ZERO.search(text) for text in texts):
+        return True
+    return len({_ZERO_FRACTION.sub("", text) for text in texts}) < len(set(texts))
+
+
 def read_as(cells: Cells, type_: str) -> Array:
     """Each row's value: numbers with NaN where one is missing, or else objects with None."""
     if type_ == "number":
@@ -85,7 +96,7 @@ def read_as(cells: Cells, type_: str) -> Array:
         return np.asarray(_objects([_whole(number) for number in distinct.tolist()])[codes])
     if type_ in ("boolean", "code"):
         cells = cells.without(NOT_AVAILABLE)
-        flags = [_FLAGS.get(str(value).strip().lower()) for value in cells.values.tolist()]
+        flags = [FLAGS.get(str(value).strip().lower()) for value in cells.values.tolist()]
         if None in flags:
             raise cells.refuse_value(flags.index(None), "is neither true nor false.")
         return cells.spread(_objects(flags), None)
@@ -97,7 +108,7 @@ def read_as(cells: Cells, type_: str) -> Array:
 
 def spells_booleans(cells: Cells) -> bool:
     """Whether a column that should hold numbers starts with true or false instead."""
-    return any(str(value).lower() in _BOOLEANS for value in cells.values[:2])
+    return any(str(value).lower() in BOOLEANS for value in cells.values[:2])
 
 
 def folded(text: str) -> str:
