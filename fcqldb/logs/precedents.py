@@ -21,7 +21,8 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
     """Fill in the roles that the last log had and this one leaves out, and note which."""
     used = {*roles.named.values(), *roles.ignore, *roles.attributes}
     inherited: dict[str, Any] = {}
-    for role, value in database.rows("logs/read_last_roles"):
+    last_roles = database.rows("logs/read_last_roles")
+    for role, value in last_roles:
         if role in roles.given or value in used:
             continue
         is_here = value in table.names
@@ -37,7 +38,7 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
                 "column. Give the options that link this log's rows into episodes."
             )
     roles = replace(roles, **inherited)
-    if not roles.is_sequence and database.rows("logs/find_sequence", open=OPEN):
+    if not (last_roles or roles.is_sequence) and database.rows("logs/find_sequence", open=OPEN):
         raise Error(
             f"This knowledge base holds episodes of several steps, but nothing links the rows of "
             f"{table.name}. Name its episodes with --episode, and say how they end."
