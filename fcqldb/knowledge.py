@@ -42,7 +42,8 @@ class KnowledgeBase:
         if horizon is not None:
             set_horizon(self._database, horizon)
         self.run = read_run(self._database)
-        self._reader = Reader(self.run.observed)
+        missing = [text for (text,) in self._database.rows("logs/read_all_missing_texts")]
+        self._reader = Reader(self.run.observed, missing)
         self._read_any: Callable[[Any], tuple[list[State], bool]] = self._reader.read_any
         self._random = Random(f"predict {self.run.seed}")
         self._loaded: tuple[int, Actor, QTable] | None = None

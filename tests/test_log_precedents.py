@@ -77,6 +77,9 @@ def test_missing_texts_are_remembered(db):
     with fcqldb.fit(db, log[100:], "dose", "outcome") as knowledge:
         assert rows(knowledge, "SELECT 1 FROM state_attributes WHERE value = '?'") == []
         answers = predict(knowledge, log)
+        with knowledge.simplify(db.with_name("short.db")) as short:
+            assert list(short.predict(log)[0]) == list(answers["action"])
+        assert list(knowledge.predict(log)[0]) == list(answers["action"])
     assert list(answers["action"]) == list(np.where(log["smoker"] == "?", "low", "high"))
     assert not answers["note"].astype(str).str.contains("smoker").any()
     assert verify(db).ok

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -91,6 +93,13 @@ class Converter(dict[Any, Value]):
             self[raw] = value
         return value
 
+    def take_as_missing(self, texts: Sequence[str]) -> None:
+        """Read these texts as missing, and also the numbers that they spell."""
+        for text in texts:
+            self[text] = None
+            with suppress(ValueError):
+                self[float(text)] = None
+
     def one(self, raw: Any) -> Value:
         """Convert a value that may be unhashable, as an array of no dimensions is."""
         try:
@@ -101,7 +110,8 @@ class Converter(dict[Any, Value]):
     def column(self, raws: Any) -> list[Value]:
         """Convert a list, or an array of one dimension."""
         if isinstance(raws, np.ndarray) and raws.dtype.kind not in "mM":
-            if self.keeps_numbers and raws.dtype.kind in "if" and np.isfinite(raws).all():
+            is_plain = self.keeps_numbers and not self  # An entry here is a sign for missing.
+            if is_plain and raws.dtype.kind in "if" and np.isfinite(raws).all():
                 return list(raws.tolist())
             raws = raws.tolist()
         try:

@@ -178,3 +178,4 @@ def _write(
     ]
     database.insert("simplification_example", rows)
     database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])
+    database.insert("missing_text", [(text, None) for text in original.reading.missing])
