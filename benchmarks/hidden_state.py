@@ -1,6 +1,6 @@
 """How often `memory`, on its defaults, ends on the shortest route.
 
-python -m benchmarks.hidden_state [TASK ...] [--runs 100] [--first-seed 1000] [--steps 2000 15000]
+python -m benchmarks.hidden_state [TASK ...] [--runs 100] [--first-seed 2000] [--steps 2000 15000]
 """
 
 import argparse
@@ -16,9 +16,9 @@ from fcqldb.envs.aliased_maze import GOAL, AliasedMaze, Cell
 from fcqldb.exports.routes import follow_route
 
 CHEESE = "SSSSS/S#S#S/S#G#S"
-CHEESE_DETOUR = 4
+CHEESE_DETOUR = 2
 """The least that any policy adds to the shortest routes of all ten starts together. Two starts in
-the top row look alike and need opposite moves, and so do those of the middle row: 2 steps each."""
+the top row look alike and need opposite moves, so one of them must go a step astray and back."""
 WALL_SHARE = 0.3
 
 
@@ -100,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--steps", type=int, nargs="+", default=[2000, 15_000])
     options = parser.parse_args()
     budgets = sorted(options.steps)

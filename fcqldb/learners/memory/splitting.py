@@ -8,7 +8,7 @@ from fcqldb.learners.memory.automaton import Automaton, Entrance
 from fcqldb.learners.memory.comparing import Comparison, Difference
 from fcqldb.learners.memory.experience import Experience
 
-SWEEPS = 4
+SWEEPS = 8
 """The most times that a round changes the automaton. Each change sharpens the next one's counts."""
 KEEPING = 0.4
 """The share of the evidence for a split that a state needs in order to stay."""
