@@ -195,3 +195,11 @@ def test_a_threshold_keeps_clear_of_the_values_that_it_parts(db):
     with fcqldb.Agent(db, env, attributes=attributes) as agent:
         agent.learn(steps=300)
         assert agent.predict({"dose": [0.1, 0.2]})[0].tolist() == [0, 1]
+
+
+def test_an_impossible_value_does_not_hide_the_right_action(db):
+    """With this seed, early features add up to -1 for the right action on 32 inputs."""
+    bits = np.array([[n >> shift & 1 for shift in range(11)] for n in range(2048)])
+    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", seed=7) as agent:
+        agent.learn(steps=1500)
+        assert (agent.predict(bits)[0] == bits[np.arange(2048), 3 + bits[:, :3] @ [4, 2, 1]]).all()

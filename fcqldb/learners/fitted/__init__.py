@@ -24,7 +24,7 @@ _THREADS = ThreadpoolController()
 _GROWTH = 0.25
 """A round comes when the log has grown by this share, within the two gaps, in steps."""
 _MAPPING_GROWTH = 0.06
-"""The same for a mere refit, while a small world is being mapped."""
+"""The same for a mere refit, while uniform actions are mixed in."""
 _LEAST_GAP = 50
 _GREATEST_GAP = 25_000
 _WORK = 60_000

@@ -13,12 +13,12 @@ from fcqldb.rules.text import rule_text
 from fcqldb.store.writer import Evidence, Store
 
 _RIVALS = 3
-_PASSES = 4
-_PROGRESS = 0.8
+_PASSES = 6
+_PROGRESS = 0.93
 """Another pass follows one that leaves no more than this share of the variance."""
 _EXAMPLES = 3000
 _LEAST_PARENTS = 8
-_DEPTH = 5
+_DEPTH = 8
 _BEAM = 25
 
 

@@ -28,10 +28,26 @@ def temperature(fit: Fit, tick: int) -> float:
 
 
 def epsilon(fit: Fit) -> float:
-    """The chance of a uniform action: high while a mappable world has untried actions, else 0."""
+    """The chance of a uniform action: high while there is something known to find out, else 0."""
+    if _has_blind_spot(fit):
+        return _GREATEST_EPSILON
     if not _is_mappable(fit):
         return 0.0
     return min(2 * _untried_share(fit) ** 0.5, _GREATEST_EPSILON)
+
+
+def _has_blind_spot(fit: Fit) -> bool:
+    """Whether, in a one-step task, the worst outcome is chosen over an impossibly worse one.
+
+    Features can add up to such a value where no step has tested them, and none ever would.
+    """
+    sample = fit.design.sample
+    if len(sample.continues):
+        return False
+    worst, spread = sample.rewards.min(), np.ptp(sample.rewards)
+    values = fit.f_values.T @ fit.design.by_state
+    is_hopeless = values.max(axis=0) < worst + 0.05 * spread
+    return bool(spread and (is_hopeless & (values.min(axis=0) < worst - 0.25 * spread)).any())
 
 
 def _untried_share(fit: Fit) -> float:
