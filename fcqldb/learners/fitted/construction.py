@@ -8,7 +8,7 @@ from fcqldb.learners.fitted.design import ALL, Term
 from fcqldb.learners.fitted.search import Candidate, Search
 from fcqldb.learners.fitted.selection import Selection
 from fcqldb.learners.fitted.values import Fit, Iteration
-from fcqldb.rules.conditions import Rule
+from fcqldb.rules.conditions import Rule, conjunction
 from fcqldb.rules.text import rule_text
 from fcqldb.store.writer import Evidence, Store
 
@@ -54,6 +54,7 @@ class Construction:
         # Where a live rule is split, the other part may be the one to keep.
         opposites = [c.opposite for c in found if c.parent and c.parent in live]
         rules = [*(candidate.rule for candidate in found), *opposites, *shortened]
+        rules += [plain for rule in live for plain in _affirmations(rule)]
         rules = [rule for rule in [*self._free, *rules] if rule not in self._store.banned]
         selection = Selection(fit, rules, self._free, search.conditions)
         terms = selection.run(self._most_features)
@@ -130,3 +131,10 @@ class Construction:
 
 def _shortenings(rule: Rule) -> Iterable[Rule]:
     return (rule[:index] + rule[index + 1 :] for index in range(len(rule)))
+
+
+def _affirmations(rule: Rule) -> Iterable[Rule]:
+    """The rule with one `!=` turned to `=`, which beside its parent can say the same."""
+    for index, condition in enumerate(rule):
+        if condition.op == "!=":
+            yield conjunction([*rule[:index], condition._replace(op="="), *rule[index + 1 :]])

@@ -17,6 +17,8 @@ _SPARE_FEATURES = 5
 """How far past the limit a selection may go before the weakest are dropped."""
 _RULE_MARGIN = 2.0
 _TERM_MARGIN = 1.5
+_NEGATION = 2.5
+"""What `!=` costs above `=`, so that of two equal accounts the plainer is chosen."""
 _KEEP = 0.7
 """A term stays while it earns this share of its cost, so that borderline ones do not flicker."""
 _LEAST_PROFIT = 1.0
@@ -50,7 +52,7 @@ class Selection:
         self._least_variance = 1e-6 * spread + fit.least_variance
         self._term_cost = _TERM_MARGIN + log(sample.actions)
         self._is_free = np.array([rule in free for rule in design.rules])
-        costs = [rule_cost(len(rule), conditions) for rule in design.rules]
+        costs = [rule_cost(rule, conditions) for rule in design.rules]
         self._rule_costs = np.where(self._is_free, 0.0, costs)
         self._open = np.arange(len(self._terms)) >= len(fit.terms)
         """The terms that have not been tried: one that goes does not come back."""
@@ -197,6 +199,8 @@ def _offered_terms(fit: Fit, design: Design) -> list[Term]:
     return list(dict.fromkeys([*fit.terms, *offered]))
 
 
-def rule_cost(arity: int, conditions: int) -> float:
+def rule_cost(rule: Rule, conditions: int) -> float:
     """The log of the number of rules of this length, and a margin for looking every round."""
-    return _RULE_MARGIN + arity * log(max(conditions, 2 * arity, 1)) - lgamma(arity + 1)
+    arity = len(rule)
+    ways = arity * log(max(conditions, 2 * arity, 1)) - lgamma(arity + 1)
+    return _RULE_MARGIN + ways + _NEGATION * sum(condition.op == "!=" for condition in rule)
