@@ -9,7 +9,7 @@ from decision_logs import contents, dosing_log, rows
 from scipy import stats
 
 import fcqldb
-from fcqldb.logs.stored import StoredSteps
+from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.rules.conditions import Condition
 from fcqldb.store.database import Database
 from fcqldb.store.writer import Store

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from fcqldb.errors import Error
-from fcqldb.logs.cell_reading import CellReading
+from fcqldb.logs.reading.cell_reading import CellReading
 from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.store.runs import Run, read_policy

@@ -7,8 +7,8 @@ affinities or makes DuckDB cast a literal to the column's type.
 from collections.abc import Iterable
 
 from fcqldb.exports.sql_text import EXACT_INTEGERS, block, identifier, literal
-from fcqldb.logs.cell_reading import CellReading
-from fcqldb.logs.numerals import NOT_AVAILABLE
+from fcqldb.logs.reading.cell_reading import CellReading
+from fcqldb.logs.reading.numerals import NOT_AVAILABLE
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Value
 from fcqldb.spaces.attributes import Attribute
 

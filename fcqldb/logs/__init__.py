@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fcqldb.logs.fitting import fit
-    from fcqldb.logs.log import LogWarning
     from fcqldb.logs.predicting import predict
+    from fcqldb.logs.reading.log import LogWarning
 
 __all__ = ["LogWarning", "fit", "predict"]
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from fcqldb.errors import Error
 from fcqldb.learners.fitted import Fitted
 from fcqldb.limits import MAX_ACTIONS
-from fcqldb.logs import caution
-from fcqldb.logs.estimates import estimate_row
-from fcqldb.logs.evidence import evidence_rows, value_rows
+from fcqldb.logs.assessing import caution
+from fcqldb.logs.assessing.estimates import estimate_row
+from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
+from fcqldb.logs.assessing.regions import find_regions
+from fcqldb.logs.assessing.scoring import score_steps
+from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
 from fcqldb.logs.exact_rules import prefer_exact_rules
-from fcqldb.logs.regions import find_regions
-from fcqldb.logs.scoring import score_steps
-from fcqldb.logs.stored import StateColumns, StoredSteps
 from fcqldb.loop import Loop
 from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import LOG, Mask

@@ -9,10 +9,10 @@ words.
 import numpy as np
 
 from fcqldb.learners.fitted import Fitted
+from fcqldb.logs.assessing.scoring import score_steps
+from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.logs.covering import Covering
-from fcqldb.logs.scoring import score_steps
-from fcqldb.logs.stored import StoredSteps
-from fcqldb.logs.table import Array
+from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import Condition, Rule, conjunction
 from fcqldb.store.writer import TERMINATED, Evidence, Store
 

@@ -13,17 +13,22 @@ import numpy as np
 from fcqldb.errors import Error, unknown, whole_number
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.logs.absorbing import LoggedStep, Source, absorb, add_actions
-from fcqldb.logs.cell_reading import missing_texts
-from fcqldb.logs.columns import log_from_table
 from fcqldb.logs.growth import new_steps
-from fcqldb.logs.inputs import is_sqlite, read_table
 from fcqldb.logs.joining import began_as_log
-from fcqldb.logs.log import Log, LogWarning, content_hash
-from fcqldb.logs.options import Dialect, Roles, listed
-from fcqldb.logs.precedents import inherit_roles, refuse_respellings
 from fcqldb.logs.predicting import attribute_types
-from fcqldb.logs.recordings import choose_attributes, log_from_minari, log_from_run, minari_folder
-from fcqldb.logs.table import Array
+from fcqldb.logs.reading.cell_reading import missing_texts
+from fcqldb.logs.reading.columns import log_from_table
+from fcqldb.logs.reading.inputs import is_sqlite, read_table
+from fcqldb.logs.reading.log import Log, LogWarning, content_hash
+from fcqldb.logs.reading.options import Dialect, Roles, listed
+from fcqldb.logs.reading.precedents import inherit_roles, refuse_respellings
+from fcqldb.logs.reading.recordings import (
+    choose_attributes,
+    log_from_minari,
+    log_from_run,
+    minari_folder,
+)
+from fcqldb.logs.reading.table import Array
 from fcqldb.loop import Loop, describe_run
 from fcqldb.resuming import check_same_settings, find_action
 from fcqldb.spaces.attributes import Converter

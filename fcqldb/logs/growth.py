@@ -8,8 +8,8 @@ import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.logs.absorbing import Source
-from fcqldb.logs.log import Log, content_hash
-from fcqldb.logs.table import Array
+from fcqldb.logs.reading.log import Log, content_hash
+from fcqldb.logs.reading.table import Array
 from fcqldb.store.writer import OPEN, TRUNCATED, Store
 
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.knowledge import KnowledgeBase
-from fcqldb.logs.cell_reading import CellReading, missing_texts
-from fcqldb.logs.inputs import read_table
-from fcqldb.logs.options import Dialect, listed
-from fcqldb.logs.recordings import type_of
-from fcqldb.logs.table import Array
-from fcqldb.logs.values import read_as
+from fcqldb.logs.reading.cell_reading import CellReading, missing_texts
+from fcqldb.logs.reading.inputs import read_table
+from fcqldb.logs.reading.options import Dialect, listed
+from fcqldb.logs.reading.recordings import type_of
+from fcqldb.logs.reading.table import Array
+from fcqldb.logs.reading.values import read_as
 from fcqldb.rules.conditions import Condition, State, Value
 from fcqldb.rules.policy import Policy
 from fcqldb.rules.text import rule_text

@@ -11,8 +11,8 @@ from math import floor, log10
 import numpy as np
 from scipy.special import chdtri, xlogy
 
-from fcqldb.logs.stored import StoredSteps
-from fcqldb.logs.table import Array
+from fcqldb.logs.assessing.stored import StoredSteps
+from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import Condition, Rule, Value, conjunction
 
 MAX_SPLITS = 100

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fcqldb.logs.table import Array
+from fcqldb.logs.reading.table import Array
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 

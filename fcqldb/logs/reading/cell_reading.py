@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from fcqldb.logs.numerals import NOT_AVAILABLE
-from fcqldb.logs.table import missing_spellings
-from fcqldb.logs.values import BOOLEANS, FLAGS
+from fcqldb.logs.reading.numerals import NOT_AVAILABLE
+from fcqldb.logs.reading.table import missing_spellings
+from fcqldb.logs.reading.values import BOOLEANS, FLAGS
 from fcqldb.store.database import Database
 
 

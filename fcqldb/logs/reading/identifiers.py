@@ -5,7 +5,7 @@ from datetime import date, time
 
 import numpy as np
 
-from fcqldb.logs.table import Array, Cells
+from fcqldb.logs.reading.table import Array, Cells
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?))?"

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.logs.log import Log
-from fcqldb.logs.options import Roles
-from fcqldb.logs.table import Table
-from fcqldb.logs.values import folded
+from fcqldb.logs.reading.log import Log
+from fcqldb.logs.reading.options import Roles
+from fcqldb.logs.reading.table import Table
+from fcqldb.logs.reading.values import folded
 from fcqldb.store.database import Database
 from fcqldb.store.runs import Run
 from fcqldb.store.writer import OPEN

@@ -10,9 +10,9 @@ import pandas as pd
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_REWARD
-from fcqldb.logs.inputs import extra
-from fcqldb.logs.log import Log, Reading
-from fcqldb.logs.table import Array
+from fcqldb.logs.reading.inputs import extra
+from fcqldb.logs.reading.log import Log, Reading
+from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import State
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.database import Database

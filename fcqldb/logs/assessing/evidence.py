@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from fcqldb.logs.scoring import Scores
-from fcqldb.logs.stored import StoredSteps
-from fcqldb.logs.table import Array
+from fcqldb.logs.assessing.scoring import Scores
+from fcqldb.logs.assessing.stored import StoredSteps
+from fcqldb.logs.reading.table import Array
 from fcqldb.store.writer import Store
 
 

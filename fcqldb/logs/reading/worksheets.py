@@ -10,9 +10,9 @@ from typing import Any
 from xml.etree.ElementTree import iterparse
 
 from fcqldb.errors import Error
-from fcqldb.logs.options import Dialect
-from fcqldb.logs.table import Table
-from fcqldb.logs.text_tables import Row, collect_rows, find_header
+from fcqldb.logs.reading.options import Dialect
+from fcqldb.logs.reading.table import Table
+from fcqldb.logs.reading.text_tables import Row, collect_rows, find_header
 
 Span = tuple[int, int, int, int]
 """A range's first column and row, and its last, counted from 1."""

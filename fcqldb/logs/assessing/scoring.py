@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fcqldb.logs.stored import StoredSteps
-from fcqldb.logs.table import Array
+from fcqldb.logs.assessing.stored import StoredSteps
+from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import Rule
 from fcqldb.store.writer import TERMINATED, Store
 

@@ -21,9 +21,9 @@ from typing import IO, Any
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.logs.numerals import decimal_mark
-from fcqldb.logs.options import Dialect
-from fcqldb.logs.table import TAIL_ROWS, Array, Table, checked_header
+from fcqldb.logs.reading.numerals import decimal_mark
+from fcqldb.logs.reading.options import Dialect
+from fcqldb.logs.reading.table import TAIL_ROWS, Array, Table, checked_header
 
 HEADER_ROWS = 50
 """How far down the header may be."""

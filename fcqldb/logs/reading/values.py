@@ -13,8 +13,8 @@ from unicodedata import normalize
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.logs.numerals import NOT_AVAILABLE, is_number, parse_numbers
-from fcqldb.logs.table import Array, Cells
+from fcqldb.logs.reading.numerals import NOT_AVAILABLE, is_number, parse_numbers
+from fcqldb.logs.reading.table import Array, Cells
 from fcqldb.rules.conditions import Value
 from fcqldb.spaces.attributes import plain
 

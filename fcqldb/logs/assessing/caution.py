@@ -9,9 +9,9 @@ from itertools import product
 
 import numpy as np
 
-from fcqldb.logs.regions import Regions
-from fcqldb.logs.stored import StoredSteps
-from fcqldb.logs.table import Array
+from fcqldb.logs.assessing.regions import Regions
+from fcqldb.logs.assessing.stored import StoredSteps
+from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, conjunction
 from fcqldb.store.writer import Evidence, Store
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fcqldb.logs.table import Array
+from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import Condition, Rule, State, Value
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store

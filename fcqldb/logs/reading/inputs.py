@@ -13,10 +13,10 @@ import pandas as pd
 import sqlalchemy as sa
 
 from fcqldb.errors import Error
-from fcqldb.logs.options import Dialect
-from fcqldb.logs.table import TAIL_ROWS, Table, checked_header
-from fcqldb.logs.text_tables import read_delimited
-from fcqldb.logs.worksheets import read_worksheet
+from fcqldb.logs.reading.options import Dialect
+from fcqldb.logs.reading.table import TAIL_ROWS, Table, checked_header
+from fcqldb.logs.reading.text_tables import read_delimited
+from fcqldb.logs.reading.worksheets import read_worksheet
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from fcqldb.logs.table import Array, Cells
+from fcqldb.logs.reading.table import Array, Cells
 
 NOT_AVAILABLE = {
     *("NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"),

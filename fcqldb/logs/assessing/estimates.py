@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fcqldb.logs.evidence import stored_number
-from fcqldb.logs.scoring import Scores
-from fcqldb.logs.stored import StoredSteps
-from fcqldb.logs.table import Array
+from fcqldb.logs.assessing.evidence import stored_number
+from fcqldb.logs.assessing.scoring import Scores
+from fcqldb.logs.assessing.stored import StoredSteps
+from fcqldb.logs.reading.table import Array
 
 _LARGEST_WEIGHT = 1e30
 

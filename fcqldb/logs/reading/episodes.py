@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.logs.identifiers import is_timestamp
-from fcqldb.logs.log import Log
-from fcqldb.logs.options import Roles
-from fcqldb.logs.table import Array, Table
-from fcqldb.logs.values import read_as
+from fcqldb.logs.reading.identifiers import is_timestamp
+from fcqldb.logs.reading.log import Log
+from fcqldb.logs.reading.options import Roles
+from fcqldb.logs.reading.table import Array, Table
+from fcqldb.logs.reading.values import read_as
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
 
 _NAMED_EPISODES = 5

@@ -1,0 +1,1 @@
+"""What a fitted log supports: evidence, cautions, and the estimate of the value."""

@@ -1,0 +1,1 @@
+"""From a file, frame or database to a checked log of steps."""
