@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 __all__ = ["LogWarning", "fit", "predict"]
 
 # These load on first use, so that the loop's modules can import parts of this package.
-_HOMES = {"LogWarning": "log", "fit": "fitting", "predict": "predicting"}
+_HOMES = {"LogWarning": "reading.log", "fit": "fitting", "predict": "predicting"}
 
 
 def __getattr__(name: str) -> Any:
