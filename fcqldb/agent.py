@@ -19,6 +19,7 @@ from fcqldb.loop import Callback, Loop, describe_run
 from fcqldb.resuming import check_same_environment, check_same_settings, check_same_spaces
 from fcqldb.rules.conditions import State
 from fcqldb.signals import deferred_signals
+from fcqldb.spaces.reader import Unused
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.runs import Run, read_run
 from fcqldb.store.states import QTable
@@ -211,12 +212,12 @@ class Agent(KnowledgeBase):
             store.table.trim()
         return Actor(store.policy, self._loop.memory, self._random), store.table
 
-    def _read(self, observation: Any) -> tuple[list[State], bool]:
+    def _read(self, observation: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
         function = self._world.function
         names = [attribute.name for attribute in self.run.observed]
         is_named = isinstance(observation, Mapping) and all(name in observation for name in names)
         if function is None or is_named or isinstance(observation, pd.DataFrame | pd.Series):
-            return super()._read(observation)
+            return super()._read(observation, unused)
         try:
             raws, batched = self._world.unbatch(observation)
             named = [function(raw, {}) for raw in raws]

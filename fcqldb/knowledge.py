@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
@@ -18,7 +19,7 @@ from fcqldb.audit.selecting import select
 from fcqldb.errors import Error, whole_number
 from fcqldb.exports import export
 from fcqldb.rules.conditions import State
-from fcqldb.spaces.reader import Reader
+from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.store.backup import backup
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.runs import read_policy, read_run, set_horizon
@@ -44,7 +45,9 @@ class KnowledgeBase:
         self.run = read_run(self._database)
         missing = [text for (text,) in self._database.rows("logs/read_all_missing_texts")]
         self._reader = Reader(self.run.observed, missing)
-        self._read_any: Callable[[Any], tuple[list[State], bool]] = self._reader.read_any
+        self._read_any: Callable[[Any, Unused | None], tuple[list[State], bool]] = (
+            self._reader.read_any
+        )
         self._random = Random(f"predict {self.run.seed}")
         self._loaded: tuple[int, Actor, QTable] | None = None
 
@@ -118,7 +121,7 @@ class KnowledgeBase:
         DataFrame. Pass the returned memory back as `state` on the next step of the episode.
         """
         actor, table = self._current()
-        observed, batched = self._read(observation)
+        observed, batched = self._read(observation, partial(_unused_attributes, actor, table))
         if len(observed) >= _LARGE_BATCH:
             table.load()
         states = actor.states(observed, state, episode_start, reward)
@@ -228,8 +231,8 @@ class KnowledgeBase:
         self._random.setstate(draws)
         return found
 
-    def _read(self, observation: Any) -> tuple[list[State], bool]:
-        return self._read_any(observation)
+    def _read(self, observation: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
+        return self._read_any(observation, unused)
 
     def close(self) -> None:
         """Release the file."""
@@ -240,6 +243,18 @@ class KnowledgeBase:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _unused_attributes(actor: Actor, table: QTable, rows: int) -> set[int]:
+    """Those that no rule names, if the batch is large and no whole state is ever looked up."""
+    if rows < _LARGE_BATCH or actor.memory is not None:
+        return set()
+    table.load()
+    if not table.is_empty:
+        return set()
+    policy = actor.policy
+    rules = [feature.rule for feature in (*policy.features.values(), *policy.prohibitions)]
+    return set(range(policy.observed)) - {test.attribute for rule in rules for test in rule}
 
 
 def open(path: PathLike) -> KnowledgeBase:

@@ -203,3 +203,13 @@ def test_an_impossible_value_does_not_hide_the_right_action(db):
     with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", seed=7) as agent:
         agent.learn(steps=1500)
         assert (agent.predict(bits)[0] == bits[np.arange(2048), 3 + bits[:, :3] @ [4, 2, 1]]).all()
+
+
+@pytest.mark.parametrize("space", [CATEGORIES, gym.spaces.MultiDiscrete([4] * 3)], ids=str)
+def test_a_large_batch_gets_the_actions_of_its_single_rows(db, space):
+    """Without a Q table, a large batch reads only the attributes that rules name."""
+    env = Bandit(space, lambda seen, action, random: (action == seen[1] % 2) + random.normal())
+    rows = np.random.default_rng(0).integers(space.nvec, size=(600, len(space.nvec)))
+    with fcqldb.Agent(db, env) as agent:
+        agent.learn(steps=600).forbid(0, where="x2 = 3")
+        assert agent.predict(rows)[0].tolist() == [agent.predict(row)[0] for row in rows]

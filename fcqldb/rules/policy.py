@@ -147,8 +147,8 @@ class Policy:
         for first in range(0, len(states), _ROWS_AT_A_TIME):
             matches = self._features.matrix(states[first : first + _ROWS_AT_A_TIME])
             actions += (matches @ values).argmax(axis=1).tolist()
-        in_table = {s: self.greedy(s, None) for s in set(states) if self.q_row(s) is not None}
-        return list(map(in_table.get, states, actions))
+        in_table = {state: self.greedy(state, None) for state in set(filter(self.q_row, states))}
+        return list(map(in_table.get, states, actions)) if in_table else actions
 
     def for_each(
         self, decide: Callable[[State, Mask], T], states: Sequence[State], masks: Sequence[Mask]

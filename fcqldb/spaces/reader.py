@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from operator import getitem
 from typing import Any
 
@@ -12,6 +13,9 @@ import numpy as np
 from fcqldb.errors import Error
 from fcqldb.rules.conditions import State
 from fcqldb.spaces.attributes import Attribute, Converter
+
+Unused = Callable[[int], Collection[int]]
+"""Given a batch's length, the attributes that need not be read. They come back as missing."""
 
 
 @dataclass
@@ -119,7 +123,7 @@ class Reader:
         """Read one state from values by name: a label or its code. Other names are ignored."""
         return tuple(map(Converter.one, self._named, self._by_name(mapping)))
 
-    def read_any(self, given: Any) -> tuple[list[State], bool]:
+    def read_any(self, given: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
         """Read whatever `predict` takes, and say whether it was a batch.
 
         That is a raw observation, a mapping or Series of named attributes, a sequence of either,
@@ -131,7 +135,7 @@ class Reader:
         if self._is_named(given):
             values = self._by_name(given)
             if any(map(_is_sequence, values)):
-                return self._rows(self._named, values), True
+                return self._rows(self._named, values, unused), True
             return [self.read_named(given)], False
         if self._are_named(given):
             return [self.read_named(record) for record in given], True
@@ -140,7 +144,7 @@ class Reader:
             return [self.read(given)], False
         columns: list[Any] = [None] * len(self._raw)
         layout.spread_batch(given, columns)
-        return self._rows(self._raw, columns), True
+        return self._rows(self._raw, columns, unused), True
 
     def _raw_layout(self) -> _Part:
         if self._layout is None:
@@ -187,9 +191,10 @@ class Reader:
             raise Error(f"more than one value was given for {_listed(repeated)}")
         return dict(zip(self._names, self._by_name(table), strict=True))
 
-    def _rows(self, converters: list[Converter], columns: list[Any]) -> list[State]:
-        converted = []
-        for name, converter, column in zip(self._names, converters, columns, strict=True):
+    def _rows(
+        self, converters: list[Converter], columns: list[Any], unused: Unused | None
+    ) -> list[State]:
+        for name, column in zip(self._names, columns, strict=True):
             if not _is_sequence(column) or getattr(column, "ndim", 1) != 1:
                 raise Error(f"in a batch, {name!r} needs one value a row, not {_shape(column)}")
             if len(column) != len(columns[0]):
@@ -197,7 +202,12 @@ class Reader:
                     f"the batch has {len(columns[0])} values of {self._names[0]!r} "
                     f"but {len(column)} of {name!r}"
                 )
-            converted.append(converter.column(_unwrapped(column)))
+        count = len(columns[0])
+        skipped = () if unused is None else unused(count)
+        converted = [
+            repeat(None, count) if index in skipped else converter.column(_unwrapped(column))
+            for index, (converter, column) in enumerate(zip(converters, columns, strict=True))
+        ]
         return list(zip(*converted, strict=True))
 
 

@@ -115,6 +115,11 @@ class QTable:
         self.rows = {states[state_id]: self._filled(row) for state_id, row in values.items()}
         self._holds_all = True
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the table is known to have no rows."""
+        return self._holds_all and not any(self.rows.values())
+
     def trim(self) -> None:
         """Empty an overfull cache. Every change must have been written first."""
         if len(self.rows) > self._capacity:
