@@ -18,6 +18,7 @@ from fcqldb.audit.life import WINDOW, FeatureLife, feature_life
 from fcqldb.audit.selecting import select
 from fcqldb.errors import Error, whole_number
 from fcqldb.exports import export
+from fcqldb.logs.reading.cell_reading import missing_texts
 from fcqldb.rules.conditions import State
 from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.store.backup import backup
@@ -43,8 +44,7 @@ class KnowledgeBase:
         if horizon is not None:
             set_horizon(self._database, horizon)
         self.run = read_run(self._database)
-        missing = [text for (text,) in self._database.rows("logs/read_all_missing_texts")]
-        self._reader = Reader(self.run.observed, missing)
+        self._reader = Reader(self.run.observed, missing_texts(self._database))
         self._read_any: Callable[[Any, Unused | None], tuple[list[State], bool]] = (
             self._reader.read_any
         )

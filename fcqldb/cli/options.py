@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -44,6 +45,18 @@ def open_knowledge(database: Path, as_of: int | None = None) -> "KnowledgeBase":
 def id_or_rule(text: str) -> int | str:
     """Digits are a feature's id, and anything else is a rule."""
     return int(text) if text.isascii() and text.isdigit() and len(text) < 20 else text
+
+
+def learner_settings(
+    pairs: list[str] | None, reserved: Iterable[str], command: str
+) -> dict[str, Any]:
+    """Read `--set`, refusing the names that the command passes on as arguments of its own."""
+    chosen = assignments(pairs)
+    for name in chosen.keys() & reserved:
+        raise Error(
+            f"{name} is not a learner's setting. See the options in `fcqldb {command} --help`."
+        )
+    return chosen
 
 
 def assignments(pairs: list[str] | None) -> dict[str, Any]:

@@ -9,7 +9,6 @@ import typer
 
 from fcqldb.cli import options, reading
 from fcqldb.cli.output import print_rows, printable
-from fcqldb.errors import Error
 
 _SHOWN_EFFECTS = 20
 
@@ -63,9 +62,7 @@ def fit(
     """Learn rules, with their evidence, from a log of decisions. Repeat it to add another log."""
     from fcqldb import logs
 
-    chosen = options.assignments(settings)
-    for name in chosen.keys() & inspect.signature(logs.fit).parameters.keys():
-        raise Error(f"{name} is not a learner's setting. See the options in `fcqldb fit --help`.")
+    chosen = options.learner_settings(settings, inspect.signature(logs.fit).parameters, "fit")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", logs.LogWarning)
         knowledge = logs.fit(

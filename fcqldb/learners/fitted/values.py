@@ -83,7 +83,7 @@ class Iteration:
         located = design.locate(terms)
         inverse = inverse_of(design.gram(located, located, sample.weights))
         matches = design.by_state.astype(float)
-        slip = _SLIP * _share_of_sensors(design) if self._is_survival() else 0.0
+        slip = _SLIP * _share_of_sensors(design) if self._is_survival else 0.0
         next_values = self._next_values(self.q_values, slip)
         for sweep in range(self._sweeps):
             row_targets = sample.rewards.copy()
@@ -109,6 +109,7 @@ class Iteration:
         self.q_values = q_values
         return Fit(design, terms, f_values, corrections, row_targets, targets, residuals, table)
 
+    @cached_property
     def _is_survival(self) -> bool:
         """Whether termination is a misfortune, and the actions are alike in what they pay at once.
 
