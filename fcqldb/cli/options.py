@@ -52,7 +52,7 @@ def learner_settings(
 ) -> dict[str, Any]:
     """Read `--set`, refusing the names that the command passes on as arguments of its own."""
     chosen = assignments(pairs)
-    for name in chosen.keys() & reserved:
+    for name in sorted(chosen.keys() & reserved):
         raise Error(
             f"{name} is not a learner's setting. See the options in `fcqldb {command} --help`."
         )

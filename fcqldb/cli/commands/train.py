@@ -45,9 +45,8 @@ def train(
         raise Error("Give --episodes or --steps, not both.")
     if episodes is None and steps is None:
         episodes = DEFAULT_EPISODES
-    chosen, env_kwargs = options.assignments(settings), options.assignments(env_settings)
-    for name in sorted(chosen.keys() & signature(Agent.__init__).parameters.keys()):
-        raise Error(f"{name} is not a learner's setting. See the options in `fcqldb train --help`.")
+    chosen = options.learner_settings(settings, signature(Agent.__init__).parameters, "train")
+    env_kwargs = options.assignments(env_settings)
     chosen |= {"env_kwargs": env_kwargs, "keep_steps": keep_steps}
     with Agent(database, env, learner, seed, **chosen) as agent:
         try:
