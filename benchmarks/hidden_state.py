@@ -4,7 +4,6 @@ python -m benchmarks.hidden_state [TASK ...] [--runs 100] [--first-seed 2000] [-
 """
 
 import argparse
-import random
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,54 +11,13 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import fcqldb
-from fcqldb.envs.aliased_maze import GOAL, AliasedMaze, Cell
-from fcqldb.exports.routes import follow_route
+from fcqldb.envs.aliased_maze import AliasedMaze
+from tests.support.mazes import detour, random_maze, t_maze
 
 CHEESE = "SSSSS/S#S#S/S#G#S"
 CHEESE_DETOUR = 2
 """The least that any policy adds to the shortest routes of all ten starts together. Two starts in
 the top row look alike and need opposite moves, so one of them must go a step astray and back."""
-WALL_SHARE = 0.3
-
-
-def t_maze(corridor: int) -> str:
-    """Two corridors that look alike. Only a gap seen from the start says which arm is the trap."""
-    wall, floor = "#" * corridor, "." * corridor
-    north = [f".#{wall}G", f"#S{floor}.", f"##{wall}X"]
-    return "/".join([*north, f"###{wall}", *reversed(north)])
-
-
-def is_solved_without_memory(maze: AliasedMaze) -> bool:
-    """Whether one action for each observation can take a shortest route from the start."""
-
-    def search(cell: Cell, chosen: dict[tuple[int, ...], int]) -> bool:
-        sight, distance = maze.sights[cell], maze.distances[cell]
-        return distance == 0 or any(
-            search(maze.moved(cell, action), chosen | {sight: action})
-            for action in range(4)
-            if chosen.get(sight, action) == action
-            and maze.distances.get(maze.moved(cell, action)) == distance - 1
-        )
-
-    return search(maze.starts[0], {})
-
-
-def random_maze(seed: int) -> str:
-    """A 7x7 maze that no memoryless policy solves in the fewest steps."""
-    draws = random.Random(f"maze {seed}")
-    while True:
-        cells = ["#" if draws.random() < WALL_SHARE else "." for _ in range(49)]
-        start, goal = draws.sample(range(49), 2)
-        cells[start], cells[goal] = "S", "G"
-        layout = "/".join("".join(cells[row : row + 7]) for row in range(0, 49, 7))
-        try:
-            maze = AliasedMaze(layout)
-        except ValueError:
-            continue
-        if not is_solved_without_memory(maze):
-            return layout
-
-
 #: Each task's layout for a seed, and its slip in training.
 TASKS: dict[str, tuple[Callable[[int], str], float]] = {
     "A": (lambda seed: "A", 0.0),
@@ -70,14 +28,6 @@ TASKS: dict[str, tuple[Callable[[int], str], float]] = {
     "A-slip": (lambda seed: "A", 0.1),
     "B-slip": (lambda seed: "B", 0.1),
 }
-
-
-def detour(knowledge: fcqldb.KnowledgeBase, maze: AliasedMaze) -> float:
-    """The greedy policy's steps beyond the shortest routes, summed over the starts."""
-    routes = [follow_route(knowledge, maze, start) for start in maze.starts]
-    if any(maze.cells[route[-1].cell] != GOAL for route in routes):
-        return float("inf")
-    return sum(len(route) - 1 - maze.distances[route[0].cell] for route in routes)
 
 
 def measure(task: str, seed: int, budgets: Sequence[int]) -> list[tuple[bool, int]]:

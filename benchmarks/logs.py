@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 
 import fcqldb
-from fcqldb.exports.simplify import simplify
 
 LINES = ["TL TM TR", "ML MM MR", "BL BM BR", "TL ML BL", "TM MM BM", "TR MR BR", "TL MM BR"]
 LINES += ["TR MM BL"]
@@ -60,7 +59,7 @@ def mushroom(bench):
         logged, unseen = split(table, seed)
         actions = np.random.default_rng(seed).choice(["e", "p"], len(logged))
         with bench.fit(as_log(logged, actions), seed=seed) as fitted:
-            with simplify(fitted, bench.path()) as short:
+            with fitted.simplify(bench.path()) as short:
                 rules, short_accuracy = len(short.features()), accuracy(short, unseen)
             yield {
                 "seed": seed, "right": accuracy(fitted, unseen), "features": len(fitted.features()),
@@ -74,7 +73,7 @@ def tic_tac_toe(bench):
     for seed in bench.seeds:
         logged, unseen = split(table, seed)
         log = pd.concat([as_log(logged, action) for action in ("true", "false")])
-        with bench.fit(log, seed=seed) as fitted, simplify(fitted, bench.path()) as short:
+        with bench.fit(log, seed=seed) as fitted, fitted.simplify(bench.path()) as short:
             rules = {frozenset(rule.split(" AND ")) for rule in short.features()["rule"]}
             yield {
                 "seed": seed, "right": accuracy(fitted, unseen), "features": len(fitted.features()),

@@ -18,9 +18,8 @@ import numpy as np
 import pandas as pd
 
 import fcqldb
-from fcqldb.evaluation import evaluate, rebuilt_world
-from fcqldb.exports.simplify import simplify
 from fcqldb.terminal import table_text
+from fcqldb.training.evaluation import evaluate, rebuilt_world
 
 Score = Callable[[fcqldb.KnowledgeBase], float]
 Learned = tuple[fcqldb.KnowledgeBase, Score]
@@ -95,7 +94,7 @@ def measure(task: str, seeds: range, data: Path, show: bool) -> Iterator[dict[st
         with TemporaryDirectory() as folder:
             original, score = (TASKS | TASKS_WITH_DATA)[task](Path(folder, "run.db"), seed, data)
             start = process_time()
-            with original, simplify(original, Path(folder, "short.db")) as short:
+            with original, original.simplify(Path(folder, "short.db")) as short:
                 seconds = process_time() - start
                 rules = short.sql("SELECT rule, action_name, support FROM rule_list")
                 if show:

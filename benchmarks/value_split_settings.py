@@ -7,8 +7,8 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from fcqldb.papers.value_split import GOAL_ONLY, jobs
-from fcqldb.runs import run_jobs
+from fcqldb.experiments import run_jobs
+from fcqldb.experiments.papers.value_split import GOAL_ONLY, jobs
 
 CHANGES = {"discount": 0.9, "learning_rate": 0.5, "max_steps": 100}
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from fcqldb import envs
 from fcqldb.errors import Error
+from fcqldb.versions import __version__ as __version__
 
 if TYPE_CHECKING:
     from fcqldb.agent import Agent
-    from fcqldb.exports.maze_picture import draw_maze
-    from fcqldb.knowledge import KnowledgeBase, open
-    from fcqldb.logs import fit
-    from fcqldb.runs import compare, sweep
+    from fcqldb.experiments import compare, sweep
+    from fcqldb.knowledge import KnowledgeBase, fit, open
+    from fcqldb.report.maze_picture import draw_maze
 
 __all__ = [
     "Agent",
@@ -24,17 +24,16 @@ __all__ = [
     "open",
     "sweep",
 ]
-__version__ = "0.1.0"
 
 # These load on first use, so that the command line starts quickly.
 _HOMES = {
     "Agent": "agent",
     "KnowledgeBase": "knowledge",
     "open": "knowledge",
-    "fit": "logs",
-    "sweep": "runs",
-    "compare": "runs",
-    "draw_maze": "exports.maze_picture",
+    "fit": "knowledge",
+    "sweep": "experiments",
+    "compare": "experiments",
+    "draw_maze": "report.maze_picture",
 }
 
 
@@ -42,3 +41,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'fcqldb' has no attribute {name!r}")
     return getattr(import_module(f"fcqldb.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "__version__"])

@@ -8,23 +8,23 @@ from typing import Any
 import gymnasium as gym
 import pandas as pd
 
-from fcqldb.acting import Actor
-from fcqldb.audit.steering import steer
 from fcqldb.errors import Error, whole_number
-from fcqldb.evaluation import rebuilt_world
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.learners import DEFAULT, learner_class
-from fcqldb.logs.joining import join, start_exploring, world_for
-from fcqldb.loop import Callback, Loop, describe_run
-from fcqldb.resuming import check_same_environment, check_same_settings, check_same_spaces
-from fcqldb.rules.conditions import State
-from fcqldb.signals import deferred_signals
+from fcqldb.logs.joining import join, start_exploring
 from fcqldb.spaces.reader import Unused
+from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.runs import Run, read_run
+from fcqldb.store.run import Run, read_run
 from fcqldb.store.states import QTable
-from fcqldb.versions import versions
-from fcqldb.world import (
+from fcqldb.training.acting import Actor
+from fcqldb.training.evaluation import rebuilt_world
+from fcqldb.training.joining import world_for
+from fcqldb.training.loop import Callback, Loop, describe_run
+from fcqldb.training.resuming import check_same_environment, check_same_settings, check_same_spaces
+from fcqldb.training.signals import deferred_signals
+from fcqldb.training.steering import steer
+from fcqldb.training.world import (
     DEFAULT_ENVIRONMENT,
     AttributeFunction,
     Env,
@@ -32,6 +32,7 @@ from fcqldb.world import (
     make_environment,
     recipe,
 )
+from fcqldb.versions import versions
 
 DEFAULT_EPISODES = 2000
 

@@ -2,12 +2,16 @@
 
 import platform
 import sqlite3
-from importlib.metadata import version
+
+__version__ = "0.1.0"
 
 
 def versions() -> str:
     """Those of this package, the libraries that it learns with, Python and SQLite."""
-    packages = [f"{name} {version(name)}" for name in ("fcqldb", "gymnasium", "numpy", "scipy")]
+    from importlib.metadata import version  # It is slow to import, and most commands need none.
+
+    libraries = [f"{name} {version(name)}" for name in ("gymnasium", "numpy", "scipy")]
+    packages = [f"fcqldb {__version__}", *libraries]
     return ", ".join(
         [*packages, f"Python {platform.python_version()}", f"SQLite {sqlite3.sqlite_version}"]
     )

@@ -1,5 +1,7 @@
 """Fixtures that several test files share."""
 
+import os
+
 import pytest
 from typer.testing import CliRunner
 
@@ -10,6 +12,12 @@ from fcqldb.cli import app
 def db(tmp_path):
     """The path of a database that does not exist yet."""
     return tmp_path / "run.db"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The SQLAlchemy URL of a scratch PostgreSQL database, which `.ci/run` starts."""
+    return os.environ.get("FCQLDB_TEST_POSTGRES") or pytest.skip("FCQLDB_TEST_POSTGRES is not set")
 
 
 @pytest.fixture

@@ -3,53 +3,105 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
-from benchmarks.crashes import contents, train
+import fcqldb
 from fcqldb.cli import app
+from tests.support.crashes import contents, train
 
 ROOT = Path(__file__).parent.parent
 
-# A module may import from its own layer and from those below it.
+# A part may import only from the lines below its own.
 LAYERS = [
-    {"__main__", "cli"},
-    {"papers"},
-    {"runs"},
-    {"agent", "knowledge", "audit", "evaluation", "exports", "logs"},
-    {"loop", "acting", "resuming"},
-    {"learners", "world"},
+    {"__main__"},
+    {"cli"},
+    {"__init__"},
+    {"experiments"},
+    {"agent"},
+    {"knowledge"},
+    {"report"},
+    {"audit", "export", "simplify", "logs"},
+    {"training"},
+    {"learners"},
+    {"search"},
+    {"tables"},
     {"store"},
-    {"rules", "spaces"},
-    {"envs", "errors", "limits", "signals", "terminal", "versions", "__version__"},
+    {"rules"},
+    {"spaces"},
+    {"envs", "errors", "limits", "terminal", "versions"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 
 
-def imported(node):
-    """The parts of the package that a module imports when it runs."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-        for alias in node.names:
-            if (prefix + alias.name).startswith("fcqldb."):
-                yield (prefix + alias.name).split(".")[1]
-    for child in ast.iter_child_nodes(node):
-        yield from imported(child)
+def trees(folder):
+    """Each module's syntax tree, by its dotted name."""
+    paths = {path.relative_to(ROOT).with_suffix("") for path in (ROOT / folder).rglob("*.py")}
+    return {
+        ".".join(path.parts).removesuffix(".__init__"): ast.parse(
+            (ROOT / f"{path}.py").read_text(encoding="utf-8")
+        )
+        for path in paths
+    }
+
+
+def imported(tree, modules):
+    """The modules that a tree imports anywhere: at its top, inside functions, or for typing."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "write imports in full"
+            for alias in node.names:
+                inner = f"{node.module}.{alias.name}"
+                yield inner if inner in modules else node.module
+
+
+MODULES = trees("fcqldb")
+IMPORTS = {name: set(imported(tree, MODULES)) & set(MODULES) for name, tree in MODULES.items()}
+
+
+def part(module):
+    return [*module.split("."), "__init__"][1]
 
 
 def test_imports_run_one_way():
-    upward = []
-    for path in (ROOT / "fcqldb").rglob("*.py"):
-        part = path.relative_to(ROOT).parts[1].removesuffix(".py")
-        if part != "__init__":
-            assert part in DEPTH, f"give {part} a layer"
-            for other in set(imported(ast.parse(path.read_text(encoding="utf-8")))) - {part}:
-                if part == "envs" or DEPTH[other] < DEPTH[part]:
-                    upward.append(f"{path.relative_to(ROOT)} imports {other}")
-    assert upward == []
+    assert [
+        f"{module} imports {other}"
+        for module, others in IMPORTS.items()
+        for other in others
+        if part(other) != part(module) and DEPTH[part(other)] <= DEPTH[part(module)]
+    ] == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(MODULES)
+
+
+def test_no_two_classes_share_a_name():
+    # Every learner has its `Settings`, and the Python export has an `Episode` of its own.
+    names = Counter(
+        node.name.lstrip("_")
+        for module, tree in MODULES.items()
+        for node in tree.body
+        if isinstance(node, ast.ClassDef) and (part(module), node.name) != ("export", "Episode")
+    )
+    assert [name for name, count in names.items() if count > 1] == ["Settings"]
+
+
+def test_only_their_own_tests_import_the_benchmarks():
+    for module, tree in trees("tests").items():
+        packages = {name.split(".")[0] for name in imported(tree, {})}
+        assert "benchmarks" not in packages or module.startswith("tests.benchmarks."), module
+
+
+def test_dir_lists_the_public_names():
+    assert {"Agent", "KnowledgeBase", "Error", "fit", "open", "sweep"} <= set(dir(fcqldb))
+    assert all(hasattr(fcqldb, name) for name in dir(fcqldb))
+    assert "import_module" not in dir(fcqldb)
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
@@ -68,5 +120,5 @@ def test_every_command_is_documented(command, cli):
 
 def test_every_view_and_table_is_documented(db):
     train(db, "fcql", 0)
-    page = (ROOT / "docs" / "schema.md").read_text(encoding="utf-8")
+    page = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
     assert [name for name in contents(db) | contents(db, "table") if f"`{name}`" not in page] == []

@@ -47,7 +47,7 @@ def compare(database: Database, partial_tick: int | None) -> Iterator[Problem]:
     tables = [name for (name,) in database.rows("audit/list_replayed_tables")]
     others = [name for name in tables if name not in HISTORY] if partial_tick is None else []
     for name in [*HISTORY, *others]:
-        table = _Table(database, name)
+        table = _TablePair(database, name)
         for side, other in (("replay", "main"), ("main", "replay")):
             # If the file has each row of the replay, equal counts leave it no room for another.
             if side == "main" and table.clean and table.count("main") == table.count("replay"):
@@ -61,7 +61,7 @@ def _by(tick: float | None, last: int) -> bool:
     return tick is not None and tick <= last
 
 
-class _Table:
+class _TablePair:
     """The comparison is the same for every table, so it is written from the table's columns."""
 
     def __init__(self, database: Database, name: str) -> None:

@@ -2,19 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fcqldb.audit.answer import Answer
 from fcqldb.errors import Error
-from fcqldb.rules.conditions import Condition, State
+from fcqldb.rules.conditions import Condition
 from fcqldb.rules.policy import Policy
 from fcqldb.rules.text import rule_text
+from fcqldb.spaces.values import State
 from fcqldb.store.states import read_states
-
-if TYPE_CHECKING:
-    from fcqldb.knowledge import KnowledgeBase
+from fcqldb.training.open_run import OpenRun
 
 WINDOW = 1000
 """The greedy actions are compared in the states of this many of each side's last steps."""
@@ -49,7 +47,7 @@ class Difference(Answer):
         }
 
 
-def difference(before: "KnowledgeBase", after: "KnowledgeBase") -> Difference:
+def difference(before: OpenRun, after: OpenRun) -> Difference:
     """Compare two policies by their rows, and by what they do in recent states."""
     database = after.database
     with before.database.transaction(), database.transaction():
@@ -74,9 +72,7 @@ def difference(before: "KnowledgeBase", after: "KnowledgeBase") -> Difference:
     return Difference(headline, agreement, summary, features, values, decisions)
 
 
-def _compare_decisions(
-    before: "KnowledgeBase", after: "KnowledgeBase"
-) -> tuple[float | None, pd.DataFrame]:
+def _compare_decisions(before: OpenRun, after: OpenRun) -> tuple[float | None, pd.DataFrame]:
     attributes = after.run.attributes
     visits: Counter[State] = Counter()
     if [(a.name, a.kind) for a in before.run.attributes] == [(a.name, a.kind) for a in attributes]:

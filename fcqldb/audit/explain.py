@@ -2,18 +2,16 @@
 
 import json
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from fcqldb.audit.answer import Answer, by_action
 from fcqldb.errors import Error, whole_number
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import FEATURE, LOG, RANDOM, Mask
+from fcqldb.spaces.values import State
 from fcqldb.store.states import digest, read_states
-
-if TYPE_CHECKING:
-    from fcqldb.knowledge import KnowledgeBase
+from fcqldb.training.open_run import OpenRun
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,7 +52,7 @@ class Explanation(Answer):
         }
 
 
-def explain_step(knowledge: "KnowledgeBase", episode: int, step: int) -> Explanation:
+def explain_step(knowledge: OpenRun, episode: int, step: int) -> Explanation:
     """Explain a logged step by the knowledge that it acted on."""
     database = knowledge.database
     episode, step = whole_number(episode, "episode", 1), whole_number(step, "step", 1)
@@ -73,7 +71,7 @@ def explain_step(knowledge: "KnowledgeBase", episode: int, step: int) -> Explana
         return explain_state(past, state, mask, action, opening)
 
 
-def _why_no_step(knowledge: "KnowledgeBase", episode: int, step: int) -> str:
+def _why_no_step(knowledge: OpenRun, episode: int, step: int) -> str:
     ((last, steps, dropped),) = knowledge.database.rows(
         "audit/describe_missing_step", episode=episode, step=step
     )
@@ -86,7 +84,7 @@ def _why_no_step(knowledge: "KnowledgeBase", episode: int, step: int) -> str:
 
 
 def explain_state(
-    knowledge: "KnowledgeBase",
+    knowledge: OpenRun,
     state: State,
     mask: Mask,
     taken: int | None = None,

@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from fcqldb.audit.answer import Answer, by_action
 from fcqldb.errors import Error, whole_number
 from fcqldb.rules.text import parse_rule, rule_text
-
-if TYPE_CHECKING:
-    from fcqldb.knowledge import KnowledgeBase
+from fcqldb.training.open_run import OpenRun
 
 WINDOW = 50_000
 """How many steps are searched for those that a feature matches."""
@@ -61,7 +58,7 @@ class FeatureLife(Answer):
         }
 
 
-def feature_life(knowledge: "KnowledgeBase", feature: int | str, window: int) -> FeatureLife:
+def feature_life(knowledge: OpenRun, feature: int | str, window: int) -> FeatureLife:
     """Audit the feature that has this id, or the latest that had this rule."""
     database = knowledge.database
     window = whole_number(window, "window", least=1)
@@ -83,7 +80,7 @@ def feature_life(knowledge: "KnowledgeBase", feature: int | str, window: int) ->
     return FeatureLife(_headline(life), feature_id, window, life, *tables)
 
 
-def _find(knowledge: "KnowledgeBase", feature: int | str) -> int:
+def _find(knowledge: OpenRun, feature: int | str) -> int:
     if isinstance(feature, Integral) or not isinstance(feature, str):
         return whole_number(feature, "A feature id")
     attributes = knowledge.run.attributes

@@ -1,20 +1,20 @@
 """Learn a run again from its own log, through the same loop, into a scratch file."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from fcqldb.audit.steering import steer
 from fcqldb.errors import Error
-from fcqldb.logs.redoing import as_it_began, redo
-from fcqldb.loop import Loop
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Mask
+from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
-from fcqldb.store.runs import Run, read_run
+from fcqldb.store.run import Run, read_run
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import TERMINATED, TRUNCATED
+from fcqldb.training.loop import Loop
+from fcqldb.training.steering import steer
 
 _VALUES_AT_A_TIME = 50_000
 
@@ -31,6 +31,10 @@ class LoggedStep(NamedTuple):
     chooser: int
     mask: Mask
     next_mask: Mask
+
+
+Redo = Callable[[Database, Loop, int, Iterator[LoggedStep]], Loop]
+"""Does again what a fit did, given the id of its event and the rest of the steps."""
 
 
 def logged_steps(database: Database, run: Run, first: int, last: int) -> Iterator[LoggedStep]:
@@ -74,7 +78,7 @@ class Replayed(NamedTuple):
     failure: str | None
 
 
-def replay(logged: Database, scratch: Path, last_tick: int) -> Replayed:
+def replay(logged: Database, scratch: Path, last_tick: int, redo: Redo) -> Replayed:
     """Fill a new file with what the steps up to a tick teach."""
     run = read_run(logged)
     database = Database(scratch, write=True)
@@ -82,11 +86,11 @@ def replay(logged: Database, scratch: Path, last_tick: int) -> Replayed:
     failure = None
     try:
         with database.transaction():
-            loop = Loop(database, as_it_began(logged, run))
+            loop = Loop(database, _as_it_began(logged, run))
             loop.store.commit()
             # A doctored log can break a learner in any of these ways.
             try:
-                _play(logged, run, loop, last_tick)
+                _play(logged, run, loop, last_tick, redo)
             except (Error, ArithmeticError, LookupError, TypeError, ValueError) as error:
                 failure = str(error) if isinstance(error, Error) else repr(error)
                 database.driver.execute("ROLLBACK")
@@ -97,7 +101,13 @@ def replay(logged: Database, scratch: Path, last_tick: int) -> Replayed:
     return Replayed(tick, failure)
 
 
-def _play(logged: Database, run: Run, loop: Loop, last_tick: int) -> None:
+def _as_it_began(logged: Database, run: Run) -> Run:
+    """A run's description without the actions that came later."""
+    late = [before for _, kind, before in logged.rows("logs/read_log_events") if kind == "actions"]
+    return replace(run, actions=run.actions[: min(late, default=len(run.actions))])
+
+
+def _play(logged: Database, run: Run, loop: Loop, last_tick: int, redo: Redo) -> None:
     """Run the loop up to each interruption, and then do what was done there."""
     steps = logged_steps(logged, run, 1, last_tick)
     world = LogWorld(run, steps)

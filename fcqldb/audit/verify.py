@@ -11,11 +11,11 @@ import pandas as pd
 
 from fcqldb.audit.answer import Answer
 from fcqldb.audit.comparison import Problem, compare
-from fcqldb.audit.replay import logged_steps, replay
+from fcqldb.audit.replay import Redo, logged_steps, replay
 from fcqldb.rules.policy import LOG
 from fcqldb.rules.text import rule_text
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.runs import read_policy, read_rules, read_run, set_horizon
+from fcqldb.store.run import read_policy, read_rules, read_run, set_horizon
 from fcqldb.versions import versions
 
 _EVENTS_AT_A_TIME = 20_000
@@ -40,14 +40,14 @@ class Verdict(Answer):
         return self.ok
 
 
-def verify(path: PathLike) -> Verdict:
+def verify_file(path: PathLike, redo: Redo) -> Verdict:
     """Verify one snapshot of a file, which may be in training."""
     with (
         TemporaryDirectory(prefix="fcqldb-verify-") as folder,
         closing(Database(path)) as database,
         database.transaction(),
     ):
-        audit = _Audit(database, Path(folder) / "replay.db")
+        audit = _Audit(database, Path(folder) / "replay.db", redo)
         audit.run()
         problems = sorted(audit.problems, key=lambda p: math.inf if p.tick is None else p.tick)
         rows = [(*_place(database, problem.tick), *problem) for problem in problems]
@@ -70,7 +70,8 @@ def _place(database: Database, tick: float | None) -> tuple[int | None, int | No
 
 
 class _Audit:
-    def __init__(self, database: Database, scratch: Path) -> None:
+    def __init__(self, database: Database, scratch: Path, redo: Redo) -> None:
+        self._redo = redo
         self._database = database
         self._scratch = scratch
         self.problems: list[Problem] = []
@@ -163,7 +164,7 @@ class _Audit:
                 return
 
     def _replay(self, last: int, partial: bool) -> Iterator[Problem]:
-        tick, failure = replay(self._database, self._scratch, last)
+        tick, failure = replay(self._database, self._scratch, last, self._redo)
         self._database.driver.execute("ATTACH ? AS replay", (f"{self._scratch.as_uri()}?mode=ro",))
         yield from self._rows("check_schema")
         yield from compare(self._database, tick if partial or failure else None)

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 
 import typer
 
-from fcqldb import __version__
 from fcqldb.cli import commands
 from fcqldb.cli.output import printable
 from fcqldb.errors import Error
+from fcqldb.versions import __version__
 
 app = typer.Typer(
     add_completion=False,

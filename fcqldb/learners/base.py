@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Feature, Mask, Policy
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State
 from fcqldb.store.writer import Store
 
 
@@ -63,6 +63,8 @@ class Learner:
     """
 
     Settings: ClassVar[type[Settings]]
+    version: ClassVar[int] = 1
+    """Raise it when the same log would teach something else. `verify` replays only its own."""
     combine: ClassVar[str] = "max"
     table_tier: ClassVar[int] = 2
     reads_continuous: ClassVar[bool] = False

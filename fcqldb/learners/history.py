@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ATTRIBUTES
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Policy
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State
 
 
 def history_attributes(length: int, observed: Sequence[Attribute]) -> list[Attribute]:

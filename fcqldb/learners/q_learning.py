@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from fcqldb.learners import base
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import only_allowed
+from fcqldb.spaces.values import State
 from fcqldb.store.writer import Store
 
 

@@ -14,8 +14,8 @@ from pydantic import Field
 
 from fcqldb.learners import base
 from fcqldb.learners.q_learning import add_state
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import only_allowed
+from fcqldb.spaces.values import State
 from fcqldb.store.states import digest
 from fcqldb.store.writer import Store
 

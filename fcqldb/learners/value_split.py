@@ -11,9 +11,9 @@ from pydantic import Field
 
 from fcqldb.learners import base
 from fcqldb.learners.q_learning import add_state, update_q
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Policy
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State
 
 
 class Settings(base.Settings):

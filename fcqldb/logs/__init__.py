@@ -4,14 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fcqldb.logs.fitting import fit
     from fcqldb.logs.predicting import predict
     from fcqldb.logs.reading.log import LogWarning
 
-__all__ = ["LogWarning", "fit", "predict"]
+__all__ = ["LogWarning", "predict"]
 
-# These load on first use, so that the loop's modules can import parts of this package.
-_HOMES = {"LogWarning": "reading.log", "fit": "fitting", "predict": "predicting"}
+# These load on first use, so that a command pays only for the parts that it uses.
+_HOMES = {"LogWarning": "reading.log", "predict": "predicting"}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,11 +13,11 @@ from fcqldb.logs.assessing.regions import find_regions
 from fcqldb.logs.assessing.scoring import score_steps
 from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
 from fcqldb.logs.exact_rules import prefer_exact_rules
-from fcqldb.loop import Loop
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import LOG, Mask
 from fcqldb.spaces.actions import Action
+from fcqldb.spaces.values import State
 from fcqldb.store.writer import OPEN, Store
+from fcqldb.training.loop import Loop
 
 _FLUSH_VALUES = 200_000
 _INCOMPLETE = (
@@ -25,7 +25,7 @@ _INCOMPLETE = (
     "regions, and in smaller ones an action may be recommended without support."
 )
 
-LoggedStep = tuple[State, int, float | None, float, State, int, Mask, Mask, int, int]
+SourceStep = tuple[State, int, float | None, float, State, int, Mask, Mask, int, int]
 """Observed state, action, probability, reward, next state, ending, masks, row, held out."""
 
 
@@ -70,7 +70,7 @@ def _record(store: Store, kind: str, subject: int | None) -> None:
     store.database.rows("logs/write_log_event", kind=kind, subject=subject, **place)
 
 
-def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> list[str]:
+def absorb(loop: Loop, source: Source, steps: Iterable[SourceStep]) -> list[str]:
     """In a transaction, write a log's steps and all that follows from them. Returns any notes."""
     store, database, learner = loop.store, loop.store.database, loop.learner
     assert isinstance(learner, Fitted)
@@ -104,7 +104,7 @@ def absorb(loop: Loop, source: Source, steps: Iterable[LoggedStep]) -> list[str]
 
 
 def _write_steps(
-    loop: Loop, source_id: int, steps: Iterable[LoggedStep], columns: StateColumns
+    loop: Loop, source_id: int, steps: Iterable[SourceStep], columns: StateColumns
 ) -> int:
     """Log the steps, and return how many are held out."""
     store, memory = loop.store, loop.memory

@@ -5,7 +5,7 @@ from math import log
 
 import numpy as np
 
-from fcqldb.logs.reading.table import Array
+from fcqldb.tables.table import Array
 
 MAX_RULES = 16
 _MAX_CONDITIONS = 5

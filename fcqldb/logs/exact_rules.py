@@ -12,9 +12,9 @@ from fcqldb.learners.fitted import Fitted
 from fcqldb.logs.assessing.scoring import score_steps
 from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.logs.covering import Covering
-from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import Condition, Rule, conjunction
 from fcqldb.store.writer import TERMINATED, Evidence, Store
+from fcqldb.tables.table import Array
 
 _FEW_VALUES = 32
 _MOST_CELLS = 10_000_000

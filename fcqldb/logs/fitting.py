@@ -1,7 +1,6 @@
 """`fit`: from a user's log to a knowledge base, in one transaction."""
 
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -11,16 +10,11 @@ from typing import Any
 import numpy as np
 
 from fcqldb.errors import Error, unknown, whole_number
-from fcqldb.knowledge import KnowledgeBase
-from fcqldb.logs.absorbing import LoggedStep, Source, absorb, add_actions
+from fcqldb.logs.absorbing import Source, SourceStep, absorb, add_actions
 from fcqldb.logs.growth import new_steps
-from fcqldb.logs.joining import began_as_log
 from fcqldb.logs.predicting import attribute_types
-from fcqldb.logs.reading.cell_reading import missing_texts
 from fcqldb.logs.reading.columns import log_from_table
-from fcqldb.logs.reading.inputs import is_sqlite, read_table
-from fcqldb.logs.reading.log import Log, LogWarning, content_hash
-from fcqldb.logs.reading.options import Dialect, Roles, listed
+from fcqldb.logs.reading.log import Log, content_hash
 from fcqldb.logs.reading.precedents import inherit_roles, refuse_respellings
 from fcqldb.logs.reading.recordings import (
     choose_attributes,
@@ -28,60 +22,34 @@ from fcqldb.logs.reading.recordings import (
     log_from_run,
     minari_folder,
 )
-from fcqldb.logs.reading.table import Array
-from fcqldb.loop import Loop, describe_run
-from fcqldb.resuming import check_same_settings, find_action
+from fcqldb.logs.reading.roles import Roles
 from fcqldb.spaces.attributes import Converter
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.runs import Run, read_run
+from fcqldb.store.run import Run, read_run
 from fcqldb.store.writer import OPEN
+from fcqldb.tables.cell_reading import missing_texts
+from fcqldb.tables.inputs import is_sqlite, read_table
+from fcqldb.tables.options import Dialect, listed
+from fcqldb.tables.table import Array
+from fcqldb.training.joining import began_as_log
+from fcqldb.training.loop import Loop, describe_run
+from fcqldb.training.resuming import check_same_settings, find_action
 from fcqldb.versions import versions
-
-Names = str | Sequence[str] | None
 
 _CHUNK_VALUES = 200_000
 
 
-def fit(
+def fit_log(
     path: PathLike,
     data: Any,
-    action: str | None = None,
-    reward: str | None = None,
-    *,
-    attributes: Names = None,
-    ignore: Names = None,
-    categories: Names = None,
-    propensity: str | None = None,
-    episode: str | None = None,
-    order: str | None = None,
-    next_prefix: str | None = None,
-    terminated: str | None = None,
-    truncated: str | None = None,
-    ends: str | None = None,
-    query: str | None = None,
-    sheet: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    missing: Names = None,
-    held_out: float = 0.2,
-    min_support: int = 5,
-    seed: int | None = None,
-    **settings: Any,
-) -> KnowledgeBase:
-    """Learn rules from logged decisions, in a new file or in addition to what one holds.
-
-    `data` is a DataFrame; a CSV, Parquet or Excel file; a SQLAlchemy URL with a `query`; the
-    folder of a Minari dataset; or another run. `held_out` is the share of the episodes that is
-    kept from the learner to test it on. An action with under `min_support` rows in a region is not
-    recommended there. `settings` are those of `fitted`. The manual's page on logs has the rest.
-    """
-    roles = Roles(
-        _text(action), _text(reward), _text(propensity), _text(episode), _text(order),
-        _text(terminated), _text(truncated), _text(next_prefix), ends,
-        listed(attributes), listed(ignore), listed(categories),
-    )  # fmt: skip
-    dialect = Dialect(query, sheet, separator, decimal, encoding, listed(missing))
+    roles: Roles,
+    dialect: Dialect,
+    held_out: float,
+    min_support: int,
+    seed: int | None,
+    settings: dict[str, Any],
+) -> list[str]:
+    """Add a log to a file, which may be new, and return what the user should be told."""
     if not isinstance(held_out, int | float) or not 0 <= held_out < 1:
         raise Error(f"held_out must be a share from 0 up to, but not, 1; it is {held_out!r}.")
     min_support = whole_number(min_support, "min_support")
@@ -104,14 +72,7 @@ def fit(
                 described = (log.attributes, log.actions, log.environment)
                 new_run = describe_run("fitted", settings, seed or 0, *described)
             notes = _add(Loop(database, new_run), log, held_out, min_support, dialect.missing)
-    for note in notes:
-        warnings.warn(note, LogWarning, stacklevel=2)
-    return KnowledgeBase(path)
-
-
-def _text(name: object) -> str | None:
-    """A DataFrame's columns may be named by numbers."""
-    return None if name is None else str(name)
+    return notes
 
 
 def _read_log(
@@ -191,7 +152,7 @@ def _hold_out(endings: Array, share: float, random: np.random.Generator) -> Arra
     return np.asarray((random.permutation(count) < int(share * count))[episodes])
 
 
-def _logged_steps(log: Log, run: Run, held_out: Array) -> Iterator[LoggedStep]:
+def _logged_steps(log: Log, run: Run, held_out: Array) -> Iterator[SourceStep]:
     """The steps in the run's own terms. The log's columns are let go once they are read."""
     converters = [Converter(attribute, decode=False) for attribute in run.observed]
     indices = [find_action(action, run.actions) for action in log.actions]

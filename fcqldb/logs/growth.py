@@ -9,8 +9,8 @@ import pandas as pd
 from fcqldb.errors import Error
 from fcqldb.logs.absorbing import Source
 from fcqldb.logs.reading.log import Log, content_hash
-from fcqldb.logs.reading.table import Array
 from fcqldb.store.writer import OPEN, TRUNCATED, Store
+from fcqldb.tables.table import Array
 
 
 def new_steps(store: Store, log: Log, hashes: Array, earlier: Sequence[Source]) -> pd.DataFrame:

@@ -1,107 +1,11 @@
-"""Let a run that began as a log act, and go on learning, in an environment."""
+"""Let a run that began as a log go on learning in an environment."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-from fcqldb.errors import Error
-from fcqldb.loop import Loop
-from fcqldb.resuming import find_action
-from fcqldb.rules.conditions import State
-from fcqldb.rules.policy import Mask
-from fcqldb.spaces.actions import read_mask
-from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.reader import Reader
-from fcqldb.store.database import Database
-from fcqldb.store.runs import Run
-from fcqldb.world import AttributeFunction, Env, Environment
-
-Naming = Sequence[str] | AttributeFunction | None
-
-
-def began_as_log(database: Database) -> bool:
-    """Whether a run's attributes and actions come from a log rather than an environment."""
-    return bool(database.rows("logs/read_first_log"))
-
-
-def world_for(
-    database: Database | None, stored: Run | None, env: Env, attributes: Naming
-) -> Environment:
-    """Wrap an environment so that it gives a run's own attributes and takes its actions."""
-    if database is None or stored is None or not began_as_log(database):
-        return Environment.matching(env, attributes, stored)
-    textual = {index for (index,) in database.rows("logs/read_text_attributes")}
-    return JoinedEnvironment(env, attributes, stored, textual)
-
-
-class JoinedEnvironment(Environment):
-    """An environment seen through a log: attributes match by name, actions by value or name."""
-
-    is_matched = True
-
-    def __init__(self, env: Env, attributes: Naming, stored: Run, textual: set[int]) -> None:
-        super().__init__(env, attributes)
-        own, self._own_function, self._own_actions = self.attributes, self.function, self.actions
-        places = [_place(attribute, own) for attribute in stored.observed]
-        for index, (place, attribute) in enumerate(zip(places, stored.observed, strict=True)):
-            if index not in textual and not attribute.labels:
-                own[place] = replace(own[place], labels=())
-            elif not own[place].labels and self._own_function is None:
-                raise Error(
-                    f"The log has text for {attribute.name!r}, and the environment gives numbers. "
-                    "Pass attributes= a function that gives the log's values."
-                )
-        self._own_reader = Reader(own)
-        self._places = dict(zip((each.name for each in stored.observed), places, strict=True))
-        self.sources = [own[place] for place in places]
-        self.is_whole = len(set(places)) == len(own) and self._own_function is None
-        """Whether the run has every part of an observation, and so can read a raw one."""
-        self.attributes, self.reader = list(stored.observed), Reader(stored.observed)
-        self.function = self._named
-        self._order = [self._action_index(index, stored) for index in range(len(stored.actions))]
-        self.actions = [self._own_actions[index] for index in self._order]
-
-    def _action_index(self, index: int, stored: Run) -> int:
-        found = find_action(stored.actions[index], self._own_actions)
-        if found is None:
-            names = ", ".join(action.name for action in self._own_actions[:30])
-            raise Error(
-                f"The log has the action {stored.actions[index].value!r}, which the environment "
-                f"does not. Its actions are {names}."
-            )
-        return found
-
-    def offer_all_actions(self) -> None:
-        """Put the actions that the log lacks after the others."""
-        self._order += [i for i in range(len(self._own_actions)) if i not in self._order]
-        self.actions = [self._own_actions[index] for index in self._order]
-
-    def _named(self, raw: Any, info: dict[str, Any]) -> dict[str, Any]:
-        if self._own_function is not None:
-            return dict(self._own_function(raw, info))
-        observed = self._own_reader.read(raw)
-        return {name: observed[place] for name, place in self._places.items()}
-
-    def _read(self, raw: Any, info: dict[str, Any]) -> tuple[State, Mask]:
-        mask = read_mask(info.get("action_mask"), self._own_actions) if info else None
-        mask = mask and "".join(mask[index] for index in self._order)
-        return self.reader.read_named(self._named(raw, info)), mask
-
-
-def _place(attribute: Attribute, own: Sequence[Attribute]) -> int:
-    """Where an environment has a log's attribute: under its name, or where it was recorded."""
-    names = [each.name for each in own]
-    if attribute.name in names:
-        return names.index(attribute.name)
-    sources = [(each.path, each.decoder) for each in own]
-    if attribute.path and (attribute.path, attribute.decoder) in sources:
-        return sources.index((attribute.path, attribute.decoder))
-    raise Error(
-        f"The log has the attribute {attribute.name!r}, and the environment has only "
-        f"{', '.join(names[:30])}. Pass attributes= the log's names in the environment's order, "
-        "or a function that gives them."
-    )
+from fcqldb.training.joining import JoinedEnvironment, began_as_log
+from fcqldb.training.loop import Loop
+from fcqldb.training.world import Environment
 
 
 def join(loop: Loop, world: Environment) -> Loop:

@@ -6,19 +6,20 @@ from typing import Any
 import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.knowledge import KnowledgeBase
-from fcqldb.logs.reading.cell_reading import CellReading, missing_texts
-from fcqldb.logs.reading.inputs import read_table
-from fcqldb.logs.reading.options import Dialect, listed
 from fcqldb.logs.reading.recordings import type_of
-from fcqldb.logs.reading.table import Array
-from fcqldb.logs.reading.values import read_as
-from fcqldb.rules.conditions import Condition, State, Value
+from fcqldb.rules.conditions import Condition
 from fcqldb.rules.policy import Policy
 from fcqldb.rules.text import rule_text
 from fcqldb.spaces.attributes import Converter
+from fcqldb.spaces.values import State, Value
 from fcqldb.store.database import Database
-from fcqldb.store.runs import Run, read_policy
+from fcqldb.store.run import Run, read_policy
+from fcqldb.tables.cell_reading import CellReading, missing_texts
+from fcqldb.tables.inputs import read_table
+from fcqldb.tables.options import Dialect, listed
+from fcqldb.tables.table import Array
+from fcqldb.tables.values import read_as
+from fcqldb.training.open_run import OpenRun
 
 _CHUNK_VALUES = 200_000
 
@@ -30,7 +31,7 @@ def attribute_types(database: Database, run: Run) -> dict[str, str]:
 
 
 def predict(
-    knowledge: KnowledgeBase, data: Any, *, keep: Any = None, missing: Any = None, **dialect: Any
+    knowledge: OpenRun, data: Any, *, keep: Any = None, missing: Any = None, **dialect: Any
 ) -> pd.DataFrame:
     """The greedy action for each row of a table, its value, and whether it is a fallback.
 

@@ -1,22 +1,15 @@
 """Do again, from the stored rows alone, what logs did to a run. `verify` compares the results."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from fcqldb.logs.absorbing import LoggedStep, Source, absorb, add_actions, lift_caution_to_explore
-from fcqldb.loop import Loop
+from fcqldb.logs.absorbing import Source, SourceStep, absorb, add_actions, lift_caution_to_explore
 from fcqldb.store.database import Database
-from fcqldb.store.runs import Run, read_run
+from fcqldb.store.run import read_run
+from fcqldb.training.loop import Loop
 
 _CHUNK_STEPS = 50_000
-
-
-def as_it_began(logged: Database, run: Run) -> Run:
-    """A run's description without the actions that came later."""
-    late = [before for _, kind, before in logged.rows("logs/read_log_events") if kind == "actions"]
-    return replace(run, actions=run.actions[: min(late, default=len(run.actions))])
 
 
 def redo(logged: Database, loop: Loop, log_event_id: int, steps: Iterator[Any]) -> Loop:
@@ -39,7 +32,7 @@ def redo(logged: Database, loop: Loop, log_event_id: int, steps: Iterator[Any]) 
 
 def _source_steps(
     logged: Database, loop: Loop, steps: Iterator[Any], first: int, last: int
-) -> Iterator[LoggedStep]:
+) -> Iterator[SourceStep]:
     observed = loop.store.policy.observed
     for start in range(first, last + 1, _CHUNK_STEPS):
         end = min(start + _CHUNK_STEPS - 1, last)

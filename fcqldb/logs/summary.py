@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from fcqldb.knowledge import KnowledgeBase
+from fcqldb.training.open_run import OpenRun
 
 Section = tuple[list[str], pd.DataFrame | None]
 """Lines of text, and the table under them."""
 
 
-def sections(knowledge: KnowledgeBase, most_rows: int) -> Iterator[Section]:
+def sections(knowledge: OpenRun, most_rows: int) -> Iterator[Section]:
     """The summary of the last log that a knowledge base took in."""
     database = knowledge.database
     ((name, rows, held_out, logs),) = database.rows("logs/summarise_last_log")

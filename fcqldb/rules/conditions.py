@@ -1,13 +1,10 @@
-"""States, conditions on their attributes, and conjunctions of conditions."""
+"""Conditions on attributes, and conjunctions of conditions."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-Value = str | int | float | None
-"""An attribute's value as the user knows it. None is a missing value."""
-
-State = tuple[Value, ...]
+from fcqldb.spaces.values import Value
 
 THRESHOLDS = ("<=", ">")
 

@@ -9,7 +9,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fcqldb.rules.conditions import Condition, Rule, State, Value
+from fcqldb.rules.conditions import Condition, Rule
+from fcqldb.spaces.values import State, Value
 
 Item = TypeVar("Item")
 

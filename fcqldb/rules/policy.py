@@ -14,10 +14,11 @@ from typing import TypeVar
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.rules.conditions import Rule, State
+from fcqldb.rules.conditions import Rule
 from fcqldb.rules.matching import Matcher
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State
 
 T = TypeVar("T")
 

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_CONDITIONS, MAX_RULE_LENGTH
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, Value, conjunction
+from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, conjunction
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import Value
 
 ALWAYS = "TRUE"
 _KEYWORDS = {"AND", "OR", "IN", "IS", "NOT", "MISSING", ALWAYS}

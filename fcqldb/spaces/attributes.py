@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.rules.conditions import Value
+from fcqldb.spaces.values import Value
 
 _DECODER = re.compile(r"(?:// ([1-9]\d*))? ?(?:% ([1-9]\d*))?")
 _REMEMBERED_VALUES = 4096

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.rules.conditions import State
 from fcqldb.spaces.attributes import Attribute, Converter
+from fcqldb.spaces.values import State
 
 Unused = Callable[[int], Collection[int]]
 """Given a batch's length, the attributes that need not be read. They come back as missing."""

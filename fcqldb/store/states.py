@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any
 
-from fcqldb.rules.conditions import State
+from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.sql import query
 

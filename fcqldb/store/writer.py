@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from fcqldb.rules.conditions import Rule, State, Value
+from fcqldb.rules.conditions import Rule
 from fcqldb.rules.policy import Feature, Mask
 from fcqldb.rules.text import rule_text
+from fcqldb.spaces.values import State, Value
 from fcqldb.store.database import Database
-from fcqldb.store.runs import read_policy, read_rules, read_run
+from fcqldb.store.run import read_policy, read_rules, read_run
 from fcqldb.store.sql import query
 from fcqldb.store.states import StateIds
 

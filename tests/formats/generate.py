@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import fcqldb
-from benchmarks.crashes import RUNS
 from fcqldb.store.sql import migrations
+from tests.support.crashes import RUNS
 
 STEPS = 333
 

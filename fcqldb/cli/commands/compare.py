@@ -27,9 +27,9 @@ def compare(
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Compare runs, with bootstrap intervals over those that differ only in their seed."""
-    from fcqldb.runs.comparisons import draw_comparison, summarise_files
-    from fcqldb.runs.jobs import FINAL_EPISODES
-    from fcqldb.runs.summary import FILE_NAME, Summary
+    from fcqldb.experiments.comparisons import draw_comparison, summarise_files
+    from fcqldb.experiments.jobs import FINAL_EPISODES
+    from fcqldb.experiments.summary import FILE_NAME, Summary
 
     with TemporaryDirectory() as scratch:
         first = paths[0].parent if paths[0].name == FILE_NAME else paths[0]

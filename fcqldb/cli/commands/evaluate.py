@@ -21,7 +21,7 @@ def evaluate(
     """Report the greedy and the sampled return, with 95% confidence intervals."""
     import pandas as pd
 
-    from fcqldb.evaluation import evaluate, rebuilt_world
+    from fcqldb.training.evaluation import evaluate, rebuilt_world
 
     rows = []
     with (

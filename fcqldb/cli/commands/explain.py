@@ -49,7 +49,7 @@ def _observation(words: list[str], knowledge: "KnowledgeBase") -> Any:
             return json.loads(words[0])
         except (ValueError, RecursionError) as error:
             raise Error(f"The observation is neither NAME=VALUE nor JSON: {error}.") from None
-    from fcqldb.logs.reading.cell_reading import CellReading
+    from fcqldb.tables.cell_reading import CellReading
 
     reading, values = CellReading.of(knowledge.database), options.assignments(words)
     for name, _, text in (word.partition("=") for word in words):

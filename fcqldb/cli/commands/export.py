@@ -21,10 +21,8 @@ def export(
     as_of: options.AsOf = None,
 ) -> None:
     """Print the greedy policy as one SQL SELECT, as dependency-free Python, or as JSON."""
-    from fcqldb import exports
-
     with options.open_knowledge(database, as_of) as knowledge:
-        text = exports.export(knowledge, form, table, column)
+        text = knowledge.export(form, table, column)
     if sys.stdout.isatty():
         # SQL has no escapes, so a terminal would act on a value's control characters.
         text = "\n".join(map(printable, text.split("\n")))

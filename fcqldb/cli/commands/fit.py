@@ -60,12 +60,13 @@ def fit(
     missing: reading.Missing = None,
 ) -> None:
     """Learn rules, with their evidence, from a log of decisions. Repeat it to add another log."""
-    from fcqldb import logs
+    from fcqldb.knowledge import fit
+    from fcqldb.logs import LogWarning
 
-    chosen = options.learner_settings(settings, inspect.signature(logs.fit).parameters, "fit")
+    chosen = options.learner_settings(settings, inspect.signature(fit).parameters, "fit")
     with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", logs.LogWarning)
-        knowledge = logs.fit(
+        warnings.simplefilter("always", LogWarning)
+        knowledge = fit(
             database, file, action, reward, attributes=attributes, ignore=ignore,
             categories=categories, propensity=propensity, episode=episode, order=order,
             next_prefix=next_prefix, terminated=terminated, truncated=truncated, ends=ends,

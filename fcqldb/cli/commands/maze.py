@@ -18,7 +18,7 @@ def maze(
     as_of: options.AsOf = None,
 ) -> None:
     """Draw an aliased maze with the learned route and the cells that were told apart."""
-    from fcqldb.exports.maze_picture import draw_maze
+    from fcqldb.report.maze_picture import draw_maze
 
     with options.open_knowledge(database, as_of) as knowledge:
         written = draw_maze(knowledge, path or database.with_suffix(".png"), overwrite=overwrite)

@@ -18,8 +18,6 @@ def report(
     as_of: options.AsOf = None,
 ) -> None:
     """Write one HTML page about a run, which works offline."""
-    from fcqldb.exports.report import report
-
     with options.open_knowledge(database, as_of) as knowledge:
-        written = report(knowledge, path or database.with_suffix(".html"), overwrite)
+        written = knowledge.report(path or database.with_suffix(".html"), overwrite=overwrite)
     print(f"Wrote {printable(str(written))}.")

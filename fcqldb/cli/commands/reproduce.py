@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from fcqldb import papers
 from fcqldb.cli import runner_options
 from fcqldb.cli.output import print_rows, printable
 
@@ -19,6 +18,8 @@ def reproduce(
     scheduler: runner_options.Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments. Repeat the command to resume."""
+    from fcqldb.experiments import papers
+
     with runner_options.resumable():
         tables = papers.reproduce(
             paper, directory, runs, workers=workers, scheduler=scheduler, progress=True

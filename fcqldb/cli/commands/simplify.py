@@ -35,9 +35,8 @@ def simplify(
     """Write the policy as a short IF-THEN list in a new file, and say what that costs."""
     from rich.console import Console
 
-    from fcqldb.evaluation import rebuilt_world
-    from fcqldb.exports.simplify import simplify
-    from fcqldb.exports.simplify.summary import cost_lines, rule_lines
+    from fcqldb.simplify.summary import cost_lines, rule_lines
+    from fcqldb.training.evaluation import rebuilt_world
 
     with ExitStack() as resources:
         knowledge = resources.enter_context(options.open_knowledge(database, as_of))
@@ -49,7 +48,8 @@ def simplify(
             rebuilt = rebuilt_world(knowledge.run, env, kwargs, database=knowledge.database)
             world = resources.enter_context(rebuilt)
         resources.enter_context(Console(stderr=True).status("Fitting and trying rule lists"))
-        with simplify(knowledge, path, max_rules, tolerance, rollouts, world, episodes) as short:
+        asked = {"max_rules": max_rules, "tolerance": tolerance, "rollouts": rollouts}
+        with knowledge.simplify(path, world=world, episodes=episodes, **asked) as short:
             rules, costs = rule_lines(short.database), cost_lines(short.database)
             prohibitions = short.database.rows("report/list_prohibitions")
     rules += [f"    NEVER {action} IF {rule}" for rule, action, _ in prohibitions[:_SHOWN]]

@@ -24,7 +24,7 @@ def steer(
     reason: Annotated[str | None, typer.Option(help="Why, for the audit trail.")] = None,
 ) -> None:
     """Add, pin or ban a feature, forbid an action, or lift a prohibition or a ban."""
-    from fcqldb.audit.steering import steer_file
+    from fcqldb.training.steering import steer_file
 
     feature_id = steer_file(database, verb, options.id_or_rule(rule), action, reason)
     with options.open_knowledge(database) as knowledge:

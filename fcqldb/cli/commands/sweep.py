@@ -21,10 +21,10 @@ def sweep(
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Train a grid of settings and seeds, and compare them. Repeat the command to resume."""
-    from fcqldb import runs
+    from fcqldb import experiments
 
     with runner_options.resumable():
-        summary = runs.sweep(
+        summary = experiments.sweep(
             plan,
             directory,
             workers=workers,

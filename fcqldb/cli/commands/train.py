@@ -14,7 +14,7 @@ from fcqldb.errors import Error
 
 if TYPE_CHECKING:
     from fcqldb.agent import Agent
-    from fcqldb.loop import Episode
+    from fcqldb.training.loop import Episode
 
 _SHOWN_FEATURES = 12
 

@@ -12,7 +12,7 @@ def verify(
     section: options.Section = None,
 ) -> None:
     """Recompute a run from its log, and name the first row that disagrees."""
-    from fcqldb.audit.verify import verify
+    from fcqldb.knowledge import verify
 
     verdict = verify(database)
     print_answer(verdict, form, section)

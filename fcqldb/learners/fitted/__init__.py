@@ -15,9 +15,9 @@ from fcqldb.learners.fitted.sample import Sample
 from fcqldb.learners.fitted.values import Iteration
 from fcqldb.learners.given import RuleTexts, give_features
 from fcqldb.learners.history import History, history_attributes
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State
 from fcqldb.store.writer import Evidence, Store
 
 _THREADS = ThreadpoolController()

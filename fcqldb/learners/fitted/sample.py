@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, State, Value
+from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule
+from fcqldb.spaces.values import State, Value
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
 

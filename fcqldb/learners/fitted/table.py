@@ -12,7 +12,7 @@ _FEATURES_WORTH = 10
 _NEAR_CERTAIN = 0.99
 
 
-class Table:
+class Trust:
     """An empirical Bayes estimate. Repeated pairs tell the noise of a step from the misfit."""
 
     def __init__(

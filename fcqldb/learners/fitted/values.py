@@ -8,7 +8,7 @@ import numpy as np
 
 from fcqldb.learners.fitted.design import Design, Term, inverse_of
 from fcqldb.learners.fitted.sample import Floats, Sample, totals
-from fcqldb.learners.fitted.table import Table
+from fcqldb.learners.fitted.table import Trust
 from fcqldb.rules.conditions import THRESHOLDS
 
 _SWEPT_ROWS = 200_000
@@ -32,7 +32,7 @@ class Fit:
     targets: Floats
     residuals: Floats
     """Each pair's target less the features' sum."""
-    table: Table
+    table: Trust
 
     @property
     def least_variance(self) -> float:
@@ -95,7 +95,7 @@ class Iteration:
             q_values = f_values.T @ matches
             residuals = targets - q_values.ravel()[sample.pair_keys]
             if sweep & (sweep - 1) == 0:
-                table = Table(sample, row_targets, targets, residuals, self._exploring)
+                table = Trust(sample, row_targets, targets, residuals, self._exploring)
             corrections = table.corrections(residuals)
             q_values += corrections
             # With a slip, part of what really followed a step also shows through the thresholds.

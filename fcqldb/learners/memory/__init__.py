@@ -24,9 +24,9 @@ from fcqldb.learners.memory.experience import Experience
 from fcqldb.learners.memory.planning import Model
 from fcqldb.learners.memory.publishing import publish
 from fcqldb.learners.memory.splitting import Splitter
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Policy
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State
 from fcqldb.store.writer import Store
 
 SHORTEST_GAP = 40

@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from fcqldb.rules.conditions import Condition, Rule, State, Value, conjunction
+from fcqldb.rules.conditions import Condition, Rule, conjunction
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State, Value
 
 REMEMBERED = [Attribute("came_from", "category"), Attribute("internal_state", "category")]
 NOTHING_REMEMBERED = (None, None)

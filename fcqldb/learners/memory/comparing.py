@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 
 from fcqldb.learners.memory.automaton import Automaton, Entrance
 from fcqldb.learners.memory.experience import Answer, Experience, Question
-from fcqldb.rules.conditions import Value
+from fcqldb.spaces.values import Value
 from fcqldb.store.database import Database
 
 SAMPLED_VISITS = 60
@@ -17,7 +17,7 @@ SAMPLED_VISITS = 60
 _UNKNOWN_RATIO = 0.15
 
 
-class Difference(NamedTuple):
+class Contrast(NamedTuple):
     """How unlike the futures of two sets of visits are."""
 
     gain_ratio: float = _UNKNOWN_RATIO
@@ -78,14 +78,14 @@ class Comparison:
         self._differences = {}
         for side, place, information, split, degrees in self._database.rows("memory/compare_sides"):
             p_value = float(chdtrc(degrees, 2 * information)) if degrees else 1.0
-            self._differences[sides[side], sides[place]] = Difference(
+            self._differences[sides[side], sides[place]] = Contrast(
                 round((information + _UNKNOWN_RATIO) / (split + 1), 6),
                 round(-log(max(p_value, 1e-300)), 6),
             )
 
-    def difference(self, side: Entrance | str, place: str) -> Difference:
+    def difference(self, side: Entrance | str, place: str) -> Contrast:
         """Between the visits of an entrance or a place, and the other visits to a place."""
-        return self._differences.get((side, place), Difference())
+        return self._differences.get((side, place), Contrast())
 
     def telling(
         self, place: str, actions: Sequence[str]

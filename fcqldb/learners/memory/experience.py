@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from fcqldb.errors import Error
 from fcqldb.learners.memory.automaton import START, Automaton, Entrance, Recall
-from fcqldb.rules.conditions import State
 from fcqldb.rules.policy import Mask
+from fcqldb.spaces.values import State
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import TERMINATED, Store
 

@@ -5,7 +5,7 @@ from itertools import combinations, count, product
 from string import ascii_lowercase
 
 from fcqldb.learners.memory.automaton import Automaton, Entrance
-from fcqldb.learners.memory.comparing import Comparison, Difference
+from fcqldb.learners.memory.comparing import Comparison, Contrast
 from fcqldb.learners.memory.experience import Experience
 
 SWEEPS = 8
@@ -45,7 +45,7 @@ class Splitter:
             comparison.rescore(automaton)
         return automaton
 
-    def _is_real(self, difference: Difference, share: float = 1.0) -> bool:
+    def _is_real(self, difference: Contrast, share: float = 1.0) -> bool:
         if self._exact and difference.gain_ratio > CLEAR_RATIO:
             share *= CLEAR_SHARE
         return difference.evidence > share * self._evidence

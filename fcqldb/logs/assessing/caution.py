@@ -11,9 +11,9 @@ import numpy as np
 
 from fcqldb.logs.assessing.regions import Regions
 from fcqldb.logs.assessing.stored import StoredSteps
-from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, conjunction
 from fcqldb.store.writer import Evidence, Store
+from fcqldb.tables.table import Array
 
 MAX_CAUTIONS = 2000
 _RARE = 10

@@ -14,7 +14,7 @@ from scipy.special import stdtrit
 from fcqldb.logs.assessing.evidence import stored_number
 from fcqldb.logs.assessing.scoring import Scores
 from fcqldb.logs.assessing.stored import StoredSteps
-from fcqldb.logs.reading.table import Array
+from fcqldb.tables.table import Array
 
 _LARGEST_WEIGHT = 1e30
 

@@ -8,8 +8,8 @@ from scipy.special import stdtrit
 
 from fcqldb.logs.assessing.scoring import Scores
 from fcqldb.logs.assessing.stored import StoredSteps
-from fcqldb.logs.reading.table import Array
 from fcqldb.store.writer import Store
+from fcqldb.tables.table import Array
 
 
 def evidence_rows(store: Store, log: StoredSteps, scores: Scores) -> Iterator[tuple[Any, ...]]:

@@ -12,8 +12,9 @@ import numpy as np
 from scipy.special import chdtri, xlogy
 
 from fcqldb.logs.assessing.stored import StoredSteps
-from fcqldb.logs.reading.table import Array
-from fcqldb.rules.conditions import Condition, Rule, Value, conjunction
+from fcqldb.rules.conditions import Condition, Rule, conjunction
+from fcqldb.spaces.values import Value
+from fcqldb.tables.table import Array
 
 MAX_SPLITS = 100
 _SIGNIFICANCE = 0.05

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fcqldb.logs.assessing.stored import StoredSteps
-from fcqldb.logs.reading.table import Array
 from fcqldb.rules.conditions import Rule
 from fcqldb.store.writer import TERMINATED, Store
+from fcqldb.tables.table import Array
 
 _CHUNK_CELLS = 4_000_000
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fcqldb.logs.reading.table import Array
-from fcqldb.rules.conditions import Condition, Rule, State, Value
+from fcqldb.rules.conditions import Condition, Rule
+from fcqldb.spaces.values import State, Value
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
+from fcqldb.tables.table import Array
 
 _CHUNK_VALUES = 400_000
 _CHUNK_STEPS = 50_000

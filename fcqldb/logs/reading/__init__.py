@@ -1,1 +1,1 @@
-"""From a file, frame or database to a checked log of steps."""
+"""From a table or a recording to a checked log of steps."""

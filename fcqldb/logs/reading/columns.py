@@ -9,18 +9,18 @@ import pandas as pd
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
 from fcqldb.logs.reading.episodes import link_rows
-from fcqldb.logs.reading.identifiers import (
+from fcqldb.logs.reading.log import Log, Reading, hashed
+from fcqldb.logs.reading.roles import Roles
+from fcqldb.spaces.actions import Action
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.tables.identifiers import (
     are_time_slots,
     identifies_rows,
     is_named_as_id,
     is_timestamp,
 )
-from fcqldb.logs.reading.log import Log, Reading, hashed
-from fcqldb.logs.reading.options import Roles
-from fcqldb.logs.reading.table import Array, Cells, Table
-from fcqldb.logs.reading.values import folded, read_as, recognise, spells_booleans
-from fcqldb.spaces.actions import Action
-from fcqldb.spaces.attributes import Attribute
+from fcqldb.tables.table import Array, Cells, Table
+from fcqldb.tables.values import folded, read_as, recognise, spells_booleans
 
 _UNNAMED = re.compile(r"Unnamed: \d+")
 _SMALLEST_PROPENSITY = 1e-12

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.logs.reading.identifiers import is_timestamp
 from fcqldb.logs.reading.log import Log
-from fcqldb.logs.reading.options import Roles
-from fcqldb.logs.reading.table import Array, Table
-from fcqldb.logs.reading.values import read_as
+from fcqldb.logs.reading.roles import Roles
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
+from fcqldb.tables.identifiers import is_timestamp
+from fcqldb.tables.table import Array, Table
+from fcqldb.tables.values import read_as
 
 _NAMED_EPISODES = 5
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fcqldb.logs.reading.table import Array
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.tables.table import Array
 
 
 class LogWarning(UserWarning):

@@ -9,12 +9,12 @@ import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.logs.reading.log import Log
-from fcqldb.logs.reading.options import Roles
-from fcqldb.logs.reading.table import Table
-from fcqldb.logs.reading.values import folded
+from fcqldb.logs.reading.roles import Roles
 from fcqldb.store.database import Database
-from fcqldb.store.runs import Run
+from fcqldb.store.run import Run
 from fcqldb.store.writer import OPEN
+from fcqldb.tables.table import Table
+from fcqldb.tables.values import folded
 
 
 def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles, list[str]]:

@@ -10,15 +10,15 @@ import pandas as pd
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_REWARD
-from fcqldb.logs.reading.inputs import extra
 from fcqldb.logs.reading.log import Log, Reading
-from fcqldb.logs.reading.table import Array
-from fcqldb.rules.conditions import State
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
-from fcqldb.store.runs import read_run
+from fcqldb.store.run import read_run
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
+from fcqldb.tables.inputs import extra
+from fcqldb.tables.table import Array
 
 _CHUNK = 20_000
 

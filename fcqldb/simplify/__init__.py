@@ -1,0 +1,180 @@
+"""Turn a policy into a short ordered IF-THEN list, and say what that costs."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from numbers import Real
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from fcqldb.errors import Error, whole_number
+from fcqldb.simplify.examples import Examples, Situation, logged_situations
+from fcqldb.simplify.lists import Fitter, RuleList
+from fcqldb.simplify.trials import Trials
+from fcqldb.store.database import Database, PathLike, check_path
+from fcqldb.store.run import write_run
+from fcqldb.store.writer import Evidence, Store
+from fcqldb.training.evaluation import rebuilt_world
+from fcqldb.training.open_run import OpenRun
+from fcqldb.training.snapshot import Snapshot
+from fcqldb.training.world import World
+from fcqldb.versions import versions
+
+MAX_RULES = 100
+
+_MOST_EXAMPLES = 10_000
+_MOST_CELLS = 300_000
+"""Bounds the examples times their attributes, and times the actions."""
+_MOST_STEPS = 200_000
+_ROUNDS = 3
+_RETURN_TOLERANCE = 0.01
+"""Returns are noisy. Values are exact, and by default nothing of them is given up."""
+
+
+def simplify(
+    knowledge: OpenRun,
+    path: PathLike,
+    max_rules: int = 16,
+    tolerance: float | None = None,
+    rollouts: bool = True,
+    world: World | None = None,
+    episodes: int | None = None,
+) -> None:
+    """Write a new knowledge base of at most `max_rules` rules, the default among them.
+
+    Its view `rule_list` has the rules, and `simplification` their agreement with the original and
+    the return that they cost. The list is the shortest that gives up no more than `tolerance` of
+    what the best list gains over a single action. That is judged by trials of so many `episodes`
+    in `world` or a copy of the run's environment, and otherwise by the original's own values.
+    """
+    _check(path, max_rules, tolerance, episodes)
+    run = knowledge.run
+    most = min(_MOST_EXAMPLES, _MOST_CELLS // max(len(run.attributes), len(run.actions)))
+    with knowledge.database.transaction():
+        original = Snapshot.of(knowledge)
+        original.refuse_memory("simplify")
+        logged = logged_situations(knowledge.database, _MOST_STEPS, most)
+        seed_states = logged_situations(knowledge.database, most // 5, most // 5)
+        summary = knowledge.summary()
+    yardstick = Examples.judged(original.policy, logged)
+    figures: dict[str, Any] = {"source": knowledge.path.name, "source_steps": summary["steps"]}
+    with ExitStack() as resources:
+        # The search works apart from the new file, so that stopping it leaves nothing there.
+        folder = resources.enter_context(TemporaryDirectory(prefix="fcqldb-simplify-"))
+        database = resources.enter_context(closing(Database(Path(folder, "work.db"), write=True)))
+        if rollouts and world is None and run.environment and run.observed[0].path:
+            world = _rebuilt(knowledge, resources)
+        resources.enter_context(database.transaction())
+        if rollouts and world is not None:
+            slack = _RETURN_TOLERANCE if tolerance is None else tolerance
+            trials = Trials(world, original, episodes, slack)
+            _enter_lists(database, original, trials, seed_states, int(max_rules), most // 5)
+            rules = trials.winner()
+            returns = trials.figures(rules)
+        else:
+            lists = Fitter(database, original, yardstick).lists(int(max_rules))
+            bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
+            rules = next((each for each in lists if each.loss <= bound), lists[-1])
+            returns = {}
+    agreement, lost = yardstick.compare(rules.policy(original.policy))
+    figures.update(rules=len(rules.features), agreement=agreement, value_lost=lost, **returns)
+    _check_vacant(path)
+    with closing(Database(path, write=True)) as database, database.transaction():
+        _write(database, original, rules, figures, {"max_rules": int(max_rules)})
+
+
+def _check(path: PathLike, max_rules: int, tolerance: float | None, episodes: int | None) -> None:
+    if whole_number(max_rules, "max_rules", least=1) > MAX_RULES:
+        raise Error(f"max_rules may be at most {MAX_RULES}, not {max_rules}.")
+    if tolerance is not None and not (isinstance(tolerance, Real) and 0 <= tolerance <= 1):
+        raise Error(f"tolerance must be a number from 0 to 1, not {tolerance!r}.")
+    if episodes is not None:
+        whole_number(episodes, "episodes", least=2)
+    _check_vacant(path)
+
+
+def _check_vacant(path: PathLike) -> None:
+    target = Path(path)
+    check_path(target)
+    if target.exists() and target.stat().st_size:
+        raise Error(f"{path} exists. Give the rule list a new file.")
+    if not os.access(target.resolve().parent, os.W_OK):
+        raise Error(f"Cannot write {path}: its folder is read-only.")
+
+
+def _rebuilt(knowledge: OpenRun, resources: ExitStack) -> World:
+    try:
+        return resources.enter_context(rebuilt_world(knowledge.run, database=knowledge.database))
+    except Error as error:
+        raise Error(f"{error} To simplify without the environment, use --no-rollouts.") from None
+
+
+def _enter_lists(
+    database: Database,
+    original: Snapshot,
+    trials: Trials,
+    situations: Counter[Situation],
+    max_rules: int,
+    batch: int,
+) -> None:
+    """Fit lists in rounds, each time also to the situations into which the last ones led.
+
+    A small error takes a list to states that the original never visits. This is Ross, Gordon and
+    Bagnell's DAgger.
+    """
+    is_matched = False
+    for _ in range(_ROUNDS):
+        situations = situations + trials.visited(batch)
+        examples = Examples.judged(original.policy, situations)
+        best_before = trials.best_return()
+        for rules in _spaced(Fitter(database, original, examples).lists(max_rules)):
+            if len(rules.features) <= max_rules and trials.enter(rules):
+                # This one will do. One rule more may still be clearly better.
+                max_rules, is_matched = min(max_rules, len(rules.features) + 1), True
+        if not is_matched and trials.best_return() <= best_before:
+            return
+
+
+def _spaced(lists: list[RuleList]) -> Iterator[RuleList]:
+    """Every short list, and ever fewer of the long ones, whose neighbours play much alike."""
+    length = 0
+    for rules in lists:
+        if len(rules.features) >= 1.24 * length or rules is lists[-1]:
+            length = len(rules.features)
+            yield rules
+
+
+def _write(
+    database: Database,
+    original: Snapshot,
+    rules: RuleList,
+    figures: Mapping[str, Any],
+    settings: dict[str, Any],
+) -> None:
+    policy, examples = rules.policy(original.policy), rules.examples
+    form: dict[str, Any] = {"combine": policy.combine, "table_tier": policy.table_tier}
+    write_run(database, replace(original.run, learner="simplified", settings=settings, **form))
+    store = Store(database)
+    store.note("started", versions())
+    evidence = Evidence(reason=f"from {figures['source']}")
+    for fitted, support in zip(rules.features, rules.supports, strict=True):
+        feature = store.adopt(fitted.rule, "simplified", evidence, fitted.tier)
+        for action, value in enumerate(fitted.values):
+            store.set_f(feature, action, value, support)
+    for prohibition in policy.prohibitions:
+        assert prohibition.forbids is not None
+        store.forbid(prohibition.rule, prohibition.forbids, evidence)
+    state_ids = [store.state_ids[state] for state in examples.states]
+    store.flush()
+    described = zip(state_ids, examples.visits.tolist(), examples.worth.tolist(), strict=True)
+    rows = [
+        (example, action, state_id, visits, worth)
+        for example, (state_id, visits, worths) in enumerate(described, start=1)
+        for action, worth in enumerate(worths)
+    ]
+    database.insert("simplification_example", rows)
+    database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])
+    database.insert("missing_text", [(text, None) for text in original.reading.missing])

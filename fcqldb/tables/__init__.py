@@ -1,0 +1,1 @@
+"""From a file, a DataFrame or a query to typed columns."""

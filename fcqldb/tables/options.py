@@ -1,0 +1,33 @@
+"""What a user says about how a table is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fcqldb.errors import Error
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How to get a table out of a file or a database."""
+
+    query: str | None = None
+    """The SELECT to run on a SQLAlchemy URL."""
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    missing: Sequence[str] = ()
+    """Texts that mean a missing value, besides an empty cell."""
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise Error(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise Error(f"separator must be one character, such as ';', not {self.separator!r}.")
+
+
+def listed(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    """One name, several or none, as a tuple without repeats."""
+    if names is None:
+        return ()
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(map(str, names)))

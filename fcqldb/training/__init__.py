@@ -1,0 +1,1 @@
+"""A run at work: the loop, resuming, steering, acting and evaluation."""

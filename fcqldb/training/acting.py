@@ -1,0 +1,121 @@
+"""Use a policy without learning: for single decisions, for batches, and for whole episodes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fcqldb.errors import Error
+from fcqldb.rules.policy import Mask, Policy, draw_index
+from fcqldb.spaces.actions import read_mask
+from fcqldb.spaces.values import State
+from fcqldb.store.run import Run
+
+if TYPE_CHECKING:
+    from fcqldb.learners.base import Memory
+    from fcqldb.training.world import World
+
+Carried = tuple[tuple[State, int], ...]
+"""What `predict` passes from call to call: each row's last state and action."""
+
+
+@dataclass
+class Actor:
+    """A policy with its memory, if it has one."""
+
+    policy: Policy
+    memory: "Memory | None"
+    random: Random
+
+    @classmethod
+    def of(cls, run: Run, policy: Policy, random: Random) -> "Actor":
+        """The actor of a run. Only a run with memory needs its learner's code."""
+        if not run.remembered:
+            return cls(policy, None, random)
+        from fcqldb.learners import checked_settings, learner_class
+
+        settings = checked_settings(run.learner, run.settings)
+        return cls(policy, learner_class(run.learner).memory(settings, policy), random)
+
+    def states(
+        self, observed: list[State], carried: Carried | None, episode_start: Any, reward: Any
+    ) -> list[State]:
+        """Add to each observation what the memory holds."""
+        if self.memory is None:
+            return observed
+        rows = len(observed)
+        starts = _per_row(False if episode_start is None else episode_start, rows, "episode_start")
+        if carried is None or all(starts):
+            return [self.memory.start(row, self.random.random()) for row in observed]
+        if not isinstance(carried, tuple) or len(carried) != rows:
+            raise Error("state= must be what the last call of predict returned for this batch.")
+        if reward is None and self.memory.needs_reward:
+            raise Error("This learner's memory needs the last reward: pass reward= with state=.")
+        rewards = _per_row(0.0 if reward is None else reward, rows, "reward")
+        return [
+            self.memory.start(row, self.random.random())
+            if start
+            else self.memory.advance(*last, float(earned), row, self.random.random())
+            for row, last, start, earned in zip(observed, carried, starts, rewards, strict=True)
+        ]
+
+    def masks(self, action_mask: Any, rows: int, batched: bool) -> list[Mask]:
+        """Read one mask for each row of a batch, or one for them all."""
+        actions = self.policy.actions
+        if action_mask is None or not batched or np.ndim(action_mask[0]) == 0:
+            return [read_mask(action_mask, actions)] * rows
+        if len(action_mask) != rows:
+            raise Error(f"There are {len(action_mask)} action masks for {rows} observations.")
+        return [read_mask(mask, actions) for mask in action_mask]
+
+    def choose(self, state: State, mask: Mask, deterministic: bool) -> int:
+        """The index of the greedy action, or of one drawn as in training."""
+        allowed = self.policy.allowed(state, mask)
+        if deterministic:
+            return self.policy.greedy(state, allowed)
+        return draw_index(self.policy.probabilities(state, allowed)[1], self.random.random())
+
+    def choose_all(self, states: list[State], masks: list[Mask], deterministic: bool) -> list[int]:
+        """`choose` for each row of a batch, with the same draws."""
+        policy = self.policy
+        if len(states) == 1:
+            return [self.choose(states[0], masks[0], deterministic)]
+        if deterministic:
+            return policy.greedy_batch(states, masks)
+        drawn_from = policy.for_each(policy.probabilities, states, masks)
+        return [draw_index(probabilities, self.random.random()) for _, probabilities in drawn_from]
+
+    def native(self, chosen: Sequence[int]) -> Any:
+        """An array of the environment's own values of chosen actions."""
+        natives = [action.native() for action in self.policy.actions]
+        has_text = any(isinstance(native, str) for native in natives)
+        return np.array(natives, dtype=object if has_text else None)[np.array(chosen, dtype=int)]
+
+    def play(
+        self, world: "World", seed: int, deterministic: bool, max_steps: float
+    ) -> tuple[int, float, str]:
+        """Play one episode, and return its length, its return and how it ended."""
+        state, mask = world.reset(seed)
+        if self.memory is not None:
+            state = self.memory.start(state, self.random.random())
+        steps, total_reward = 0, 0.0
+        while True:
+            action = self.choose(state, mask, deterministic)
+            observed, mask, reward, terminated, truncated = world.step(action)
+            steps += 1
+            total_reward += reward
+            if terminated or truncated or steps >= max_steps:
+                return steps, total_reward, "terminated" if terminated else "truncated"
+            if self.memory is not None:
+                observed = self.memory.advance(
+                    state, action, reward, observed, self.random.random()
+                )
+            state = observed
+
+
+def _per_row(given: Any, rows: int, name: str) -> list[Any]:
+    if np.size(given) not in (1, rows):
+        raise Error(f"{name}= has {np.size(given)} entries for {rows} observations.")
+    return list(np.broadcast_to(np.ravel(given), rows))

@@ -1,0 +1,69 @@
+"""Refuse to resume a run as something that it is not."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fcqldb.errors import Error
+from fcqldb.learners import checked_settings
+from fcqldb.spaces.actions import Action
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.store.run import Run
+from fcqldb.training.world import Environment
+
+
+def check_same_settings(
+    stored: Run, learner: str | None, seed: int | None, settings: Mapping[str, Any]
+) -> None:
+    """Compare the learner, the seed and the settings that were given with those in the file."""
+    _compare("learner", stored.learner, learner or stored.learner)
+    _compare("seed", stored.seed, stored.seed if seed is None else seed)
+    was = checked_settings(stored.learner, stored.settings)
+    now = checked_settings(stored.learner, {**stored.settings, **settings})
+    for name in settings:
+        _compare(name, getattr(was, name), getattr(now, name))
+
+
+def check_same_environment(stored: Run, made_by: tuple[str | None, dict[str, Any]]) -> None:
+    """Compare an environment's id and arguments with the run's, where both are known."""
+    name, kwargs = made_by
+    if stored.environment and name:
+        # `module:Name-v0` is the same environment as `Name-v0`.
+        _compare("environment", stored.environment.split(":")[-1], name.split(":")[-1])
+        _compare("env_kwargs", stored.environment_kwargs, kwargs)
+
+
+def check_same_spaces(stored: Run, world: Environment) -> None:
+    """Compare an environment's attributes and actions with the run's."""
+    if world.is_matched:
+        return
+    _compare_entries("observation space", stored.observed, world.attributes)
+    _compare_entries("action space", stored.actions, world.actions)
+
+
+def find_action(action: Action, among: Sequence[Action]) -> int | None:
+    """The index of the action that has the same value, or else the same name."""
+    for index, other in enumerate(among):
+        if other.value == action.value:
+            return index
+    return next((index for index, other in enumerate(among) if other.name == action.name), None)
+
+
+def _compare_entries(
+    what: str, stored: Sequence[Attribute | Action], given: Sequence[Attribute | Action]
+) -> None:
+    problem = f"it has {len(given)} entries, and the run's has {len(stored)}"
+    for was, now in zip(stored, given, strict=False):
+        if was != now:
+            is_renamed = was.name != now.name
+            instead = f"stands where the run has {was.name!r}" if is_renamed else "has other values"
+            problem = f"{now.name!r} {instead}"
+    if list(stored) != list(given):
+        raise Error(f"The environment's {what} is not this run's: {problem}.")
+
+
+def _compare(what: str, stored: object, given: object) -> None:
+    if stored != given:
+        raise Error(
+            f"This run has {what} {stored!r:.200}, so it cannot resume with {given!r:.200}. "
+            "Resume it as it is stored, or start a new file."
+        )

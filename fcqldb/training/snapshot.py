@@ -1,0 +1,49 @@
+"""A whole policy in memory, read in one transaction so that a run may go on training."""
+
+from dataclasses import dataclass, replace
+
+from fcqldb.errors import Error
+from fcqldb.rules.policy import Feature, Policy
+from fcqldb.spaces.values import State
+from fcqldb.store.run import Run, read_policy
+from fcqldb.store.states import read_states
+from fcqldb.tables.cell_reading import CellReading
+from fcqldb.training.open_run import OpenRun
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A policy that no longer needs its file."""
+
+    run: Run
+    policy: Policy
+    table: dict[State, list[float]]
+    reading: CellReading
+
+    @classmethod
+    def of(cls, knowledge: OpenRun) -> "Snapshot":
+        """The policy of a knowledge base, at its horizon."""
+        database, run = knowledge.database, knowledge.run
+        rows: dict[int, list[float]] = {}
+        with database.transaction():
+            policy, _ = read_policy(database, run)
+            for state_id, action, value in database.rows("policy/read_q_table"):
+                rows.setdefault(state_id, [0.0] * len(run.actions))[action] = value
+            states = read_states(database, rows)
+            reading = CellReading.of(database)
+        table = {state: rows[state_id] for state_id, state in states.items()}
+        return cls(run, replace(policy, q_row=table.get), table, reading)
+
+    @property
+    def features(self) -> list[Feature]:
+        """The features in the order in which the evaluator meets them."""
+        return sorted(self.policy.features.values(), key=lambda f: (f.tier, f.feature_id))
+
+    def refuse_memory(self, what: str) -> None:
+        """Stop unless the action depends on the present observation alone."""
+        if self.run.remembered:
+            raise Error(
+                f"This policy has memory ({self.run.remembered[0].name} depends on earlier steps), "
+                f"so it is no rule for one row at a time, which {what} needs. "
+                "Export it as Python or JSON instead."
+            )

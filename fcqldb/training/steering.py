@@ -1,0 +1,194 @@
+"""The user's changes to a run: add, pin, ban, forbid and lift. Each is an audited event."""
+
+from typing import Any
+
+from fcqldb.errors import Error, unknown, whole_number
+from fcqldb.rules.conditions import Rule, conjunction
+from fcqldb.rules.policy import Feature
+from fcqldb.rules.text import parse_rule, rule_text
+from fcqldb.store.database import Database, PathLike
+from fcqldb.store.run import read_rules
+from fcqldb.store.states import read_states
+from fcqldb.store.writer import Evidence, Store
+from fcqldb.training.loop import Loop
+
+VERBS = ("add", "pin", "ban", "forbid", "lift")
+CHECKED_STEPS = 10_000
+"""A prohibition must leave an action in each of this many of the latest steps."""
+
+
+def steer_file(
+    path: PathLike, verb: str, target: str | int, action: Any = None, reason: str | None = None
+) -> int:
+    """Steer a run that no agent has open. This needs no environment."""
+    Database(path).close()  # A writer would create a file that is missing.
+    database = Database(path, write=True)
+    try:
+        with database.transaction():
+            return steer(Loop(database), verb, target, action, reason)
+    finally:
+        database.close()
+
+
+def steer(
+    loop: Loop, verb: str, target: str | int, action: Any = None, reason: str | None = None
+) -> int:
+    """Apply one command to a rule's text or an id, and return the id that it made or changed.
+
+    Call it in a transaction, and roll that back if it fails.
+    """
+    store = loop.store
+    if verb not in VERBS:
+        raise unknown("way of steering", verb, VERBS)
+    if verb == "forbid" and action is None:
+        raise Error("Say which action to forbid.")
+    if verb not in ("forbid", "lift") and action is not None:
+        raise Error(f"An action goes with forbid or lift, not with {verb}.")
+    if verb not in ("forbid", "lift") and "features" not in type(loop.settings).model_fields:
+        raise Error(
+            f"The {store.run.learner} learner takes no features from the user, so it cannot {verb} "
+            "one. It does honour forbid."
+        )
+    if not isinstance(reason, str | None):
+        raise Error(f"A reason is text, not {type(reason).__name__}.")
+    store.flush()
+    index = None if action is None else _action_index(store, action)
+    evidence = Evidence(action=index, reason=reason)
+    with store.between_steps():
+        if verb == "lift":
+            feature_id = _lift(store, target, evidence)
+        else:
+            change = {"add": _add, "pin": _pin, "ban": _ban, "forbid": _forbid}[verb]
+            feature_id = change(loop, _rule_of(store, target), evidence)
+        loop.learner.steered()
+        store.flush()
+        row = (None, store.now, store.finished_episodes, verb, feature_id, reason)
+    store.database.insert("steering", [row])
+    store.note("steered", f"{verb} {feature_id}")
+    return feature_id
+
+
+def _add(loop: Loop, rule: Rule, evidence: Evidence) -> int:
+    store = loop.store
+    if existing := store.find(rule):
+        raise Error(f"{_text(store, rule)} is already feature {existing.feature_id}.")
+    return _adopt(loop, rule, "added", evidence)
+
+
+def _pin(loop: Loop, rule: Rule, evidence: Evidence) -> int:
+    feature = loop.store.find(rule)
+    if feature is None:
+        return _adopt(loop, rule, "given", evidence)
+    if feature.pinned:
+        raise Error(f"Feature {feature.feature_id} is already pinned.")
+    feature.pinned = True
+    loop.store.record(feature, "pinned", evidence)
+    return feature.feature_id
+
+
+def _adopt(loop: Loop, rule: Rule, kind: str, evidence: Evidence) -> int:
+    _need_condition(rule)
+    if rule in loop.store.banned:
+        raise Error(f"{_text(loop.store, rule)} is banned. Lift the ban first.")
+    feature = loop.store.adopt(rule, kind, evidence)
+    loop.learner.added(feature)
+    return feature.feature_id
+
+
+def _ban(loop: Loop, rule: Rule, evidence: Evidence) -> int:
+    store = loop.store
+    _need_condition(rule)
+    if rule in store.banned:
+        raise Error(f"{_text(store, rule)} is already banned.")
+    if feature := store.find(rule):
+        reason = f"banned: {evidence.reason}" if evidence.reason else "banned"
+        store.remove(feature, Evidence(reason=reason))
+    store.ban(rule, evidence)
+    store.flush()
+    return int(store.database.rows("audit/list_restrictions")[-1][0])
+
+
+def _forbid(loop: Loop, rule: Rule, evidence: Evidence) -> int:
+    store, action = loop.store, evidence.action
+    assert action is not None
+    for other in store.policy.prohibitions:
+        if (other.rule, other.forbids) == (rule, action):
+            raise Error(f"Prohibition {other.feature_id} already says that.")
+    prohibition = store.forbid(rule, action, evidence)
+    _check_an_action_is_left(store)
+    return prohibition.feature_id
+
+
+def _check_an_action_is_left(store: Store) -> None:
+    """Refuse now what would stop the training later, as far as the rules and the log can tell."""
+    policy = store.policy
+    for region in {prohibition.rule for prohibition in policy.prohibitions}:
+        wider = (p for p in policy.prohibitions if conjunction([*region, *p.rule]) == region)
+        if len({prohibition.forbids for prohibition in wider}) == len(policy.actions):
+            raise Error(f"That would forbid every action where {_text(store, region)}.")
+    situations = store.database.rows("audit/list_recent_situations", window=CHECKED_STEPS)
+    states = read_states(store.database, [state_id for state_id, _ in situations])
+    for state_id, mask in situations:
+        try:
+            policy.allowed(states[state_id], mask)
+        except Error:
+            raise Error(
+                f"That would leave no action in state {state_id}, which the run has met: "
+                f"{states[state_id]!r:.300}."
+            ) from None
+
+
+def _lift(store: Store, target: str | int, evidence: Evidence) -> int:
+    rules = read_rules(store.database)
+    live = store.database.rows("audit/list_restrictions")
+    if isinstance(target, str):
+        rule = parse_rule(target, store.policy.attributes)
+        live = [row for row in live if rules.get(row[0], ()) == rule]
+    else:
+        live = [row for row in live if row[0] == whole_number(target, "An id")]
+    ids = [int(found) for found, forbids in live if evidence.action in (None, forbids)]
+    if not ids:
+        raise Error(f"No prohibition or ban in force matches {target!r}.")
+    if len(ids) > 1:
+        raise Error(f"{target!r} matches {', '.join(map(str, ids))}. Give one of those ids.")
+    (feature_id,) = ids
+    lifted = Evidence(reason=f"lifted: {evidence.reason}" if evidence.reason else "lifted")
+    prohibitions = {p.feature_id: p for p in store.policy.prohibitions}
+    if feature_id in prohibitions:
+        store.remove(prohibitions[feature_id], lifted)
+    else:
+        store.record(Feature(feature_id, rules[feature_id], 0, []), "removed", lifted)
+        store.banned.remove(rules[feature_id])
+    return feature_id
+
+
+def _rule_of(store: Store, target: str | int) -> Rule:
+    if not isinstance(target, str):
+        feature_id = whole_number(target, "A feature id")
+        found = store.database.rows("audit/read_rule_text", feature_id=feature_id)
+        if not found:
+            raise Error(f"There is no feature {feature_id}.")
+        target = str(found[0][0])
+    return parse_rule(target, store.policy.attributes)
+
+
+def _action_index(store: Store, given: Any) -> int:
+    """Find an action by its name, or else by its value, which a command line gives as text."""
+    actions = store.policy.actions
+    given = given.tolist() if hasattr(given, "tolist") else given
+    names = [action.name for action in actions]
+    if isinstance(given, str) and given in names:
+        return names.index(given)
+    for index, action in enumerate(actions):
+        if given == action.value or str(given) == str(action.value):
+            return index
+    raise unknown("action", given, names)
+
+
+def _need_condition(rule: Rule) -> None:
+    if not rule:
+        raise Error("A feature needs at least one condition.")
+
+
+def _text(store: Store, rule: Rule) -> str:
+    return rule_text(rule, store.policy.attributes)

@@ -1,0 +1,303 @@
+-- name: check_file
+-- Damage to the file itself. Like every check, it gives rows of (tick, table, row, problem).
+SELECT NULL, 'the file', 'PRAGMA integrity_check', integrity_check
+FROM pragma_integrity_check(1) WHERE integrity_check != 'ok';
+
+-- name: check_gain_ratios
+-- The first of the events in `class_counts` whose gain ratio is not that of its counts.
+SELECT
+    tick, 'feature_event', 'event_id = ' || event_id,
+    'gain_ratio is ' || quote(event.gain_ratio) || ', and its class counts give ' || fresh.gain_ratio
+FROM gain_ratios AS fresh CROSS JOIN feature_event AS event ON event_id = candidate_id
+WHERE (abs(event.gain_ratio - fresh.gain_ratio) <= 2e-9) IS NOT TRUE
+ORDER BY event_id LIMIT 1;
+
+-- name: check_schema
+-- The policy is read through the views, so a changed view changes it as an edited row would.
+SELECT NULL, 'sqlite_schema', 'name = ' || quote(made.name), 'the view is missing or was changed'
+FROM replay.sqlite_schema AS made LEFT JOIN main.sqlite_schema AS found USING (name)
+WHERE made.type = 'view' AND found.sql IS NOT made.sql
+LIMIT 1;
+
+-- name: compare_facts
+-- Each side's progress, and the settings and parameters in which the sides differ.
+WITH names AS (
+    SELECT name, min(rowid) AS position
+    FROM (SELECT rowid, name FROM facts_before UNION ALL SELECT rowid, name FROM facts_after)
+    GROUP BY name
+)
+SELECT name, old.value AS before, new.value AS after
+FROM names LEFT JOIN facts_before AS old USING (name) LEFT JOIN facts_after AS new USING (name)
+WHERE old.value IS NOT new.value OR name NOT LIKE '% %'
+ORDER BY position, name;
+
+-- name: compare_features
+-- The rules that one side has and the other lacks.
+WITH added AS (SELECT role, rule FROM rules_after EXCEPT SELECT role, rule FROM rules_before),
+removed AS (SELECT role, rule FROM rules_before EXCEPT SELECT role, rule FROM rules_after)
+SELECT DISTINCT 'added' AS change, feature_id, iif(role = 'value', 'feature', role) AS role, rule
+FROM added JOIN rules_after USING (role, rule)
+UNION ALL
+SELECT DISTINCT 'removed', feature_id, iif(role = 'value', 'feature', role), rule
+FROM removed JOIN rules_before USING (role, rule)
+ORDER BY change, feature_id;
+
+-- name: compare_values
+-- The values that differ among the features that both sides have.
+SELECT rule, action_name, old.value AS before, new.value AS after, new.value - old.value AS change
+FROM rules_before AS old JOIN rules_after AS new USING (role, rule, action_name)
+WHERE old.value != new.value
+ORDER BY abs(change) DESC, new.feature_id, action_name;
+
+-- name: count_recent_states
+-- The states of the last :window steps, and how often each occurred.
+SELECT state_id, count(*)
+FROM (
+    SELECT state_id FROM step WHERE tick <= (SELECT tick FROM horizon)
+    ORDER BY tick DESC LIMIT :window
+)
+GROUP BY state_id;
+
+-- name: create_sides
+-- The two sides of a comparison, which may come from two files.
+CREATE TEMP TABLE IF NOT EXISTS facts_before (name TEXT, value);
+CREATE TEMP TABLE IF NOT EXISTS facts_after (name TEXT, value);
+CREATE TEMP TABLE IF NOT EXISTS rules_before (feature_id, role, rule, action_name, value);
+CREATE TEMP TABLE IF NOT EXISTS rules_after (feature_id, role, rule, action_name, value);
+DELETE FROM temp.facts_before;
+DELETE FROM temp.facts_after;
+DELETE FROM temp.rules_before;
+DELETE FROM temp.rules_after;
+
+-- name: describe_missing_step
+-- Why a step cannot be found: the last episode, the length of the one asked for, and whether the
+-- step lies below the retention watermark.
+WITH begun AS NOT MATERIALIZED (
+    SELECT episode, first_tick, CAST(min(steps, horizon.tick - first_tick + 1) AS INTEGER) AS steps
+    FROM episode, horizon WHERE first_tick <= horizon.tick
+)
+SELECT
+    coalesce((SELECT episode FROM begun ORDER BY episode DESC LIMIT 1), 0),
+    coalesce((SELECT steps FROM begun WHERE episode = :episode), 0),
+    (SELECT first_tick + :step - 1 FROM begun WHERE episode = :episode) < first_kept_tick
+FROM run;
+
+-- name: explain_prohibitions
+-- The prohibitions whose ids are in the JSON array :ids, each with the reason given for it.
+SELECT feature_id, prohibitions.rule, prohibitions.action_name AS forbids, born_episode, reason
+FROM prohibitions JOIN feature_events USING (feature_id)
+WHERE feature_id IN (SELECT value FROM json_each(:ids)) AND kind = 'forbidden'
+ORDER BY feature_id;
+
+-- name: explain_rows
+-- The matching rows, each with the evidence on which it was adopted. :rows is as in
+-- explain_contributions.
+SELECT
+    matching.key + 1 AS row, feature_id, coalesce(rule, '(Q-table row)') AS rule,
+    coalesce(tier, table_tier) AS tier, json_extract(matching.value, '$[1]') AS decides,
+    origin, born_episode, gain_ratio,
+    (
+        SELECT group_concat(class || ': ' || matched || '/' || total, ', ')
+        FROM event_class_count WHERE event_id = birth_event_id
+    ) AS matched_by_class
+FROM run, json_each(:rows) AS matching
+LEFT JOIN feature_lives ON feature_id = json_extract(matching.value, '$[0]')
+ORDER BY matching.key;
+
+-- name: find_feature
+-- The feature with the text :rule. A live one comes before a removed one, and a ban comes last.
+SELECT feature_id FROM feature_lives WHERE rule = :rule
+ORDER BY role = 'value' DESC, live DESC, feature_id DESC LIMIT 1;
+
+-- name: find_horizon_in_episodes
+-- The tick at which :count episodes were complete, and how many are complete in all.
+-- An abandoned episode is closed between two steps.
+SELECT
+    coalesce((SELECT last_tick + 0.5 * (ending = 'abandoned') FROM episodes WHERE episode = :count), 0),
+    coalesce((SELECT episode FROM episodes ORDER BY episode DESC LIMIT 1), 0);
+
+-- name: find_horizon_in_steps
+-- The tick at which :count steps had been taken, and how many have been taken in all.
+SELECT :count, CAST(min((SELECT tick FROM horizon), coalesce((
+    SELECT first_tick + steps - 1 FROM episode ORDER BY episode DESC LIMIT 1
+), 0)) AS INTEGER);
+
+-- name: find_other_versions
+-- The first versions with which the run was trained that are not :versions.
+SELECT detail FROM run_event WHERE kind = 'started' AND detail != :versions
+ORDER BY event_id LIMIT 1;
+
+-- name: find_place
+-- The episode and the step that a tick belongs to.
+SELECT episode, CAST(:tick AS INTEGER) - first_tick + 1 FROM episode
+WHERE first_tick <= :tick AND :tick < first_tick + steps LIMIT 1;
+
+-- name: find_replayable_end
+-- How far a replay can go if the steps are sound up to the tick :last. A log is fitted whole.
+SELECT coalesce(min(first_tick) - 1, :last) FROM log_fit WHERE first_tick <= :last AND :last < last_tick;
+
+-- name: find_step
+-- What one logged step saw, did and earned.
+SELECT tick, state_id, action_id, nullif(mask, ''), chooser, reward
+FROM step
+WHERE tick = (SELECT first_tick + :step - 1 FROM episode WHERE episode = :episode)
+    AND episode = :episode AND tick <= (SELECT tick FROM horizon);
+
+-- name: list_columns
+-- The columns of the replay's table :name, with their types and whether they are part of its key.
+SELECT name, type, pk > 0 FROM pragma_table_info(:name, 'replay') ORDER BY pk = 0, pk, cid;
+
+-- name: list_recent_situations
+-- The states and masks in which the last :window steps chose, or left a choice to be made.
+WITH recent AS MATERIALIZED (SELECT * FROM step ORDER BY tick DESC LIMIT :window)
+SELECT state_id, nullif(mask, '') FROM recent
+UNION
+SELECT next_state_id, nullif(next_mask, '') FROM recent WHERE ending != 1;
+
+-- name: list_replayed_tables
+-- The tables that a replay, attached as `replay`, must reproduce. The two left out describe the run
+-- and its starts and stops, which do not follow from the steps.
+SELECT name FROM replay.sqlite_schema
+WHERE type = 'table' AND name NOT IN ('run', 'run_event')
+    AND name NOT LIKE 'sqlite_%'
+ORDER BY rowid;
+
+-- name: list_restrictions
+-- The prohibitions and bans in force, oldest first. A ban forbids no action.
+SELECT feature_id, forbidden_action_id FROM feature_lives
+WHERE live AND role != 'value' ORDER BY feature_id;
+
+-- name: list_rule_texts
+-- The text that users read for each live feature, prohibition and ban.
+SELECT feature_id, born_tick, rule FROM feature_lives WHERE live ORDER BY feature_id;
+
+-- name: load_counts
+-- Put the class counts of the :most events that follow :after where `gain_ratios` reads them, and
+-- give the id of the last.
+DELETE FROM temp.class_counts;
+
+INSERT INTO temp.class_counts
+SELECT event_id, class, matched, total FROM event_class_count
+WHERE event_id IN (
+    SELECT DISTINCT event_id FROM event_class_count WHERE event_id > :after
+    ORDER BY event_id LIMIT :most
+);
+
+SELECT max(candidate_id) FROM temp.class_counts;
+
+-- name: measure_log
+-- The first and the last tick that the log should hold, and how many events have class counts.
+SELECT
+    first_kept_tick,
+    coalesce((SELECT first_tick + steps - 1 FROM episode ORDER BY episode DESC LIMIT 1), 0),
+    (SELECT count(DISTINCT event_id) FROM event_class_count)
+FROM run;
+
+-- name: read_birth_counts
+-- The counts from which a feature's gain ratio was computed at its birth.
+SELECT class, matched, total
+FROM feature_lives JOIN event_class_count ON event_id = birth_event_id
+WHERE feature_id = :feature_id ORDER BY class;
+
+-- name: read_events
+-- A feature's events. Of a kind that repeats, as feedback does, the first and the last three.
+WITH numbered AS (
+    SELECT
+        event_id, row_number() OVER (PARTITION BY kind ORDER BY event_id) AS number,
+        count(*) OVER (PARTITION BY kind) AS out_of
+    FROM feature_event WHERE feature_id = :feature_id AND tick <= (SELECT tick FROM horizon)
+)
+SELECT event_id, episode, step, kind, number, out_of, action_name, gain_ratio, score, reason
+FROM numbered JOIN feature_event USING (event_id) LEFT JOIN actions USING (action_id)
+WHERE number <= 3 OR number > out_of - 3
+ORDER BY event_id;
+
+-- name: read_facts
+-- One side's settings and parameters.
+SELECT 'setting ' || name, value FROM settings
+UNION ALL SELECT 'parameter ' || name, value FROM parameters;
+
+-- name: read_life
+-- A feature's birth and removal.
+SELECT
+    life.feature_id, role, rule, actions.action_name AS forbids, origin, born_episode,
+    birth.step AS born_step, life.parent_id, life.gain_ratio, birth.score, live, pinned,
+    removed_episode, removal_reason
+FROM feature_lives AS life
+JOIN feature_event AS birth ON event_id = birth_event_id
+LEFT JOIN actions ON actions.action_id = forbidden_action_id
+WHERE life.feature_id = :feature_id;
+
+-- name: read_log_evidence
+-- What the last fit of a log found for a live feature, on fitted and on held-out rows.
+SELECT
+    action_name, rows, effect, ci95_low, ci95_high, held_out_rows, held_out_effect,
+    held_out_ci95_low, held_out_ci95_high
+FROM evidence WHERE feature_id = :feature_id ORDER BY action;
+
+-- name: read_matched_steps
+-- The last :listed of the steps that collect_matched_steps found.
+SELECT
+    episode, tick - first_tick + 1 AS step, state_id, action_name, reward, source.name AS source,
+    row_number AS source_row
+FROM (SELECT tick FROM matched_steps ORDER BY tick DESC LIMIT :listed)
+CROSS JOIN step USING (tick)
+CROSS JOIN episode USING (episode)
+CROSS JOIN actions USING (action_id)
+LEFT JOIN source_row USING (tick)
+LEFT JOIN source USING (source_id)
+ORDER BY tick;
+
+-- name: read_prompting_state
+-- The state whose step led to a feature's birth, where one did.
+SELECT attribute, value
+FROM feature_lives AS life
+JOIN feature_event ON event_id = birth_event_id
+JOIN state_attributes USING (state_id)
+WHERE life.feature_id = :feature_id;
+
+-- name: read_rivals
+-- The candidates that a feature beat at its birth.
+SELECT rank, event_rival.rule, event_rival.gain_ratio
+FROM feature_lives JOIN event_rival ON event_id = birth_event_id
+WHERE feature_id = :feature_id ORDER BY rank;
+
+-- name: read_rule_text
+-- The text of a feature's rule, whether it is live or not.
+SELECT rule FROM feature WHERE feature_id = :feature_id;
+
+-- name: read_rules
+-- One side's live features, with a row for each action, and its prohibitions and bans.
+SELECT feature_id, role, life.rule, actions.action_name, coalesce(value, 0.0)
+FROM feature_lives AS life CROSS JOIN actions LEFT JOIN policy_values USING (feature_id, action_id)
+WHERE live AND role = 'value'
+UNION ALL
+SELECT feature_id, 'prohibition of ' || action_name, rule, NULL, NULL FROM prohibitions
+UNION ALL
+SELECT feature_id, role, rule, NULL, NULL FROM feature_lives WHERE live AND role = 'ban';
+
+-- name: read_steering
+-- One of the user's commands, as it can be given again.
+SELECT verb, iif(verb = 'lift', feature_id, rule), action_name, reason
+FROM steering JOIN feature USING (feature_id) LEFT JOIN actions ON action_id = forbidden_action_id
+WHERE steering_id = :id;
+
+-- name: read_support
+-- What each action earned in the steps that collect_matched_steps found.
+SELECT
+    action, action_name, count(*) AS steps, avg(reward) AS mean_reward, min(reward) AS least_reward,
+    max(reward) AS greatest_reward, sum(ending = 1) AS terminated
+FROM matched_steps CROSS JOIN step USING (tick) CROSS JOIN actions USING (action_id)
+GROUP BY action_id ORDER BY action_id;
+
+-- name: read_updates
+-- The last :listed changes of a feature's values, each with the step after which it was made.
+WITH latest AS MATERIALIZED (
+    SELECT * FROM feature_value_history WHERE feature_id = :feature_id
+    ORDER BY tick DESC LIMIT :listed
+)
+SELECT
+    episode, step.tick - first_tick + 1 AS step, state_id, reward, action_name, value, support,
+    standard_error
+FROM latest LEFT JOIN step USING (tick) LEFT JOIN episode USING (episode)
+ORDER BY latest.tick, action;

@@ -1,3 +1,0 @@
--- One side's settings and parameters.
-SELECT 'setting ' || name, value FROM settings
-UNION ALL SELECT 'parameter ' || name, value FROM parameters;

@@ -1,2 +1,0 @@
--- The states of the Q table.
-SELECT state_id FROM table_state;

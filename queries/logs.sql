@@ -1,0 +1,165 @@
+-- name: clear_feature_terms
+-- Forget for which actions the learner fits a feature.
+DELETE FROM fitted_term WHERE feature_id = :feature_id;
+
+-- name: compute_gain_ratio
+-- The gain ratio of a rule that matches :won of :wins winning rows, and :lost of :losses others.
+DELETE FROM temp.class_counts;
+INSERT INTO temp.class_counts VALUES (1, 'wins', :won, :wins), (1, 'loses', :lost, :losses);
+SELECT gain_ratio FROM gain_ratios;
+
+-- name: find_sequence
+-- A step that does not end its episode, if the run has one.
+SELECT tick FROM step WHERE ending = :open LIMIT 1;
+
+-- name: find_verbatim_attributes
+-- The attributes in which empty text and outer spaces may count: those that a DataFrame logged
+-- with such a value, and all in a run that is neither from a table nor a rule list.
+SELECT name FROM attribute
+WHERE attribute_id IN (
+    SELECT attribute_id FROM log_value
+    WHERE typeof(value) = 'text' AND (value = '' OR value != trim(value))
+) OR NOT (EXISTS (SELECT 1 FROM log_role) OR EXISTS (SELECT 1 FROM simplification_figure));
+
+-- name: list_cautions
+-- Where an action is not recommended, the widest regions first.
+SELECT action_name AS action, rule AS "where", rows, action_rows
+FROM cautions ORDER BY rows DESC, feature_id;
+
+-- name: list_columns
+-- How each column of the last log was read.
+SELECT name AS "column", role, type, distinct_values, missing
+FROM log_columns
+WHERE source_id = (SELECT max(source_id) FROM logs)
+ORDER BY position;
+
+-- name: list_effects
+-- The effects with their evidence: the baseline first, then the features that move the most reward.
+SELECT
+    feature_id, rule, action_name AS action, rows, effect, ci95_low, ci95_high,
+    held_out_rows, held_out_effect
+FROM evidence
+WHERE effect != 0 OR rule = 'TRUE'
+ORDER BY
+    rule != 'TRUE', sum(abs(effect) * rows) OVER (PARTITION BY feature_id) DESC, feature_id,
+    effect DESC, action_name;
+
+-- name: read_all_missing_texts
+-- The texts that stand for a missing value in every later table.
+SELECT text FROM missing_text
+WHERE source_id IS NULL OR source_id IN (SELECT source_id FROM logs)
+ORDER BY text;
+
+-- name: read_cautions
+-- The live prohibitions that stand for a lack of support, rather than for a user's wish.
+SELECT feature_id FROM caution JOIN prohibitions USING (feature_id);
+
+-- name: read_first_log
+-- The log that the run began with, if it began with one.
+SELECT source_id FROM log_fit WHERE first_tick = 1;
+
+-- name: read_last_estimate
+-- The policy's estimated value after the last log.
+SELECT * FROM policy_estimates WHERE source_id = (SELECT max(source_id) FROM logs);
+
+-- name: read_last_roles
+-- The roles in the last log that was a table.
+SELECT role, value FROM log_role WHERE source_id = (SELECT max(source_id) FROM log_role);
+
+-- name: read_log_columns
+-- How a log's columns were read.
+SELECT * FROM log_column WHERE source_id = :source_id;
+
+-- name: read_log_events
+-- The logs, late actions and starts of exploring, in order.
+SELECT log_event_id, kind, subject FROM log_event ORDER BY log_event_id;
+
+-- name: read_log_notes
+-- What was remarked on while a log was read.
+SELECT * FROM log_note WHERE source_id = :source_id;
+
+-- name: read_log_roles
+-- The roles that a log's columns were given.
+SELECT * FROM log_role WHERE source_id = :source_id;
+
+-- name: read_log_tables
+-- The number and the hash of a log's rows, if it was a table of sequences.
+SELECT * FROM log_table WHERE source_id = :source_id;
+
+-- name: read_logged_values
+-- The values that the fitted rows have, unless the run has learned in an environment since.
+SELECT attribute_id, value FROM log_value
+WHERE source_id = (
+    SELECT source_id FROM logs
+    WHERE last_tick = (SELECT max(tick) FROM step WHERE tick <= (SELECT tick FROM horizon))
+)
+ORDER BY attribute_id, position;
+
+-- name: read_missing_texts
+-- The texts that a log was the first to name as missing values.
+SELECT * FROM missing_text WHERE source_id = :source_id;
+
+-- name: read_run_as_log
+-- A run's steps as a log for another. An episode that is open or was abandoned ends as truncated.
+SELECT
+    tick AS row, state_id AS state, action_id AS action, nullif(probability, 0) AS probability,
+    reward, next_state_id AS next_state,
+    iif(step.ending = 0 AND tick = first_tick + steps - 1, 2, step.ending) AS ending,
+    nullif(mask, '') AS mask, nullif(next_mask, '') AS next_mask
+FROM step JOIN episode USING (episode)
+ORDER BY tick;
+
+-- name: read_source_rows
+-- The row number of each step from tick :first to tick :last, and whether it is held out.
+SELECT row_number, held_out FROM source_row WHERE tick BETWEEN :first AND :last ORDER BY tick;
+
+-- name: read_sources
+-- The logs that the run has taken in, oldest first.
+SELECT source_id, name, sha256, content_sha256, steps, min_support, first_tick, last_tick
+FROM source JOIN log_fit USING (source_id)
+ORDER BY source_id;
+
+-- name: read_standard_errors
+-- The learner's standard error of each F value that has one.
+SELECT feature_id, action_id, standard_error FROM policy_values WHERE standard_error IS NOT NULL;
+
+-- name: read_step_numbers
+-- The steps from tick :first to tick :last. A step from an environment has no source row.
+SELECT
+    episode, state_id, action_id, probability, reward, next_state_id, ending,
+    source_row.tick IS NOT NULL AS logged, coalesce(held_out, 0) AS held_out, mask, next_mask
+FROM step LEFT JOIN source_row USING (tick)
+WHERE tick BETWEEN :first AND :last
+ORDER BY tick;
+
+-- name: read_text_attributes
+-- The attributes whose logged values are text, and so are an environment's labels, not its codes.
+SELECT DISTINCT attribute_id FROM log_value WHERE typeof(value) = 'text';
+
+-- name: read_types
+-- How the first log read each attribute's column, which is how all later rows must be read.
+SELECT name, type FROM log_column
+WHERE role = 'attribute' AND source_id = (SELECT source_id FROM log_fit WHERE first_tick = 1);
+
+-- name: summarise_last_log
+-- The last log's name and size, and how many logs there are.
+SELECT source, rows, held_out_rows, source_id FROM logs ORDER BY source_id DESC LIMIT 1;
+
+-- name: write_action_value
+-- Give an action of a log the value and the name that an environment has for it.
+UPDATE action SET value = :value, name = :name, vector = :vector WHERE action_id = :action_id;
+
+-- name: write_attribute_source
+-- Say where in an environment's observation an attribute of a log is found.
+UPDATE attribute SET path = :path, decoder = :decoder WHERE attribute_id = :attribute_id;
+
+-- name: write_environment
+-- Name the environment in which a run that began as a log goes on.
+UPDATE run SET environment = :name, environment_kwargs = :kwargs WHERE environment IS NULL;
+
+-- name: write_log_event
+-- Note something that was done between two steps, with its place among the user's steering.
+INSERT INTO log_event (tick, finished_episodes, last_steering_id, kind, subject)
+VALUES (
+    :tick, :finished_episodes, (SELECT coalesce(max(steering_id), 0) FROM steering), :kind, :subject
+);

@@ -1,2 +1,0 @@
--- A step that does not end its episode, if the run has one.
-SELECT tick FROM step WHERE ending = :open LIMIT 1;

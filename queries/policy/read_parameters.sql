@@ -1,2 +1,0 @@
--- The learner's scalars.
-SELECT name, value FROM parameters;

@@ -1,2 +1,0 @@
--- The whole Q table.
-SELECT state_id, action_id, contribution FROM q_values;

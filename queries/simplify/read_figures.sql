@@ -1,2 +1,0 @@
--- How the list compares with the policy that it was made from.
-SELECT name, value FROM simplification;

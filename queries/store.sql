@@ -1,0 +1,121 @@
+-- name: configure_writer
+-- Survive a killed process, enforce references, and keep the write-ahead log small.
+PRAGMA synchronous = NORMAL;
+PRAGMA foreign_keys = ON;
+PRAGMA cache_size = -16000;
+PRAGMA wal_autocheckpoint = 8000;
+PRAGMA journal_size_limit = 64000000;
+
+-- name: drop_old_steps
+-- Drop the steps of the episodes before the one that holds step :tick. The watermark moves first,
+-- as the triggers allow a deletion only below it.
+UPDATE run SET first_kept_tick = (
+    SELECT first_tick FROM step JOIN episode USING (episode) WHERE tick = :tick
+);
+DELETE FROM source_row WHERE tick < (SELECT first_kept_tick FROM run);
+DELETE FROM step WHERE tick < (SELECT first_kept_tick FROM run);
+SELECT first_kept_tick FROM run;
+
+-- name: find_state
+-- The id of the state with a digest, and whether retention has left it its values.
+SELECT state_id, EXISTS (SELECT 1 FROM state_value WHERE state_id = state.state_id)
+FROM state WHERE digest = ?;
+
+-- name: read_actions
+-- The actions in policy order.
+SELECT value, name, vector FROM actions JOIN action USING (action_id) ORDER BY action_id;
+
+-- name: read_attributes
+-- The attributes in state order, each with its labels as a JSON array of (code, label).
+SELECT name, kind, path, decoder, remembered, (
+    SELECT json_group_array(json_array(code, label))
+    FROM attribute_label WHERE attribute_id = attribute.attribute_id
+)
+FROM attribute ORDER BY attribute_id;
+
+-- name: read_banned
+-- The rules that may not be adopted.
+SELECT feature_id FROM feature_lives WHERE live AND role = 'ban';
+
+-- name: read_format
+-- Whose file this is, its format, and whether it holds anything.
+SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+FROM pragma_application_id, pragma_user_version;
+
+-- name: read_last_state
+-- The last state id given out.
+SELECT coalesce(max(state_id), 0) FROM state;
+
+-- name: read_position
+-- Where the run stands: its last episode, open or not, and the last ids given out.
+SELECT
+    coalesce(episode, 0), coalesce(first_tick, 1), coalesce(steps, 0), coalesce(total_reward, 0.0),
+    coalesce(ending, 1),
+    (SELECT coalesce(max(feature_id), 0) FROM feature),
+    (SELECT coalesce(max(event_id), 0) FROM feature_event)
+FROM run LEFT JOIN episode ON episode = (SELECT max(episode) FROM episode);
+
+-- name: read_retention
+-- The retention limit, and the first step that is still in the log.
+SELECT keep_steps, first_kept_tick FROM run;
+
+-- name: read_run
+-- What the run is: its learner, seed, environment and policy form.
+SELECT learner, seed, environment, environment_kwargs, combine, table_tier FROM run;
+
+-- name: read_settings
+-- The learner's settings, each as JSON.
+SELECT name, value FROM setting;
+
+-- name: read_states
+-- The values of the states whose distinct ids are in the JSON array :state_ids, in that order.
+SELECT state_value.value
+FROM json_each(:state_ids) AS wanted CROSS JOIN state_value ON state_id = wanted.value
+ORDER BY wanted.rowid, attribute_id;
+
+-- name: read_steps
+-- The logged steps from tick :first to tick :last.
+SELECT
+    tick, episode, tick - first_tick + 1, state_id, action_id, probability, reward, next_state_id,
+    step.ending, chooser, nullif(mask, ''), nullif(next_mask, '')
+FROM step JOIN episode USING (episode)
+WHERE tick BETWEEN :first AND :last ORDER BY tick;
+
+-- name: write_backup
+-- Write one snapshot of the run to the new file :path, without its free pages.
+VACUUM INTO :path;
+
+-- name: write_episode
+-- Record an episode, or bring the open one up to date.
+INSERT INTO episode VALUES (?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE
+SET steps = excluded.steps, total_reward = excluded.total_reward, ending = excluded.ending;
+
+-- name: write_retention
+-- Set the retention limit.
+UPDATE run SET keep_steps = :steps;
+
+-- name: write_run_event
+-- Note a start, a stop or another event that teaches nothing.
+INSERT INTO run_event (tick, kind, detail) VALUES (:tick, :kind, :detail);
+
+-- name: write_state_sweep
+-- Write the statement that drops the values of the states to which nothing refers. It covers every
+-- column whose name ends in state_id, and so a learner's own tables too.
+SELECT
+    'DELETE FROM state_value WHERE state_id NOT IN ('
+    || group_concat(
+        printf('SELECT "%w" FROM main."%w" WHERE "%w" NOTNULL', field.name, owner.name, field.name),
+        ' UNION ALL '
+    )
+    || ')'
+FROM main.sqlite_schema AS owner, pragma_table_info(owner.name, 'main') AS field
+WHERE owner.type = 'table' AND owner.name NOT IN ('state', 'state_value')
+    AND field.name GLOB '*state_id';
+
+-- name: copy_views
+-- The statements that make a TEMP copy of each view that has none. A copy reads TEMP views first.
+SELECT 'CREATE TEMP' || substr(sql, length('CREATE') + 1) AS statement
+FROM main.sqlite_schema
+WHERE type = 'view' AND name NOT IN (SELECT name FROM temp.sqlite_schema)
+ORDER BY rowid;

@@ -1,2 +1,0 @@
--- The learner's settings, each as JSON.
-SELECT name, value FROM setting;

@@ -1,2 +1,0 @@
--- Set the retention limit.
-UPDATE run SET keep_steps = :steps;

@@ -1,0 +1,74 @@
+"""The inspection commands on a run that was fitted from logs, steered, and then trained."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fcqldb
+from fcqldb.knowledge import verify
+from fcqldb.training.steering import steer_file
+from tests.support.audited_runs import Doors, scalar, tamper
+
+
+def door_log(seed, doors):
+    """400 decisions, in which the door that the lamp names pays if the lock is 0."""
+    draws = np.random.default_rng(seed)
+    log = pd.DataFrame(draws.integers(3, size=(400, 3)), columns=["lamp", "lock", "noise"])
+    log["door"] = draws.choice(doors, len(log))
+    log["pay"] = ((log["door"] - 10 == log["lamp"]) & (log["lock"] == 0)).astype(float)
+    return log
+
+
+@pytest.fixture
+def fitted(db):
+    with fcqldb.fit(db, door_log(0, [10, 11]), "door", "pay") as knowledge:
+        yield knowledge
+
+
+def test_a_row_of_a_log_is_explained_by_the_fitted_policy(fitted):
+    log = door_log(0, [10, 11])
+    episode = int(log["pay"].idxmax()) + 1
+    found = fitted.explain(episode=episode)
+    assert "came from a log" in found.headline
+    assert found.values.equals(fitted.action_values(log.iloc[episode - 1, :3].to_dict()))
+    assert found.values.idxmax() == found.action == log["door"][episode - 1]
+    assert found.rows["held_out_effect"].max() > 0.5
+
+
+def test_a_life_has_the_evidence_and_the_source_rows(fitted):
+    life = fitted.audit(fitted.features()["feature_id"][0])
+    counted = life.log_evidence["rows"] + life.log_evidence["held_out_rows"]
+    assert counted.tolist() == life.support["steps"].tolist()
+    assert life.steps["source_row"].notna().all()
+
+
+def test_logs_steering_new_actions_and_training_verify_in_any_mix(fitted, db):
+    steer_file(db, "ban", "noise = 1")
+    fcqldb.fit(db, door_log(1, [10, 11]), "door", "pay").close()
+    with fcqldb.Agent(db, Doors()) as agent:
+        agent.forbid(10, "lock = 2")
+        agent.learn(steps=803)
+    steer_file(db, "pin", "noise = 0")
+    fcqldb.fit(db, door_log(2, [10, 11, 12]), "door", "pay").close()
+    assert scalar(fitted, "SELECT count(DISTINCT kind) FROM log_event") == 3
+    verdict = fitted.verify()
+    assert verdict.ok, verdict
+    with (
+        fitted.as_of(400) as past,
+        fcqldb.fit(db.with_name("first.db"), door_log(0, [10, 11]), "door", "pay") as first,
+    ):
+        for seen in ({"lamp": lamp, "lock": 0, "noise": 0} for lamp in range(3)):
+            assert past.action_values(seen).equals(first.action_values(seen))
+
+
+@pytest.mark.parametrize(
+    ("script", "table"),
+    [
+        ("UPDATE log_evidence SET effect = effect + 0.1", "log_evidence"),
+        ("UPDATE f_value SET value = value + 0.1 WHERE tick = 400", "f_value"),
+        ("DELETE FROM step WHERE tick = 77", "step"),
+    ],
+)
+def test_doctored_evidence_is_caught(fitted, db, script, table):
+    tamper(db, script)
+    assert verify(db).problems["table"][0] == table

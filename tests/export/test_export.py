@@ -1,0 +1,283 @@
+"""Every export picks the action that `predict` picks."""
+
+import json
+import math
+import sqlite3
+import struct
+import subprocess
+import sys
+from contextlib import closing
+from itertools import product
+from random import Random
+
+import duckdb
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+
+import fcqldb
+from fcqldb.export import export
+from fcqldb.export.sql_text import literal
+from fcqldb.rules.conditions import Condition, conjunction
+from fcqldb.spaces.actions import Action
+from fcqldb.spaces.attributes import Attribute
+from tests.support.made_policies import made
+
+TEXTS = [
+    "it's",
+    'a "b"',
+    "<script>",
+    "[red]x[/]",
+    "=1+1",
+    "食べ物",
+    "",
+    "a|b~",
+    "x\ny",
+    "nan",
+    "A",
+    "a",
+]
+CUTS = [0.1, -2.5, 3.0, 0.30000000000000004, float(np.float32(0.1)), 1e-300, 1.2345678901234567e30]
+ATTRIBUTES = [
+    Attribute('te"xt\n--', "category"),
+    Attribute("rank", "number"),
+    Attribute("状態", "category"),
+    Attribute("chosen", "category", labels=((0, "empty"), (1, "food"), (2, "0"))),
+]
+NAMED = [[*TEXTS, None], [*CUTS, None], [0, 1, -7, 0.5, None], ["empty", "food", "0", None]]
+TYPES = ["TEXT", "DOUBLE", "DOUBLE", "INTEGER"]
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def run_sql(connect, sql, names, types, rows, table="observations"):
+    columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in zip(names, types, strict=True))
+    marks = ", ".join([f"({', '.join('?' * len(names))})"] * len(rows))
+    with closing(connect(":memory:")) as connection:
+        connection.execute(f"CREATE TABLE {quoted(table)} ({columns})")
+        cells = [cell for row in rows for cell in row]
+        connection.execute(f"INSERT INTO {quoted(table)} VALUES {marks}", cells)
+        cursor = connection.execute(sql)
+        assert [column[0] for column in cursor.description] == [*names, "action"]
+        return [row[-1] for row in cursor.fetchall()]
+
+
+def python_module(knowledge):
+    module = {}
+    exec(export(knowledge, "python"), module)
+    return module
+
+
+def action_or_none(choose, named):
+    try:
+        return choose(named)
+    except (fcqldb.Error, ValueError):
+        return None
+
+
+def assert_exports_agree(knowledge, types, rows):
+    names = [attribute.name for attribute in knowledge.run.attributes]
+    named = [dict(zip(names, row, strict=True)) for row in rows]
+    expected = [action_or_none(lambda row: knowledge.predict(row)[0], row) for row in named]
+    predict = python_module(knowledge)["predict"]
+    assert [action_or_none(predict, row) for row in named] == expected
+    sql = export(knowledge, "sql")
+    assert run_sql(sqlite3.connect, sql, names, types, rows) == expected
+    assert run_sql(duckdb.connect, sql, names, types, rows) == expected
+    return expected
+
+
+def random_rule(random):
+    conditions = []
+    for index in random.sample(range(4), random.randint(1, 2)):
+        op = random.choice(["=", "!=", "in", *["<=", ">"] * 3 * (index == 1)])
+        value = random.choice(CUTS if op in ("<=", ">") else NAMED[index])
+        members = tuple(random.sample(NAMED[index], 3))
+        conditions.append(Condition(index, op, members if op == "in" else value))
+    return conjunction(conditions)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_policies_on_edges_missing_and_unseen_values(db, seed):
+    random = Random(seed)
+    actions = [[10, 11, 12], ["o'k", "<b>", "休む"], [0.1, 2.5, -1.0]][seed % 3]
+
+    def values():
+        return [random.randint(-3, 3) * 2.0 ** random.choice([-30, 0, 0, 12]) for _ in actions]
+
+    features = [(random_rule(random), values(), random.randint(1, 2)) for _ in range(10)]
+    features += [((), values(), 2)] * (seed % 4 > 1)
+    table = {tuple(map(random.choice, NAMED)): values() for _ in range(20)}
+    edges = [math.nextafter(cut, side) for cut in CUTS for side in (-math.inf, math.inf)]
+    given = [[*NAMED[0], "new"], NAMED[1] + edges, [*NAMED[2], 9, 0.25], [0, 1, 2, 3, None]]
+    codes = {"empty": 0, "food": 1, "0": 2, None: None}
+    rows = [(*state[:3], codes[state[3]]) for state in table]
+    rows += [(*row[:1], random.choice(given[1]), *row[2:]) for row in rows]
+    rows += [tuple(map(random.choice, given)) for _ in range(120)]
+    with made(
+        db, ATTRIBUTES, actions, features, combine=("max", "sum")[seed % 2], table=table,
+        table_tier=random.randint(0, 3),
+        prohibitions=[(random_rule(random), random.randrange(3)) for _ in range(seed % 5)],
+    ) as knowledge:  # fmt: skip
+        assert_exports_agree(knowledge, TYPES, rows)
+
+
+@pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect])
+def test_every_double_is_written_exactly(connect):
+    random = Random(0)
+    doubles = [struct.unpack("d", random.randbytes(8))[0] for _ in range(150)]
+    doubles += [round(random.gauss(0, 9), random.randrange(18)) for _ in range(300)]
+    doubles = [*filter(math.isfinite, doubles), 5e-324, sys.float_info.max, 2.0**63, -(2.0**63)]
+    select = "SELECT " + ", ".join(map(literal, doubles))
+    with closing(connect(":memory:")) as connection:
+        assert list(connection.execute(select).fetchone()) == doubles
+
+
+@pytest.mark.parametrize("kind", ["BOOLEAN", "INTEGER", "DECIMAL(9, 2)", "FLOAT", "TEXT"])
+def test_a_column_may_have_any_type(db, kind):
+    attributes = [Attribute("bit", "category"), Attribute("size", "number")]
+    features = [("bit = 1 AND size > 0.5", [0, 1])]
+    with made(db, attributes, [0, 1], features) as knowledge:
+        sql = export(knowledge, "sql")
+    rows = [*product([0, 1], repeat=2), (None, 1), (1, None)]
+    for connect in (duckdb.connect, sqlite3.connect):
+        types = [kind, "INTEGER" if kind == "BOOLEAN" else kind]
+        assert run_sql(connect, sql, ["bit", "size"], types, rows) == [0, 0, 0, 1, 0, 0]
+
+
+def test_duckdb_reads_a_frame_as_predict_does(db):
+    attributes = [Attribute("kind", "category"), Attribute("size", "number")]
+    features = [("size > 0.1", [0, 1, 0]), ("kind = b", [0, 0, 0.5])]
+    frame = pd.DataFrame(
+        {"kind": pd.Categorical(["a", "b", None]), "size": np.float32([0.1, np.nan, 0.09])}
+    )
+    with made(db, attributes, [0, 1, 2], features) as knowledge, duckdb.connect() as connection:
+        connection.register("my frame", frame)
+        chosen = connection.sql(export(knowledge, "sql", "my frame")).df()["action"]
+        assert chosen.tolist() == knowledge.predict(frame)[0].tolist() == [1, 2, 0]
+        assert python_module(knowledge)["predict"]({"kind": "a", "size": np.float32(0.1)}) == 1
+
+
+def test_integers_too_large_for_a_double(db):
+    attributes = [Attribute("id", "category"), Attribute("time", "number")]
+    big = 2**60
+    features = [(f"id = {big + 1}", [0, 1, 0]), (f"time > {big + 1}", [0, 0, 2])]
+    with made(db, attributes, [0, 1, 2], features) as knowledge:
+        rows = [(big, big + 1), (big + 1, big), (0, big + 2)]
+        assert assert_exports_agree(knowledge, ["BIGINT"] * 2, rows) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("combine", ["max", "sum"])
+def test_more_features_and_actions_than_an_expression_may_be_deep(db, combine):
+    attributes = [Attribute("x", "number")]
+    features = [(f"x = {i}", [0, 0, i % 2]) for i in range(1100)]
+    with made(db, attributes, range(3), features, combine=combine) as knowledge:
+        assert assert_exports_agree(knowledge, ["INTEGER"], [(0,), (1099,)]) == [0, 2]
+    features = [("x > 0", [i % 997 for i in range(1000)]), ("x > 1", [0] * 999 + [2000])]
+    with made(db.with_name("b"), attributes, range(1000), features, combine=combine) as knowledge:
+        assert assert_exports_agree(knowledge, ["INTEGER"], [(0,), (1,), (2,)]) == [0, 996, 999]
+
+
+@pytest.mark.parametrize(
+    ("env", "learner"),
+    [("fcqldb/FoodMaze-v0", "fcql"), ("Taxi-v4", "q-learning"), ("Blackjack-v1", "q-learning")],
+)
+def test_learned_policies_and_raw_observations(db, env, learner):
+    with fcqldb.Agent(db, env, learner, **({"delay": 20} if learner == "fcql" else {})) as agent:
+        agent.learn(steps=1500)
+        states = agent.sql("SELECT * FROM state_attributes WHERE state_id <= 150")
+        frame = states.pivot(index="state_id", columns="attribute", values="value")
+        frame = frame[[attribute.name for attribute in agent.run.attributes]]
+        types = ["TEXT" if isinstance(value, str) else "INTEGER" for value in frame.iloc[0]]
+        assert len(set(assert_exports_agree(agent, types, frame.to_numpy().tolist()))) > 1
+        predict, world = python_module(agent)["predict"], gym.make(env)
+        for seed in range(30):
+            observation, info = world.reset(seed=seed)
+            mask = info.get("action_mask")
+            assert predict(observation, mask) == agent.predict(observation, action_mask=mask)[0]
+
+
+@pytest.mark.parametrize(
+    ("env", "settings"),
+    [
+        ("fcqldb/AliasedMazeA-v0", {"history": 2}),
+        ("fcqldb/AliasedMazeA-v0", {"learner": "value-split"}),
+        ("fcqldb/AliasedMazeB-v0", {"learner": "value-split", "ties": "random"}),
+        ("fcqldb/AliasedMazeB-v0", {"learner": "memory"}),
+    ],
+)
+def test_python_carries_memory(db, env, settings):
+    with fcqldb.Agent(db, env, **settings) as agent:
+        agent.learn(steps=300 if "history" in settings else 3000)
+        module, world, random = python_module(agent), gym.make(env), Random(0)
+        for seed in range(15):
+            observation, reward, memory = world.reset(seed=seed)[0], None, None
+            episode = module["Episode"]()
+            for _ in range(20):
+                action, memory = agent.predict(observation, memory, reward=reward)
+                assert episode.predict(observation, reward=reward) == action
+                assert tuple(episode.state) == memory[0][0]
+                # The world sometimes slips, so that the memory meets the unforeseen too.
+                taken = random.randrange(4) if random.random() < 0.3 else action
+                observation, reward, terminated, *_ = world.step(taken)
+                if terminated:
+                    break
+    with pytest.raises(ValueError, match="has memory"):
+        module["predict"](observation)
+
+
+def test_json_holds_the_whole_policy(db):
+    attributes = [Attribute("<script>", "category"), Attribute("n", "number")]
+    actions = [Action("[0, 1]", "left", True), Action("[1, 0]", "right", True)]
+    features = [('"<script>" IN (a, MISSING) AND n <= 0.1', [0.5, -1])]
+    extras = {"table": {("a", None): [0, 2]}, "prohibitions": [("n > 3", 1)]}
+    with made(db, attributes, actions, features, **extras) as knowledge:
+        document = json.loads(export(knowledge, "json"))
+        assert python_module(knowledge)["POLICY"] == document
+    assert document["actions"][1] == {"action": [1, 0], "name": "right"}
+    (feature,), (prohibition,) = document["features"], document["prohibitions"]
+    assert feature["conditions"] == [["<script>", "in", ["a", None]], ["n", "<=", 0.1]]
+    assert (feature["values"], prohibition["forbids"]) == ([0.5, -1], 1)
+    assert document["q_table"] == [{"state": ["a", None], "values": [0, 2]}]
+
+
+def test_the_command_prints_a_module_that_needs_no_package(db, cli, tmp_path):
+    made(db, [Attribute('"""\\', "category")], ["no", "yes"], [('"""""""\\" = 1', [0, 1])]).close()
+    (tmp_path / "policy.py").write_text(cli("export", db, "--format", "python").stdout, "utf-8")
+    script = "import policy; print(policy.predict({policy.POLICY['attributes'][0]['name']: 1}))"
+    printed = subprocess.check_output([sys.executable, "-S", "-c", script], cwd=tmp_path, text=True)
+    assert printed == "yes\n"
+
+
+def test_a_table_name_stays_a_name(db, cli):
+    made(db, [Attribute("x", "number")], [0, 1], [("x > 0", [0, 1])]).close()
+    table = 'a"; DROP TABLE a; --'
+    sql = cli("export", db, "--format", "sql", "--table", table).stdout
+    assert run_sql(sqlite3.connect, sql, ["x"], ["REAL"], [(1,)], table) == [1]
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        run_sql(sqlite3.connect, sql, ["y"], ["REAL"], [(1,)], table)
+
+
+def test_a_policy_without_rules_takes_the_first_action(db):
+    with made(db, [Attribute("x", "number")], [7, 8]) as knowledge:
+        assert assert_exports_agree(knowledge, ["REAL"], [(1,), (None,)]) == [7, 7]
+
+
+@pytest.mark.parametrize(
+    ("names", "arguments", "message"),
+    [
+        (["x", "y"], ["--format", "jsno"], "Did you mean 'json'"),
+        (["x", "y"], ["--table", ""], "empty text"),
+        (["x", "Action"], [], "--column"),
+        (["x", "X"], [], "for one column"),
+    ],
+)
+def test_refusals_name_the_cause(db, cli, names, arguments, message):
+    attributes = [Attribute(name, "number") for name in names]
+    made(db, attributes, [0, 1], [(" AND ".join(f"{n} > 0" for n in names), [0, 1])]).close()
+    result = cli("export", db, *arguments)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert message in result.stderr

@@ -1,0 +1,101 @@
+"""The evidence and the estimates, against calculations from the table itself."""
+
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import fcqldb
+from fcqldb.logs.assessing.stored import StoredSteps
+from fcqldb.rules.conditions import Condition
+from fcqldb.store.database import Database
+from fcqldb.store.writer import Store
+from tests.support.decision_logs import contents, dosing_log, rows
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    """A noisy log with each row's `held` flag, and its knowledge base."""
+    log = dosing_log(1000).assign(p=0.5)
+    log["outcome"] += np.random.default_rng(1).normal(0, 0.3, len(log))
+    path = tmp_path_factory.mktemp("evidence") / "run.db"
+    with fcqldb.fit(path, log, "dose", "outcome", propensity="p") as knowledge:
+        held = knowledge.sql("SELECT held_out FROM steps ORDER BY source_row")["held_out"] == 1
+        yield log.assign(held=held), knowledge
+
+
+def test_an_auditor_can_follow_a_rule_to_its_rows(fitted):
+    log, knowledge = fitted
+    found = knowledge.sql("SELECT * FROM evidence WHERE rule != 'TRUE' AND action = 'high'").iloc[0]
+    for_smokers = found["rule"] in ("smoker = 1", "smoker != 0")
+    matched = log[(log["smoker"] == for_smokers) & (log["dose"] == "high")]
+    query = "SELECT source_row FROM evidence_rows WHERE feature_id = ? AND action = 'high'"
+    assert [n for (n,) in rows(knowledge, query, found["feature_id"])] == list(matched.index + 1)
+
+    held = matched["outcome"][matched["held"]]
+    assert (found["rows"], found["held_out_rows"]) == (len(matched) - len(held), len(held))
+    assert found["mean_reward"] == pytest.approx(matched["outcome"][~matched["held"]].mean())
+    assert found["ci95_low"] < (-2.75 if for_smokers else 2.75) < found["ci95_high"]
+    baseline = knowledge.action_values({"weight": 75, "region": "EU", "smoker": not for_smokers})
+    effects = held - baseline["high"]
+    interval = stats.t.interval(0.95, len(held) - 1, effects.mean(), stats.sem(effects))
+    assert (found["held_out_ci95_low"], found["held_out_ci95_high"]) == pytest.approx(interval)
+
+
+def test_the_estimate_is_the_doubly_robust_mean(fitted):
+    log, knowledge = fitted
+    held = log[log["held"]]
+    values = pd.DataFrame([knowledge.action_values(row) for _, row in held.iterrows()], held.index)
+    weights = (values.idxmax(axis=1) == held["dose"]) / 0.5
+    expected = values.max(axis=1) + weights * (held["outcome"] - values.max(axis=1))
+    found = knowledge.sql("SELECT * FROM policy_estimates").iloc[0]
+    assert found["policy_value"] == pytest.approx(expected.mean())
+    assert found["logging_value"] == pytest.approx(held["outcome"].mean())
+    assert found["effective_sample_size"] == pytest.approx((weights > 0).sum())
+    assert found["ci95_low"] < 0.6 * 1.5 < found["ci95_high"]
+    assert (found["propensities"], found["verdict"]) == ("given", "better than the logging policy")
+
+
+def test_held_out_rewards_teach_nothing(db, fitted):
+    log, knowledge = fitted
+    spoiled = log.assign(outcome=log["outcome"].mask(log["held"], 50.0)).drop(columns="held")
+    with fcqldb.fit(db, spoiled, "dose", "outcome", propensity="p") as other:
+        assert contents(other)[2] == contents(knowledge)[2]
+
+
+def test_the_estimate_for_sequences_covers_the_known_value(db):
+    """Action 1 twice earns 1 at the second step: 0.9 at best, and a quarter of that at random."""
+    first, second = np.random.default_rng(0).integers(2, size=(2, 1500))
+    starts = pd.DataFrame({"s": "start", "a": first, "r": 0})
+    ends = pd.DataFrame({"s": np.where(first, "good", "bad"), "a": second, "r": first * second})
+    log = pd.concat([starts, ends]).reset_index(names="e")
+    with fcqldb.fit(db, log, "a", "r", episode="e", ends="terminated", discount=0.9) as knowledge:
+        found = knowledge.sql("SELECT * FROM policy_estimates").iloc[0]
+    assert 0.8 < found["ci95_low"] < 0.9 < found["ci95_high"] < 1
+    assert found["logging_ci95_low"] < 0.225 < found["logging_ci95_high"]
+
+
+def test_a_few_clicks_are_too_little_evidence(db):
+    random = np.random.default_rng(0)
+    log = dosing_log(3000).assign(dose=random.integers(10, size=3000))
+    log["outcome"] = random.random(3000) < 0.005
+    with fcqldb.fit(db, log, "dose", "outcome") as knowledge:
+        found = knowledge.sql("SELECT * FROM policy_estimates").iloc[0]
+    assert found["verdict"] == "too little evidence of any gain"
+    assert found["ci95_low"] < 0.005 < found["ci95_high"]
+
+
+def test_whole_columns_match_as_single_values_do(db):
+    values = [1, 2.5, 3, None]
+    log = pd.DataFrame({"x": values, "y": ["p", None, "q", "p"], "a": 0, "r": 0})
+    fcqldb.fit(db, log, "a", "r").close()
+    with closing(Database(db)) as database, database.transaction():
+        stored = StoredSteps(Store(database))
+    for attribute, column in enumerate([values, ["p", None, "q", "p"]]):
+        tests = [(op, value) for op in ("=", "!=") for value in column]
+        tests += [("in", tuple(column[:2])), ("in", tuple(column[2:]))]
+        tests += [(op, cut) for op in ("<=", ">") for cut in (1, 2.5, 2.7) if attribute == 0]
+        for condition in (Condition(attribute, *test) for test in tests):
+            assert list(stored.passing(condition)) == [condition.holds(v) for v in column]

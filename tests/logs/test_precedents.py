@@ -1,0 +1,110 @@
+"""Later tables are read as the first log was, and a grown log of sequences counts once."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fcqldb
+from fcqldb.knowledge import verify
+from fcqldb.logs import LogWarning, predict
+from tests.support.decision_logs import dosing_log, rows
+
+pytestmark = pytest.mark.filterwarnings("ignore::fcqldb.logs.LogWarning")
+
+LINKS = {"episode": "user", "order": "t", "terminated": "done"}
+STEPS = """
+    SELECT now.value, action, reward, after.value, terminated FROM steps
+    JOIN state_attributes AS now USING (state_id)
+    JOIN state_attributes AS after ON after.state_id = next_state_id ORDER BY reward
+"""
+
+
+def walks():
+    """Six users take four steps each, and every step has a reward of its own."""
+    log = pd.DataFrame([(f"u{u}", t) for u in range(6) for t in range(4)], columns=["user", "t"])
+    return log.assign(
+        s="s" + log["t"].astype(str), next_s="s" + (log["t"] + 1).astype(str),
+        a=np.random.default_rng(0).integers(2, size=24), r=np.arange(24.0), done=log["t"] == 3,
+    )  # fmt: skip
+
+
+def fit(db, log, **options):
+    with fcqldb.fit(db, log, "a", "r", **options) as knowledge:
+        return rows(knowledge, STEPS)
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+@pytest.mark.parametrize("following", [{"next_prefix": "next_"}, {"ignore": "next_s"}])
+def test_a_grown_log_of_sequences_has_each_step_once(db, tmp_path, interleaved, following):
+    log = walks().sort_values("t", kind="stable") if interleaved else walks()
+    log[:15].to_csv(tmp_path / "log.csv", index=False)
+    for part in (log[:10], tmp_path / "log.csv", log):
+        steps = fit(db, part, **LINKS, **following)
+    assert steps == fit(tmp_path / "whole.db", log, **LINKS, **following)
+    assert [step[2] for step in steps] == list(range(24))
+    assert verify(db).ok
+
+
+def test_an_episode_that_goes_on_after_its_termination_is_refused(db):
+    options = {"episode": "user", "ends": "terminated", "attributes": "s"}
+    fit(db, walks()[:10], **options)
+    with pytest.raises(fcqldb.Error, match="taken as terminated goes on"):
+        fit(db, walks(), **options)
+
+
+@pytest.mark.parametrize("repeated", [{}, {"episode": "user"}])
+def test_a_second_log_is_linked_as_the_first_was(db, tmp_path, repeated):
+    log, options = walks(), {**LINKS, "next_prefix": "next_"}
+    fit(db, log[:12], **options)
+    with pytest.raises(fcqldb.Error, match="last log was read with --episode user"):
+        fit(db, log[12:].drop(columns="user"))
+    with pytest.warns(LogWarning, match="read as the last log was: .*--order t"):
+        steps = fit(db, log[12:][::-1], **repeated)
+    assert steps == fit(tmp_path / "whole.db", log, **options)
+
+
+def test_unlinked_rows_are_not_added_to_sequences_from_elsewhere(db, tmp_path):
+    fit(tmp_path / "first.db", walks()[:12], **LINKS, next_prefix="next_")
+    fcqldb.fit(db, tmp_path / "first.db").close()
+    with pytest.raises(fcqldb.Error, match="nothing links the rows"):
+        fit(db, walks()[12:])
+
+
+def test_missing_texts_are_remembered(db):
+    log = dosing_log(200)
+    log["smoker"] = np.where(log["smoker"], "?", "no")
+    fcqldb.fit(db, log[:100], "dose", "outcome", missing="?").close()
+    with fcqldb.fit(db, log[100:], "dose", "outcome") as knowledge:
+        assert rows(knowledge, "SELECT 1 FROM state_attributes WHERE value = '?'") == []
+        answers = predict(knowledge, log)
+        with knowledge.simplify(db.with_name("short.db")) as short:
+            assert list(short.predict(log)[0]) == list(answers["action"])
+        assert list(knowledge.predict(log)[0]) == list(answers["action"])
+    assert list(answers["action"]) == list(np.where(log["smoker"] == "?", "low", "high"))
+    assert not answers["note"].astype(str).str.contains("smoker").any()
+    assert verify(db).ok
+
+
+@pytest.mark.parametrize("column", ["dose", "region"])
+def test_a_second_log_in_another_letter_case_is_refused(db, column):
+    fcqldb.fit(db, dosing_log(40), "dose", "outcome").close()
+    second = dosing_log(40, seed=1)
+    second[column] = second[column].str.upper()
+    with pytest.raises(fcqldb.Error, match=r"'(HIGH|ZÜRICH)' where .* '(high|Zürich)'"):
+        fcqldb.fit(db, second, "dose", "outcome")
+
+
+def test_a_rule_list_reports_the_action_that_it_may_not_take(db, tmp_path):
+    log = dosing_log(400).drop(columns="region")
+    log.loc[log["weight"] > 82, ["dose", "outcome"]] = "low", 0.0
+    new = pd.DataFrame({"weight": [70, 90], "smoker": False})
+    with fcqldb.fit(db, log, "dose", "outcome") as full, full.simplify(tmp_path / "s.db") as short:
+        answers = predict(short, new)
+    assert list(answers["fallback"]) == [False, True]
+    assert answers["note"][1].startswith("high is forbidden where weight > 8")
+
+
+def test_a_fit_records_its_versions(db):
+    with fcqldb.fit(db, dosing_log(20), "dose", "outcome") as knowledge:
+        ((detail,),) = rows(knowledge, "SELECT detail FROM run_event WHERE kind = 'started'")
+    assert f"numpy {np.__version__}" in detail

@@ -1,0 +1,104 @@
+"""A cell means the same to `fit`, `predict`, `explain` and the SQL export, or is refused."""
+
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import fcqldb
+from fcqldb.logs import predict
+from tests.support.decision_logs import rows
+
+GROUPS = "SELECT DISTINCT value FROM state_attributes WHERE attribute = 'g'"
+
+
+def grouped(texts, size=90):
+    """`yes` earns 1 in the first of three groups and -1 in the others. `no` earns 0."""
+    group, acted = np.arange(size) % 3, np.arange(size) % 2
+    return pd.DataFrame(
+        {
+            "g": np.array(texts, dtype=object)[group],
+            "a": np.where(acted, "yes", "no"),
+            "r": acted * np.where(group == 0, 1, -1),
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("texts", "options"),
+    [
+        (["TRUE", "FALSE", "false"], {}),
+        (["", "b", "c"], {}),
+        (["NA", "3", "7"], {}),
+        ([" a", "b", "c"], {}),
+        (["1.0", "0.0", ""], {}),
+        (["?", "b", "c"], {"missing": "?"}),
+        (["-999", "3", "7"], {"missing": "-999"}),
+        (["1.10", "1.1", "1.2"], {"categories": "g"}),
+        (["08:00", "12:00", "18:00"], {}),
+    ],
+)
+def test_text_cells_are_read_alike_everywhere(db, tmp_path, cli, texts, options):
+    log, path = grouped(texts), tmp_path / "log.csv"
+    log.to_csv(path, index=False)
+    with fcqldb.fit(db, path, "a", "r", **options) as knowledge:
+        assert list(predict(knowledge, path)["action"]) == ["yes", "no", "no"] * 30
+        sql = knowledge.export("sql", table="t")
+    for connect in (sqlite3.connect, duckdb.connect):
+        with closing(connect(":memory:")) as connection:
+            connection.execute("CREATE TABLE t (g TEXT)")
+            connection.execute("INSERT INTO t VALUES (?), (?), (?)", texts)
+            assert [row[-1] for row in connection.execute(sql).fetchall()] == ["yes", "no", "no"]
+    assert "action is yes" in cli("explain", db, f"g={texts[0].strip()}").stdout
+    assert "action is no" in cli("explain", db, f"g={texts[1]}").stdout
+
+
+def test_sql_keeps_the_empty_text_of_a_frame_apart_from_a_missing_value(db):
+    with fcqldb.fit(db, grouped([None, "", "c"]), "a", "r") as knowledge:
+        sql = knowledge.export("sql", table="t")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE t AS SELECT NULL AS g UNION ALL SELECT ''")
+        assert connection.execute(sql).fetchall() == [(None, "yes"), ("", "no")]
+
+
+def test_a_number_in_a_frame_can_be_named_as_missing(db):
+    log = grouped([-999, 3, 7]).astype({"g": float})
+    with fcqldb.fit(db, log, "a", "r", missing="-999") as knowledge:
+        assert set(rows(knowledge, GROUPS)) == {(None,), (3,), (7,)}
+
+
+@pytest.mark.parametrize("form", ["frame", "parquet", "xlsx"])
+def test_a_named_index_is_a_column_and_merged_cells_share_their_value(db, tmp_path, form):
+    log = grouped(["p", "q", "r"]).sort_values("g", kind="stable").set_index(["g", "a"])
+    data = log if form == "frame" else tmp_path / f"log.{form}"
+    if form != "frame":
+        (log.to_parquet if form == "parquet" else log.to_excel)(data)
+    with fcqldb.fit(db, data, "a", "r") as knowledge:
+        assert set(rows(knowledge, GROUPS)) == {("p",), ("q",), ("r",)}
+        assert list(predict(knowledge, data)["action"]) == ["yes"] * 30 + ["no"] * 60
+
+
+def test_a_formula_without_a_result_is_refused_unless_it_is_ignored(db, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["g", "f", "a", "r"], ["p", 1, "no", 0], ["q", "=1+1", "yes", 1]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "log.xlsx")
+    with pytest.raises(fcqldb.Error, match="row 3, column 'f' holds a formula"):
+        fcqldb.fit(db, tmp_path / "log.xlsx", "a", "r")
+    fcqldb.fit(db, tmp_path / "log.xlsx", "a", "r", ignore="f").close()
+
+
+def test_a_row_of_totals_is_refused_but_a_category_of_that_name_is_not(db, tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text(grouped(["p", "q", "r"]).to_csv(index=False) + "Total,90,12.3\n")
+    for data in (path, pd.read_csv(path)):
+        with pytest.raises(fcqldb.Error, match="column 'g': 'Total' marks a row of totals"):
+            fcqldb.fit(db, data, "a", "r")
+    with fcqldb.fit(db, grouped(["none", "partial", "total"]), "a", "r") as knowledge:
+        assert ("total",) in rows(knowledge, GROUPS)
+        with pytest.raises(fcqldb.Error, match=r"lacks the column 'g'\. It has: x\."):
+            predict(knowledge, pd.DataFrame({"x": [1]}))
