@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import jinja2
@@ -11,7 +10,8 @@ from fcqldb.errors import Error
 from fcqldb.logs.summary import sections
 from fcqldb.report.axes import Axis
 from fcqldb.simplify.summary import cost_lines, rule_lines
-from fcqldb.store.database import Database, PathLike, check_path
+from fcqldb.store.database import Database, PathLike
+from fcqldb.store.files import whole_file
 from fcqldb.terminal import plain_rows, printable
 from fcqldb.training.open_run import OpenRun
 from fcqldb.versions import __version__
@@ -27,24 +27,12 @@ Row = dict[str, Any]
 def report(knowledge: OpenRun, path: PathLike, overwrite: bool = False) -> Path:
     """Write the page, which appears whole or not at all."""
     target = Path(path)
-    check_path(target)
-    try:
-        _check_vacant(target, overwrite)
-        page = _environment().get_template("page.html").render(_contents(knowledge))
-        with TemporaryDirectory(prefix=".fcqldb-report-", dir=target.resolve().parent) as folder:
-            draft = Path(folder, "draft.html")
-            draft.write_text(page, encoding="utf-8")
-            draft.replace(target.resolve())
-    except OSError as error:
-        raise Error(f"Cannot write {target}: {error.strerror or error}.") from error
-    return target
-
-
-def _check_vacant(target: Path, overwrite: bool) -> None:
     if target.suffix.lower() not in (".html", ".htm"):
         raise Error(f"A report's name must end in .html, unlike {target}.")
-    if target.exists() and not overwrite:
-        raise Error(f"{target} exists. Choose another name, or ask to overwrite it.")
+    with whole_file(target, overwrite=overwrite) as draft:
+        page = _environment().get_template("page.html").render(_contents(knowledge))
+        draft.write_text(page, encoding="utf-8")
+    return target
 
 
 def _contents(knowledge: OpenRun) -> Row:
