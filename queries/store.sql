@@ -25,14 +25,6 @@ FROM state WHERE digest = ?;
 -- The actions in policy order.
 SELECT value, name, vector FROM actions JOIN action USING (action_id) ORDER BY action_id;
 
--- name: read_attributes
--- The attributes in state order, each with its labels as a JSON array of (code, label).
-SELECT name, kind, path, decoder, remembered, (
-    SELECT json_group_array(json_array(code, label))
-    FROM attribute_label WHERE attribute_id = attribute.attribute_id
-)
-FROM attribute ORDER BY attribute_id;
-
 -- name: read_banned
 -- The rules that may not be adopted.
 SELECT feature_id FROM feature_lives WHERE live AND role = 'ban';

@@ -92,14 +92,11 @@ class _Part:
 class Reader:
     """Turns what environments and users give into states, from the attributes alone."""
 
-    def __init__(self, attributes: Sequence[Attribute], missing: Sequence[str] = ()) -> None:
-        """`missing` are texts that stand for a missing value among named attributes."""
+    def __init__(self, attributes: Sequence[Attribute]) -> None:
         self.attributes = tuple(attributes)
         self._names = [attribute.name for attribute in attributes]
         self._raw = [Converter(attribute, decode=True) for attribute in attributes]
         self._named = [Converter(attribute, decode=False) for attribute in attributes]
-        for converter in self._named:
-            converter.take_as_missing(missing)
         self._layout = _layout(attributes)
         flat = all(attribute.path == f"[{index}]" for index, attribute in enumerate(attributes))
         self._flat_shape = (len(attributes),) if flat else None

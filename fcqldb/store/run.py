@@ -1,7 +1,8 @@
 """What a run is, as it is written once and read back, and its policy as the tables have it."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -10,6 +11,7 @@ from fcqldb.rules.conditions import Condition, Rule
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import odd_spellings
 from fcqldb.store.database import Database
 from fcqldb.store.states import QTable
 
@@ -46,23 +48,54 @@ def write_run(database: Database, run: Run) -> None:
         row = (index, attribute.name, attribute.kind, attribute.path, attribute.decoder)
         database.insert("attribute", [(*row, index >= len(run.observed))])
         database.insert("attribute_label", [(index, *label) for label in attribute.labels])
+        database.insert("attribute_reading", [(index, attribute.rule.type, attribute.rule.spaces)])
+        _add_texts(database, index, attribute.missing, attribute.spellings)
     database.insert("action", [(i, a.value, a.name, a.vector) for i, a in enumerate(run.actions)])
+
+
+def extend_read_rules(database: Database, source_id: int, missing: Sequence[str]) -> None:
+    """Once a log is fitted, add to the read rules its missing texts and its odd spellings."""
+    observed = read_run(database).observed
+    new = sorted(set(missing).difference(*(attribute.missing for attribute in observed)))
+    database.insert("missing_text", [(text, source_id) for text in new], "OR IGNORE")
+    logged = _by_attribute(database.rows("attributes/read_logged_texts"))
+    for index, attribute in enumerate(observed):
+        named = [*attribute.missing, *missing]
+        _add_texts(database, index, new, odd_spellings(logged[index], attribute.type, named))
+
+
+def _add_texts(
+    database: Database, index: int, missing: Iterable[str], spellings: Iterable[str]
+) -> None:
+    for role, texts in (("missing", missing), ("spelling", spellings)):
+        database.insert("attribute_text", [(index, role, text) for text in texts], "OR IGNORE")
+
+
+def _by_attribute(rows: Iterable[Any]) -> dict[int, list[Any]]:
+    values = defaultdict(list)
+    for row in rows:
+        values[row.attribute_id].append(row.value)
+    return values
 
 
 def read_run(database: Database) -> Run:
     """Read back what `write_run` wrote."""
-    ((learner, seed, environment, kwargs, combine, tier),) = database.rows("store/read_run")
-    settings = {name: json.loads(value) for name, value in database.rows("store/read_settings")}
+    run = database.row("store/read_run")
+    settings = {row.name: json.loads(row.value) for row in database.rows("store/read_settings")}
     observed: list[Attribute] = []
     remembered: list[Attribute] = []
-    for name, kind, path, decoder, is_remembered, labels in database.rows("store/read_attributes"):
-        attribute = Attribute(name, kind, path, decoder, tuple(map(tuple, json.loads(labels))))
-        (remembered if is_remembered else observed).append(attribute)
-    actions = [Action(v, name, bool(n)) for v, name, n in database.rows("store/read_actions")]
-    kwargs = json.loads(kwargs)
+    for row in database.rows("attributes/read_attributes"):
+        attribute = Attribute(
+            row.name, row.kind, row.path, row.decoder, tuple(map(tuple, json.loads(row.labels))),
+            row.type, tuple(json.loads(row.missing)), bool(row.spaces),
+            tuple(json.loads(row.spellings)),
+        )  # fmt: skip
+        (remembered if row.remembered else observed).append(attribute)
+    actions = [Action(a.value, a.name, bool(a.vector)) for a in database.rows("store/read_actions")]
     return Run(
-        learner, seed, environment, kwargs, combine, tier, settings, observed, remembered, actions
-    )
+        run.learner, run.seed, run.environment, json.loads(run.environment_kwargs), run.combine,
+        run.table_tier, settings, observed, remembered, actions,
+    )  # fmt: skip
 
 
 def read_rules(database: Database) -> dict[int, Rule]:

@@ -1,6 +1,7 @@
 """A run's file, open for reading, with its policy ready to act."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -32,7 +33,9 @@ class OpenRun:
         if horizon is not None:
             set_horizon(self._database, horizon)
         self.run = read_run(self._database)
-        self._reader = Reader(self.run.observed, missing_texts(self._database))
+        self._reader = Reader(
+            [replace(a, missing=tuple(missing_texts(self._database))) for a in self.run.observed]
+        )
         self._read_any: Callable[[Any, Unused | None], tuple[list[State], bool]] = (
             self._reader.read_any
         )

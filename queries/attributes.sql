@@ -1,0 +1,38 @@
+-- name: read_attributes
+-- The attributes in state order, each with its read rule. The last three columns are JSON arrays.
+SELECT
+    name, kind, path, decoder, remembered, type, spaces,
+    (
+        SELECT json_group_array(json_array(code, label))
+        FROM attribute_label WHERE attribute_id = attribute.attribute_id
+    ) AS labels,
+    (
+        SELECT json_group_array(text) FROM attribute_texts
+        WHERE attribute_id = attribute.attribute_id AND role = 'missing'
+    ) AS missing,
+    (
+        SELECT json_group_array(text) FROM attribute_texts
+        WHERE attribute_id = attribute.attribute_id AND role = 'spelling'
+    ) AS spellings
+FROM attribute JOIN attribute_reading USING (attribute_id) ORDER BY attribute_id;
+
+-- name: read_logged_texts
+-- The texts that the logs have for attributes of the types `text` and `mixed`.
+SELECT DISTINCT attribute_id, value FROM log_value JOIN attribute_reading USING (attribute_id)
+WHERE type IN ('text', 'mixed') AND typeof(value) = 'text';
+
+-- name: read_values_of_any_type
+-- The values that an attribute function has given, in rules, the Q table and the first states.
+WITH untyped AS (
+    SELECT attribute_id FROM attribute JOIN attribute_reading USING (attribute_id)
+    WHERE type = 'any' AND NOT remembered
+),
+known_states AS (
+    SELECT state_id FROM table_state UNION SELECT state_id FROM state WHERE state_id <= 100
+)
+SELECT attribute_id, value FROM untyped JOIN feature_condition USING (attribute_id)
+WHERE value NOTNULL
+UNION
+SELECT attribute_id, value
+FROM untyped CROSS JOIN known_states CROSS JOIN state_value USING (state_id, attribute_id)
+WHERE value NOTNULL;
