@@ -27,7 +27,8 @@ def _plain(cell: Any) -> Any:
     if isinstance(cell, float) and math.isinf(cell):
         return str(cell)
     # pandas turns a column of integers with gaps into floats.
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
+    is_integer = isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53
+    return int(cell) if is_integer else cell
 
 
 def table_text(frame: "pd.DataFrame") -> str:

@@ -1,7 +1,22 @@
+-- name: clear_list
+-- On a summary: list no run. The intervals are of the listed runs, and go too.
+DELETE FROM listed_run;
+
+DELETE FROM interval;
+
+-- name: count_recipes
+-- On a summary: how many of its runs the runner made.
+SELECT count(recipe) AS recipes FROM run;
+
 -- name: find_goal
 -- On a summary: the recipe of :variant, and the goal that its run of :seed has reached, if any.
-SELECT recipe, (SELECT goal FROM run WHERE variant = :variant AND seed = :seed)
-FROM run WHERE variant = :variant LIMIT 1;
+SELECT
+    (SELECT recipe FROM run WHERE variant = :variant LIMIT 1) AS recipe,
+    (SELECT goal FROM run WHERE variant = :variant AND seed = :seed) AS goal;
+
+-- name: list_curve_points
+-- On a summary: the points of each run's curves, whose means get an interval.
+SELECT * FROM run_curves;
 
 -- name: list_final_values
 -- On a summary: the values of each run whose means get an interval.
@@ -27,7 +42,8 @@ ORDER BY features.feature_id;
 
 -- name: read_final_return
 -- On a run: its mean return over the :last episodes.
-SELECT avg(total_reward) FROM (SELECT total_reward FROM episodes ORDER BY episode DESC LIMIT :last);
+SELECT avg(total_reward) AS final_return
+FROM (SELECT total_reward FROM episodes ORDER BY episode DESC LIMIT :last);
 
 -- name: read_settings
 -- On a run: all that tells it from another, but for its seed.
@@ -45,4 +61,4 @@ INSERT INTO run (
 ) VALUES (
     :variant, :seed, :file, :recipe, :goal, :episodes, :steps, :final_return, :features,
     :table_states
-);
+) RETURNING run_id;

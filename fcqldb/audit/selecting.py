@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.store.database import Database
+from fcqldb.store.connection import Connection
 
 _READS = {
     sqlite3.SQLITE_SELECT,
@@ -20,7 +20,7 @@ _READS = {
 
 
 def select(
-    database: Database, text: str, parameters: Mapping[str, Any] | Sequence[Any]
+    database: Connection, text: str, parameters: Mapping[str, Any] | Sequence[Any]
 ) -> pd.DataFrame:
     """The result of one SELECT."""
     if isinstance(parameters, Mapping):
@@ -35,6 +35,8 @@ def select(
             if "not authorized" in str(error) or "authorization denied" in str(error):
                 raise Error("Queries are read-only: give one SELECT statement.") from None
             raise
+        except OverflowError:
+            raise Error("A parameter is beyond the 64 bits of SQLite's integers.") from None
         finally:
             database.driver.set_authorizer(None)
 

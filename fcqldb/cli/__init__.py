@@ -6,7 +6,8 @@ import gc
 import os
 import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from typing import Annotated, Any
 
 import typer
@@ -15,6 +16,11 @@ from fcqldb.cli import commands
 from fcqldb.cli.output import printable
 from fcqldb.errors import Error
 from fcqldb.versions import __version__
+
+_UNEXPECTED = (
+    "Unexpected {!r:.300}. The run's file may be damaged or edited, which `fcqldb verify` checks. "
+    "If it is intact, this is a fault in fcqldb, and PYTHONDEVMODE=1 shows where it lies."
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -47,15 +53,41 @@ def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
         except BrokenPipeError:
             raise
         except (Error, OSError, UnicodeError) as error:
-            print("Error:", *map(printable, str(error).split("\n")), file=sys.stderr)
+            sys.stdout.flush()  # If it is the output that failed, `main` says so.
+            _print_error(str(error))
             raise typer.Exit(1) from None
 
     return run
 
 
+def _print_error(message: str) -> None:
+    print("Error:", *map(printable, message.split("\n")), file=sys.stderr)
+
+
 for _module in pkgutil.iter_modules(commands.__path__):
     _command = pkgutil.resolve_name(f"{commands.__name__}.{_module.name}:{_module.name}")
     app.command(_module.name)(_reporting_errors(_command))
+
+
+@contextmanager
+def _checked_output() -> Iterator[None]:
+    """Make standard output take any character, and fail if anything printed is not written.
+
+    Python's own stream ignores a short write when it is unbuffered, as under PYTHONUNBUFFERED.
+    """
+    if sys.stdout is None:
+        raise Error("Cannot write the output: standard output is closed.")
+    number, encoding = sys.stdout.fileno(), sys.stdout.encoding
+    try:
+        with (
+            open(number, "w", 1, encoding, "backslashreplace", closefd=False) as lines,
+            redirect_stdout(lines),
+        ):
+            yield
+    except BrokenPipeError:
+        sys.exit(1)  # The reader has had enough, as `head` does.
+    except OSError as error:
+        raise Error(f"Cannot write the output: {error.strerror or error}.") from error
 
 
 def main() -> None:
@@ -65,4 +97,11 @@ def main() -> None:
     # Looking for garbage among the libraries' objects is a quarter of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    app(prog_name="fcqldb")
+    try:
+        with _checked_output():
+            app(prog_name="fcqldb")
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        _print_error(str(error) if isinstance(error, Error) else _UNEXPECTED.format(error))
+        sys.exit(1)

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import re
+import sys
 from enum import StrEnum
-from types import SimpleNamespace
+from io import StringIO
 from typing import TYPE_CHECKING, Any
 
 from fcqldb.errors import Error, unknown
@@ -14,7 +16,13 @@ if TYPE_CHECKING:
 
     from fcqldb.audit.answer import Answer
 
-__all__ = ["Format", "print_answer", "print_rows", "printable", "spreadsheet_text"]
+__all__ = ["Format", "print_answer", "print_rows", "print_utf8", "printable"]
+
+_NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?|inf)")
+# Where a spreadsheet may start a formula. One that splits on semicolons or tabs does not see a
+# cell's quotes, so for it a new cell starts after each of those and after a line break.
+_FORMULA = re.compile(r'^(?= *[-=+@\t])|(?<=[;\t\n])(?=[ "]*[-=+@])')
+_BETWEEN_BREAKS = re.compile(r"(?:[^\t\r\n]|\r(?!\n))+")
 
 
 class Format(StrEnum):
@@ -25,21 +33,19 @@ class Format(StrEnum):
     JSON = "json"
 
 
-def spreadsheet_text(value: Any) -> Any:
-    """Mark with an apostrophe any text that a spreadsheet would run as a formula."""
-    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r"))
-    return f"'{value}" if is_formula else value
+def print_utf8(text: str) -> None:
+    """Print text that a program will read. It is UTF-8, whatever the console's encoding."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(f"{text}\n".encode(errors="backslashreplace"))
+    sys.stdout.flush()
 
 
 def print_rows(frame: "pd.DataFrame", form: Format = Format.TABLE) -> None:
     """Print a DataFrame to standard output."""
     if form == Format.JSON:
-        print(_json_text(frame))
+        print_utf8(_json_text(frame))
     elif form == Format.CSV:
-        rows = [list(map(str, frame.columns)), *plain_rows(frame)]
-        # The writer quotes a cell that holds a carriage return only if its own lines end with one.
-        lines = SimpleNamespace(write=lambda line: print(line.removesuffix("\r\n")))
-        csv.writer(lines).writerows(map(spreadsheet_text, row) for row in rows)
+        print_utf8(_csv_text(frame))
     else:
         print(table_text(frame))
 
@@ -55,9 +61,26 @@ def print_answer(answer: "Answer", form: Format, section: str | None) -> None:
         raise Error(f"CSV holds one table. Choose it with --section: {', '.join(tables)}.")
     elif form == Format.JSON:
         members = [f'"{name}": {_json_text(table)}' for name, table in tables.items()]
-        print("{" + ",\n".join([f'"headline": {json.dumps(answer.headline)}', *members]) + "}")
+        headline = f'"headline": {json.dumps(answer.headline)}'
+        print_utf8("{" + ",\n".join([headline, *members]) + "}")
     else:
         print(answer)
+
+
+def _csv_text(frame: "pd.DataFrame") -> str:
+    text = StringIO()
+    rows = [list(map(str, frame.columns)), *plain_rows(frame)]
+    csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
+    return text.getvalue().removesuffix("\n")
+
+
+def _csv_cell(value: Any) -> Any:
+    """Spell out control characters but tabs and line breaks, and put `'` before a formula."""
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        return value
+    if not value.isprintable():
+        value = _BETWEEN_BREAKS.sub(lambda part: printable(part[0]), value)
+    return _FORMULA.sub("'", value)
 
 
 def _json_text(frame: "pd.DataFrame") -> str:

@@ -23,7 +23,8 @@ def digest_of(knowledge: KnowledgeBase, last: int, measures: Sequence[str] = ())
     database = knowledge.database
     with database.transaction():
         totals = knowledge.summary()
-        ((totals["final_return"],),) = database.rows("experiments/read_final_return", last=last)
+        final = database.row("experiments/read_final_return", last=last)
+        totals["final_return"] = final.final_return
         totals["seed"] = knowledge.run.seed
         tables = {
             "run_setting": database.rows("experiments/read_settings"),

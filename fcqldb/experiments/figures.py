@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from fcqldb.store.files import whole_file
+
 # Okabe and Ito's colours, which stay distinct under the common forms of colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.")
@@ -47,4 +49,5 @@ def draw_curves(
     legend = figure.legend(lines, labels, loc="outside right center", frameon=False, fontsize=8)
     for text in legend.get_texts():
         text.set_parse_math(False)
-    figure.savefig(path)
+    with whole_file(path, overwrite=True) as draft:
+        figure.savefig(draft)

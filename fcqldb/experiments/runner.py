@@ -15,10 +15,11 @@ from fcqldb.errors import Error, whole_number
 from fcqldb.experiments.cluster import cluster_workers
 from fcqldb.experiments.digest import Digest
 from fcqldb.experiments.jobs import Job
-from fcqldb.experiments.summary import Summary, SummaryWriter, summary_in
+from fcqldb.experiments.summary import FILE_NAME, Summary, SummaryWriter, summary_in
 from fcqldb.experiments.workers import Workers, local_workers, processor_count
 from fcqldb.learners import checked_settings
 from fcqldb.store.database import PathLike
+from fcqldb.store.lock import writer_lock
 
 STRETCH_SECONDS = 60.0
 _SHOWN_FAILURES = 5
@@ -44,6 +45,7 @@ def run_jobs(
         raise Error(f"A stretch must last 0 seconds or more, not {stretch_seconds!r}.")
     jobs = _checked(jobs)
     folder = Path(directory).resolve()
+    _check_disposable(jobs, folder)
     failures: dict[str, list[Job]] = defaultdict(list)
     with summary_in(folder) as summary:
         waiting = _unfinished(jobs, summary, folder)
@@ -89,6 +91,15 @@ def _checked(jobs: Sequence[Job]) -> list[Job]:
         if recipes.setdefault(job.variant, job.recipe) != job.recipe:
             raise Error(f"Two different variants are named {job.variant!r}.")
     return list(checked.values())
+
+
+def _check_disposable(jobs: Sequence[Job], folder: Path) -> None:
+    """A run that is there before the summary is not the runner's, and must not be deleted."""
+    if (folder / FILE_NAME).exists():
+        return
+    for job in jobs:
+        if not job.keep and (folder / job.file).exists():
+            raise Error(f"{folder} holds {job.file}, which would not be kept: use another folder.")
 
 
 def _unfinished(jobs: Sequence[Job], summary: SummaryWriter, folder: Path) -> list[Job]:
@@ -138,8 +149,10 @@ def _progress_bar(total: int, waiting: int, shown: bool) -> Iterator[Progress]:
 
 
 def _discard(path: Path) -> None:
-    for suffix in ("-wal", "-shm", "", ".lock"):
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+    # A run that another program has begun to write stays.
+    with suppress(Error), writer_lock(path):
+        for suffix in ("-wal", "-shm", ""):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def _remove_empty_folders(jobs: Sequence[Job], folder: Path) -> None:

@@ -1,6 +1,5 @@
 """The runner's one task: a database in, a stretch of training, the database out."""
 
-import tempfile
 import threading
 from pathlib import Path
 from time import monotonic
@@ -9,6 +8,7 @@ from fcqldb.agent import Agent
 from fcqldb.errors import Error
 from fcqldb.experiments.digest import Digest, digest_of
 from fcqldb.experiments.jobs import Job
+from fcqldb.store.files import scratch_folder
 
 stopping = threading.Event()
 """Set in a worker process to end its stretch with the present episode."""
@@ -52,8 +52,8 @@ def train_copy(
     job: Job, content: bytes, seconds: float, folder: str | None = None
 ) -> tuple[bytes, Digest | Error | None]:
     """Train a stretch on this machine's own disk, and hand back the file with the outcome."""
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        path = Path(scratch, job.file.name)
+    with scratch_folder(Path(folder) if folder else None) as scratch:
+        path = scratch / job.file.name
         path.write_bytes(content)
         outcome: Digest | Error | None
         try:

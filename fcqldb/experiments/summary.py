@@ -1,19 +1,23 @@
-"""The summary of many runs, whose tables are in `queries/experiments/create_summary.sql`."""
+"""The summary of many runs, whose tables are in `schema/summary.sql`."""
 
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pandas as pd
 
+from fcqldb.audit.selecting import select
 from fcqldb.errors import Error, unknown
 from fcqldb.experiments.bootstrap import curve_intervals, final_intervals
 from fcqldb.experiments.digest import Digest
-from fcqldb.store.database import PathLike
+from fcqldb.store import journal
+from fcqldb.store.connection import Connection
+from fcqldb.store.database import PathLike, check_path
+from fcqldb.store.lock import writer_lock
 from fcqldb.store.sql import query, statements
 
 FILE_NAME = "summary.db"
@@ -21,6 +25,42 @@ AXES = ("episodes", "steps")
 _APPLICATION_ID = int.from_bytes(b"FCQS")
 _FORMAT = 1
 _RESULT_SUFFIXES = (".png", ".csv", ".md")
+
+
+class SummaryFile(Connection):
+    """One connection to a summary. A writer holds its lock until it is closed."""
+
+    kind = "a summary of runs that this release can read"
+
+    def __init__(self, path: Path, *, write: bool = False) -> None:
+        super().__init__(path, write=write)
+        check_path(path)
+        with self.explaining_errors(), ExitStack() as resources:
+            if write:
+                self._become_writer(resources)
+            else:
+                self._connect_reader(resources)
+            self.close = resources.pop_all().close
+
+    def _become_writer(self, resources: ExitStack) -> None:
+        resources.enter_context(writer_lock(self.path))
+        self._connect_writer(resources)
+        resources.callback(self._finish_writing)
+        if self._is_new:
+            script = files("fcqldb_schema").joinpath("summary.sql").read_text(encoding="utf-8")
+            with self.transaction():
+                for statement in statements(script):
+                    self._run(statement, {})
+
+    def _finish_writing(self) -> None:
+        with suppress(sqlite3.Error):
+            journal.leave_wal(self.driver)
+
+    def _check_format(self) -> None:
+        ((application, found, objects),) = self.driver.execute(query("store/read_format"))
+        self._is_new = self.write and application == objects == 0
+        if not self._is_new and (application, found) != (_APPLICATION_ID, _FORMAT):
+            raise Error(f"{self.path} is not {self.kind}.")
 
 
 class Summary:
@@ -48,44 +88,38 @@ class Summary:
 
     def sql(self, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
         """The result of one SELECT, with `?` or `:name` parameters."""
-        with _connected(self.path, "ro") as connection:
-            connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-            return _select(connection, text, parameters)
+        with closing(SummaryFile(self.path)) as database:
+            return select(database, text, parameters)
 
 
 class SummaryWriter:
     """Each change is one transaction, so a run is either wholly summarised or not at all."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, database: SummaryFile) -> None:
+        self._database = database
 
     def reached_goal(self, variant: str, seed: int, recipe: str) -> str | None:
         """The goal at which a run was last summarised. Refuses a variant that has changed."""
-        found = self._connection.execute(
-            query("experiments/find_goal"), {"variant": variant, "seed": seed}
-        ).fetchone()
-        if found is None:
-            return None
-        was, now = json.loads(found[0] or "{}"), json.loads(recipe)
+        found = self._database.row("experiments/find_goal", variant=variant, seed=seed)
+        was, now = json.loads(found.recipe or "{}"), json.loads(recipe)
         for name in was:
             if was[name] != now.get(name):
                 raise Error(
                     f"The variant {variant!r} was run here with {name} {was[name]!r:.200}, not "
                     f"{now.get(name)!r:.200}. Give it another name, or use another folder."
                 )
-        goal: str | None = found[1]
+        goal: str | None = found.goal
         return goal
 
     def list_only(self, runs: Sequence[tuple[str, int]]) -> None:
         """Make the views show these variants and seeds, in this order. Other runs are kept."""
-        with self._transaction():
-            self._connection.execute("DELETE FROM listed_run")
-            self._insert("listed_run", [(index, *run) for index, run in enumerate(runs)])
-            self._connection.execute("DELETE FROM interval")
+        with self._database.transaction():
+            self._database.rows("experiments/clear_list")
+            self._database.insert("listed_run", [(index, *run) for index, run in enumerate(runs)])
 
     def is_of_a_sweep(self) -> bool:
         """Whether the runner has written here."""
-        return bool(self._connection.execute("SELECT count(recipe) FROM run").fetchone()[0])
+        return bool(self._database.row("experiments/count_recipes").recipes)
 
     def add(
         self,
@@ -97,30 +131,18 @@ class SummaryWriter:
     ) -> None:
         """Summarise a run, in place of what was known of it."""
         row = {**digest.totals, "variant": variant, "file": file, "recipe": recipe, "goal": goal}
-        with self._transaction():
-            for statement in statements(query("experiments/write_run")):
-                run_id = self._connection.execute(statement, row).lastrowid
+        with self._database.transaction():
+            run_id = self._database.row("experiments/write_run", **row).run_id
             for table, rows in digest.tables.items():
-                self._insert(table, [(run_id, *row) for row in rows])
+                self._database.insert(table, [(run_id, *row) for row in rows])
 
     def conclude(self) -> None:
-        """Work out the intervals of the listed runs."""
-        with self._transaction():
-            finals = _select(self._connection, query("experiments/list_final_values"))
-            points = _select(self._connection, "SELECT * FROM run_curves")
-            self._connection.execute("DELETE FROM interval")
-            self._insert("interval", [*final_intervals(finals), *curve_intervals(points)])
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        self._connection.execute("BEGIN IMMEDIATE")
-        with self._connection:
-            yield
-
-    def _insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
-        if rows:
-            marks = ",".join("?" * len(rows[0]))
-            self._connection.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+        """Work out the intervals of the runs that `list_only` has listed."""
+        database = self._database
+        with database.transaction():
+            finals = final_intervals(database.frame("experiments/list_final_values"))
+            curves = curve_intervals(database.frame("experiments/list_curve_points"))
+            database.insert("interval", [*finals, *curves])
 
 
 @contextmanager
@@ -132,35 +154,7 @@ def summary_in(folder: Path) -> Iterator[SummaryWriter]:
         others = [file.name for file in folder.iterdir() if file.suffix in _RESULT_SUFFIXES]
         if others and not path.exists():
             raise Error(f"{folder} holds {min(others)}, which results might replace: use another.")
-        lock = filelock.FileLock(f"{path}.lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise Error(f"Another command is already writing results in {folder}.") from None
     except OSError as error:
         raise Error(f"Cannot use {folder} as a folder of results: {error.strerror}.") from error
-    with lock, _connected(path, "rwc") as connection:
-        yield SummaryWriter(connection)
-
-
-@contextmanager
-def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    address = f"{path.resolve().as_uri()}?mode={mode}"
-    try:
-        with closing(sqlite3.connect(address, 60, isolation_level=None, uri=True)) as connection:
-            ((application, found, objects),) = connection.execute(query("store/read_format"))
-            if objects == 0 and mode != "ro":
-                connection.executescript(query("experiments/create_summary"))
-            elif (application, found) != (_APPLICATION_ID, _FORMAT):
-                raise Error(f"{path} is not a summary of runs that this release can read.")
-            connection.execute("PRAGMA foreign_keys = ON")
-            yield connection
-    except sqlite3.Error as error:
-        raise Error(f"{path}: {error}.") from error
-
-
-def _select(
-    connection: sqlite3.Connection, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()
-) -> pd.DataFrame:
-    cursor = connection.execute(text, parameters)
-    if cursor.description is None:
-        raise Error("Queries are read-only: give one SELECT statement.")
-    return pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])
+    with closing(SummaryFile(path, write=True)) as database:
+        yield SummaryWriter(database)

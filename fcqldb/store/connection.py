@@ -1,17 +1,20 @@
 """One connection to a SQLite file: named queries, transactions, and errors in plain words."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import reduce
 from operator import iadd
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 import pandas as pd
 import sqlalchemy as sa
 
 from fcqldb.errors import Error
+from fcqldb.store import journal
 from fcqldb.store.sql import query, statements
 
 BUSY_SECONDS = 5
@@ -21,6 +24,9 @@ _VALUES_PER_INSERT = 500
 class Connection:
     """SQLAlchemy Core over one SQLite connection. `driver` is for pragmas and the hot paths."""
 
+    kind = "an fcqldb knowledge base"
+    """What the file should be, as messages name it."""
+
     def __init__(self, path: Path, *, write: bool) -> None:
         self.path = path
         self.write = write
@@ -29,9 +35,28 @@ class Connection:
         """Refuse a file that is not of the kind that this connection is for."""
         raise NotImplementedError
 
+    def _connect_reader(self, resources: ExitStack) -> None:
+        if not self.path.exists():
+            raise Error(f"{self.path} does not exist.")
+        try:
+            self._connect(resources, "mode=ro")
+        except sqlite3.OperationalError as error:
+            lacks_sidecars = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READO"))
+            if not (lacks_sidecars and journal.is_frozen(self.path.resolve())):
+                raise
+            self._connect(resources, "mode=ro&immutable=1")
+        # Python handles Ctrl-C only when it runs, so a long query must call it now and then.
+        self.driver.set_progress_handler(lambda: None, 1_000_000)
+
+    def _connect_writer(self, resources: ExitStack) -> None:
+        self._connect(resources, "mode=rwc")
+        for statement in statements(query("store/configure_writer")):
+            self.driver.execute(statement)
+        journal.enter_wal(self.driver, self.path)
+
     def _connect(self, resources: ExitStack, options: str) -> None:
         self.driver = sqlite3.connect(
-            f"{self.path.resolve().as_uri()}?{options}",
+            f"{file_uri(self.path.resolve())}?{options}",
             uri=True,
             isolation_level=None,
             timeout=BUSY_SECONDS,
@@ -53,7 +78,7 @@ class Connection:
         """Turn SQLite's and the system's errors into `Error`. `transaction` does this too."""
         try:
             yield
-        except (sqlite3.Error, sa.exc.SQLAlchemyError, pd.errors.DatabaseError) as error:
+        except (sqlite3.Error, sa.exc.SQLAlchemyError) as error:
             raise self._explained(error) from error
         except OSError as error:
             raise Error(f"{error.filename or self.path}: {error.strerror or error}.") from error
@@ -65,11 +90,11 @@ class Connection:
             error = error.__cause__
         code = getattr(error, "sqlite_errorname", "")
         if code == "SQLITE_NOTADB":
-            return Error(f"{self.path} is not an fcqldb knowledge base: it is not a SQLite file.")
+            return Error(f"{self.path} is not {self.kind}: it is not a SQLite file.")
         if code == "SQLITE_INTERRUPT":
             return KeyboardInterrupt()
         if code.startswith("SQLITE_CORRUPT"):
-            return Error(f"{self.path} is damaged or was copied in part: {error}. Use a backup.")
+            return self.damaged(error)
         if code.startswith("SQLITE_BUSY"):
             remedy = ", or go on in a copy made by `fcqldb backup`" if self.write else ""
             return Error(
@@ -79,6 +104,10 @@ class Connection:
         if self.write and code.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             return Error(f"Cannot write {self.path}: {error}. All that was committed is intact.")
         return Error(f"{self.path}: {error}.")
+
+    def damaged(self, cause: object) -> Error:
+        """The error for a file that does not hold what was written to it."""
+        return Error(f"{self.path} is damaged or was copied in part: {cause}. Use a backup.")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -113,8 +142,10 @@ class Connection:
 
     def row(self, name: str, /, **parameters: Any) -> Any:
         """The only row of a named query."""
-        (found,) = self.rows(name, **parameters)
-        return found
+        found = self.rows(name, **parameters)
+        if len(found) != 1:
+            raise self.damaged(f"the query {name} finds {len(found)} rows in place of one")
+        return found[0]
 
     def _run(self, statement: str, parameters: Mapping[str, Any]) -> list[Any]:
         result = self._connection.exec_driver_sql(statement, parameters)
@@ -128,7 +159,10 @@ class Connection:
         """The result of one SQL statement."""
         bound = dict(parameters) if isinstance(parameters, Mapping) else tuple(parameters)
         with self.transaction():
-            return pd.read_sql_query(sql, self._connection, params=bound)
+            result = self._connection.exec_driver_sql(sql, bound)
+            if not result.returns_rows:
+                raise Error("The SQL returns no table: give one SELECT statement.")
+            return _exact_frame(list(map(tuple, result.all())), list(result.keys()))
 
     def insert(self, table: str, rows: Sequence[Sequence[Any]], conflict: str = "") -> None:
         """Insert whole rows, many to a statement, which is twice as fast as one at a time."""
@@ -143,6 +177,24 @@ class Connection:
             batches: Iterator[list[Any]] = (reduce(iadd, rows[i : i + size], []) for i in starts)
             self.driver.executemany(head + ",".join([marks] * size), batches)
         self.driver.executemany(head + marks, rows[whole:])
+
+
+def file_uri(path: PurePath) -> str:
+    """An absolute path as SQLite's URI. SQLite refuses the host that `as_uri` gives a UNC path."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
+
+
+def _exact_frame(rows: list[tuple[Any, ...]], names: list[str]) -> pd.DataFrame:
+    """pandas makes floats of integers beside NULLs or floats. Undo that where it loses digits."""
+    frame = pd.DataFrame(rows, columns=names)
+    for index, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "f" and frame.iloc[:, index].abs().max() >= 2**53:
+            values = [row[index] for row in rows]
+            types = set(map(type, values))
+            if int in types:
+                frame.isetitem(index, pd.array(values, object if float in types else "Int64"))
+    return frame
 
 
 def _check_library(driver: sqlite3.Connection) -> None:

@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import bootstrap
 
 import fcqldb
-from fcqldb.experiments import Job, run_jobs
+from fcqldb.experiments import Job, Summary, run_jobs
 from fcqldb.experiments.bootstrap import mean_intervals
 from fcqldb.experiments.comparisons import summarise_files
 
@@ -82,6 +83,25 @@ def test_a_kept_summary_is_queried_read_only(cli, files, tmp_path):
     assert cli("compare", tmp_path, "--sql", "DELETE FROM run").exit_code == 1
     counted = cli("compare", tmp_path, "--sql", "SELECT count(*) AS n FROM runs", "--format", "csv")
     assert counted.stdout == "n\n4\n"
+
+
+@pytest.mark.parametrize(
+    "sql", ["CREATE TEMP TABLE t (x)", "ATTACH 'new.db' AS new", "VACUUM INTO 'new.db'", "BEGIN"]
+)
+def test_a_summary_has_the_guard_of_a_run(files, tmp_path, monkeypatch, sql):
+    monkeypatch.chdir(tmp_path)
+    summary = summarise_files(files[:1], tmp_path, 100)
+    with pytest.raises(fcqldb.Error, match=r"read-only|within a transaction"):
+        summary.sql(sql)
+    assert [path.name for path in tmp_path.iterdir()] == ["summary.db"]
+    assert len(summary.sql("SELECT * FROM runs WHERE seed = ?", [np.int64(0)])) == 1
+
+
+def test_a_released_summary_is_read_and_continued(tmp_path):
+    shutil.copy(Path(__file__).with_name("summary-0.1.sqlite"), tmp_path / "summary.db")
+    assert Summary(tmp_path).table()[["variant", "runs"]].to_numpy().tolist() == [["a", 1]]
+    summary = run_jobs([Job("b", 0, "fcql", episodes=1)], tmp_path)
+    assert summary.sql("SELECT variant FROM run")["variant"].tolist() == ["a", "b"]
 
 
 def test_a_sweeps_summary_is_not_replaced(cli, files, tmp_path):

@@ -12,6 +12,7 @@ import fcqldb
 from fcqldb.experiments import Summary, run_jobs, workers
 from fcqldb.experiments.plans import read_plan
 from fcqldb.experiments.summary import summary_in
+from tests.support.crashes import spawn
 from tests.support.sweep_checks import learned, learned_unbroken, wait_for
 
 PLAN = {"learner": "fcql", "seeds": 2, "episodes": 4, "settings": {"delay": 3}}
@@ -95,8 +96,44 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path, name):
     assert (tmp_path / name).read_text() == "my own"
 
 
+def test_a_run_that_was_there_first_is_not_discarded(tmp_path):
+    own = tmp_path / "runs/fcql/seed-0.db"
+    own.parent.mkdir(parents=True)
+    fcqldb.Agent(own, learner="fcql", delay=3).learn(episodes=1).close()
+    before = own.read_bytes()
+    for _ in range(2):
+        with pytest.raises(fcqldb.Error, match="would not be kept"):
+            run(tmp_path, keep=False)
+    assert own.read_bytes() == before
+
+
+def test_files_named_like_locks_outlive_a_sweep(tmp_path):
+    own = [tmp_path / "summary.db.lock", tmp_path / "runs/fcql/seed-0.db.lock"]
+    own[1].parent.mkdir(parents=True)
+    for path in own:
+        path.write_text("my own")
+    run(tmp_path, keep=False)
+    assert [path.read_text() for path in own] == ["my own"] * 2
+
+
+def _die_while_summarising(folder):
+    with summary_in(folder) as summary, summary._database.transaction():
+        # With a small cache, the unfinished change reaches the disk.
+        summary._database.driver.execute("PRAGMA cache_size = 1")
+        summary.list_only([("other", seed) for seed in range(20_000)])
+        os._exit(0)
+
+
+def test_a_summary_is_read_as_it_was_after_a_kill(tmp_path):
+    before = run(tmp_path).table()
+    spawn(_die_while_summarising, tmp_path).join()
+    assert Summary(tmp_path).table().equals(before)
+    assert run(tmp_path).table().equals(before)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["runs", "summary.db"]
+
+
 def test_a_folder_has_one_writer(tmp_path):
-    with summary_in(tmp_path), pytest.raises(fcqldb.Error, match="already writing"):
+    with summary_in(tmp_path), pytest.raises(fcqldb.Error, match="already has a writer"):
         run(tmp_path)
 
 

@@ -17,6 +17,8 @@ from fcqldb.training import loop
 from tests.support.crashes import check_survivor, contents, spawn, train
 from tests.support.whole_runs import STEPS, agent_of, assert_unbroken, every_learner
 
+NEWEST = max(migrations())
+
 
 def execute(path, script):
     with closing(sqlite3.connect(path)) as connection:
@@ -47,7 +49,7 @@ def half_a_copy(path):
     [
         (text_file, "not a SQLite file"),
         (foreign_database, "not an fcqldb knowledge base"),
-        (newer_format, "has format 99, and this release reads up to format 1. Upgrade"),
+        (newer_format, f"has format 99, and this release reads up to format {NEWEST}. Upgrade"),
         (half_a_copy, "is damaged"),
     ],
 )
@@ -84,14 +86,17 @@ def test_an_upgrade_is_all_or_nothing(db, monkeypatch):
     second = "CREATE TABLE later (x);\nCREATE VIEW laters AS SELECT * FROM later;\n"
     failure = "CREATE INDEX broken ON later (FAIL);"
     with monkeypatch.context() as later_release:
-        later_release.setattr(database, "migrations", lambda: migrations() | {2: second + failure})
+        later_release.setattr(
+            database, "migrations", lambda: migrations() | {NEWEST + 1: second + failure}
+        )
         with pytest.raises(fcqldb.Error, match="FAIL"):
             fcqldb.Agent(db)
     assert contents(db, "table") == before
     fcqldb.Agent(db).close()
-    monkeypatch.setattr(database, "migrations", lambda: migrations() | {2: second})
+    monkeypatch.setattr(database, "migrations", lambda: migrations() | {NEWEST + 1: second})
     train(db, "fcql", STEPS)
     assert "later" in contents(db, "table")
+    monkeypatch.undo()  # The unbroken run is shared with other tests.
     assert_unbroken(db, "fcql")
 
 

@@ -1,7 +1,6 @@
 """`fcqldb compare`."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -30,8 +29,9 @@ def compare(
     from fcqldb.experiments.comparisons import draw_comparison, summarise_files
     from fcqldb.experiments.jobs import FINAL_EPISODES
     from fcqldb.experiments.summary import FILE_NAME, Summary
+    from fcqldb.store.files import scratch_folder
 
-    with TemporaryDirectory() as scratch:
+    with scratch_folder() as scratch:
         first = paths[0].parent if paths[0].name == FILE_NAME else paths[0]
         if len(paths) == 1 and first.is_dir():
             summary = Summary(first)

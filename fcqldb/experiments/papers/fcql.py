@@ -8,6 +8,7 @@ import pandas as pd
 from fcqldb.envs.food_maze import TRUE_FEATURES
 from fcqldb.experiments import Job, Summary, run_jobs
 from fcqldb.experiments.figures import draw_curves
+from fcqldb.store.files import whole_file
 from fcqldb.store.sql import query
 
 RUNS = 5
@@ -66,7 +67,8 @@ def write_results(summary: Summary) -> dict[str, pd.DataFrame]:
     each_run = summary.frame("papers/list_fcql_runs")
     variants = summary.frame("papers/compare_fcql_variants")
     for name, table in {"figure-7": features, "runs": each_run, "variants": variants}.items():
-        table.to_csv(folder / f"{name}.csv", index=False)
+        with whole_file(folder / f"{name}.csv", overwrite=True) as draft:
+            table.to_csv(draft, index=False)
     return {
         "Figure 7. The first features that fcql constructed and kept": features[:SHOWN_FEATURES],
         "Each seed": each_run[each_run["variant"].isin(["fcql", "q-learning"])],

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fcqldb.experiments import Evaluation, Job, Summary, run_jobs
+from fcqldb.store.files import whole_file
 
 RUNS = 100
 GOAL_ONLY = {"step_reward": 0, "goal_reward": 1}
@@ -82,5 +83,6 @@ def write_results(summary: Summary) -> dict[str, pd.DataFrame]:
         columns=["variant", "paper_mean", "paper_minimum"],
     )
     table = paper.merge(summary.frame("papers/compare_value_split"))
-    table.to_csv(summary.directory / "table-1.csv", index=False)
+    with whole_file(summary.directory / "table-1.csv", overwrite=True) as draft:
+        table.to_csv(draft, index=False)
     return {"Table 1. Steps to the goal": table}

@@ -1,5 +1,4 @@
 -- The summary of many runs. The views are its public interface, and show the listed runs.
-BEGIN IMMEDIATE;
 
 PRAGMA application_id = 1178816851;  -- "FCQS"
 PRAGMA user_version = 1;
@@ -144,5 +143,3 @@ LEFT JOIN interval AS evaluated
     ON (evaluated.variant, evaluated.quantity) = (runs.variant, 'evaluated_return')
 GROUP BY runs.variant
 ORDER BY min(place);
-
-COMMIT;
