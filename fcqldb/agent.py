@@ -18,20 +18,21 @@ from fcqldb.store.database import Database, PathLike
 from fcqldb.store.run import Run, read_run
 from fcqldb.store.states import QTable
 from fcqldb.training.acting import Actor
-from fcqldb.training.evaluation import rebuilt_world
 from fcqldb.training.joining import world_for
 from fcqldb.training.loop import Callback, Loop, describe_run
+from fcqldb.training.making import (
+    Env,
+    Factory,
+    Recipe,
+    arguments,
+    make_environment,
+    recipe,
+    stored_id,
+)
 from fcqldb.training.resuming import check_same_environment, check_same_settings, check_same_spaces
 from fcqldb.training.signals import deferred_signals
 from fcqldb.training.steering import steer
-from fcqldb.training.world import (
-    DEFAULT_ENVIRONMENT,
-    AttributeFunction,
-    Env,
-    Environment,
-    make_environment,
-    recipe,
-)
+from fcqldb.training.world import DEFAULT_ENVIRONMENT, AttributeFunction, Environment
 from fcqldb.versions import versions
 
 DEFAULT_EPISODES = 2000
@@ -43,7 +44,7 @@ class Agent(KnowledgeBase):
     def __init__(
         self,
         path: PathLike,
-        env: Env | str | None = None,
+        env: Env | Factory | str | None = None,
         learner: str | None = None,
         seed: int | None = None,
         *,
@@ -61,7 +62,8 @@ class Agent(KnowledgeBase):
             stored = None if self._writer.is_new else read_run(self._writer)
             if stored is not None:
                 check_same_settings(stored, learner, seed, settings)
-            self._world, made_by = self._open_world(stored, env, env_kwargs, attributes)
+            made, made_by = self._open_environment(stored, env, env_kwargs)
+            self._world = world_for(self._writer, stored, made, attributes)
             self._made_by, new_run = made_by, None
             if stored is None:
                 new_run = self._describe(learner or DEFAULT, seed or 0, settings, made_by)
@@ -76,33 +78,32 @@ class Agent(KnowledgeBase):
             self._resources.callback(self._database.close)
             self._resources = self._resources.pop_all()
 
-    def _open_world(
-        self,
-        stored: Run | None,
-        env: Env | str | None,
-        kwargs: Mapping[str, Any] | None,
-        attributes: Sequence[str] | AttributeFunction | None,
-    ) -> tuple[Environment, tuple[str | None, dict[str, Any]]]:
-        env = env if env is not None else stored.environment if stored else DEFAULT_ENVIRONMENT
+    def _open_environment(
+        self, stored: Run | None, env: Env | Factory | str | None, kwargs: Mapping[str, Any] | None
+    ) -> tuple[Env, Recipe]:
+        """Take or make the environment, and note in `_source` how to make another."""
+        self._source: tuple[str | Factory | None, Mapping[str, Any]]
+        if isinstance(env, gym.Env):
+            if kwargs:
+                raise Error("env_kwargs goes with an id or a factory, not with an environment.")
+            self._source = recipe(env)
+            return env, recipe(env)
         if env is None:
-            raise Error("This run names no environment that can be rebuilt: give env or --env.")
+            env = DEFAULT_ENVIRONMENT if stored is None else stored_id(stored)
         if isinstance(env, str):
-            as_stored = stored.environment_kwargs if stored and env == stored.environment else {}
-            made = make_environment(env, {**as_stored, **(kwargs or {})})
-            self._resources.callback(made.close)
-            name, kwargs = recipe(made, made_from_id=True)
-            made_by = (env if name and ":" in env else name), kwargs
-        elif not isinstance(env, gym.Env):
-            raise Error(f"env must be a Gymnasium environment or its id, not {type(env).__name__}.")
-        elif kwargs:
-            raise Error("env_kwargs goes with an environment's id, not with an environment.")
-        else:
-            made, made_by = env, recipe(env)
-        return world_for(self._writer, stored, made, attributes), made_by
+            kwargs = arguments(stored, env, kwargs)
+        elif not callable(env):
+            raise Error(
+                "env must be a Gymnasium environment, its id, or a function that makes one, "
+                f"not {type(env).__name__}."
+            )
+        self._source = env, dict(kwargs or {})
+        made = make_environment(*self._source)
+        self._resources.callback(made.close)
+        name, kwargs = recipe(made, made_from_id=isinstance(env, str))
+        return made, (env if name and isinstance(env, str) and ":" in env else name, kwargs)
 
-    def _describe(
-        self, learner: str, seed: int, settings: dict[str, Any], made_by: tuple[Any, Any]
-    ) -> Run:
+    def _describe(self, learner: str, seed: int, settings: dict[str, Any], made_by: Recipe) -> Run:
         world = self._world
         if world.is_continuous and not learner_class(learner).reads_continuous:
             raise Error(
@@ -189,15 +190,20 @@ class Agent(KnowledgeBase):
 
     @contextmanager
     def _spare_world(self) -> Iterator[Environment]:
-        if self._learning or self._loop is None or self._loop.position is None:
-            # Between episodes, or about to replay one, the environment is free to borrow.
-            yield self._world
-        elif self.run.environment is None:
-            self._loop.position = None
-            yield self._world
-        else:
-            with rebuilt_world(self.run, None, None, self._world.function, self.database) as world:
-                yield world
+        """A fresh copy if there is a factory or an episode to spare, and else the agent's own."""
+        own, (source, kwargs) = self._world, self._source
+        is_busy = not self._learning and self._loop is not None and self._loop.position is not None
+        if source is not None and (is_busy or callable(source)):
+            made = make_environment(source, kwargs)
+            if made.unwrapped is not own.env.unwrapped:
+                with made:
+                    world = world_for(self.database, self.run, made, own.naming)
+                    check_same_spaces(self.run, world)
+                    yield world
+                return
+        if self._loop is not None:
+            self._loop.position = None  # An open episode will be replayed.
+        yield own
 
     @property
     def database(self) -> Database:
@@ -230,6 +236,6 @@ class Agent(KnowledgeBase):
         return [self._reader.read_named(mapping) for mapping in named], batched
 
     def close(self) -> None:
-        """Release the file and its lock, and close an environment that was made from an id."""
+        """Release the file and its lock, and close an environment that the agent made."""
         self._loop = None
         self._resources.close()

@@ -147,13 +147,6 @@ WHERE tick = (SELECT first_tick + :step - 1 FROM episode WHERE episode = :episod
 -- The columns of the replay's table :name, with their types and whether they are part of its key.
 SELECT name, type, pk > 0 FROM pragma_table_info(:name, 'replay') ORDER BY pk = 0, pk, cid;
 
--- name: list_recent_situations
--- The states and masks in which the last :window steps chose, or left a choice to be made.
-WITH recent AS MATERIALIZED (SELECT * FROM step ORDER BY tick DESC LIMIT :window)
-SELECT state_id, nullif(mask, '') FROM recent
-UNION
-SELECT next_state_id, nullif(next_mask, '') FROM recent WHERE ending != 1;
-
 -- name: list_replayed_tables
 -- The tables that a replay, attached as `replay`, must reproduce. The two left out describe the run
 -- and its starts and stops, which do not follow from the steps.
@@ -161,11 +154,6 @@ SELECT name FROM replay.sqlite_schema
 WHERE type = 'table' AND name NOT IN ('run', 'run_event')
     AND name NOT LIKE 'sqlite_%'
 ORDER BY rowid;
-
--- name: list_restrictions
--- The prohibitions and bans in force, oldest first. A ban forbids no action.
-SELECT feature_id, forbidden_action_id FROM feature_lives
-WHERE live AND role != 'value' ORDER BY feature_id;
 
 -- name: list_rule_texts
 -- The text that users read for each live feature, prohibition and ban.
@@ -261,10 +249,6 @@ WHERE life.feature_id = :feature_id;
 SELECT rank, event_rival.rule, event_rival.gain_ratio
 FROM feature_lives JOIN event_rival ON event_id = birth_event_id
 WHERE feature_id = :feature_id ORDER BY rank;
-
--- name: read_rule_text
--- The text of a feature's rule, whether it is live or not.
-SELECT rule FROM feature WHERE feature_id = :feature_id;
 
 -- name: read_rules
 -- One side's live features, with a row for each action, and its prohibitions and bans.

@@ -1,7 +1,10 @@
 """Arguments that several commands share."""
 
 import json
-from collections.abc import Iterable
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,6 +43,18 @@ def open_knowledge(database: Path, as_of: int | None = None) -> "KnowledgeBase":
         return KnowledgeBase(database)
     with KnowledgeBase(database) as present:
         return present.as_of(episode=as_of)
+
+
+@contextmanager
+def asking_for_env() -> Iterator[None]:
+    """Where a file's environment must be named to be made, give this command with `--env`."""
+    from fcqldb.training.making import UntrustedEnvironmentError
+
+    try:
+        yield
+    except UntrustedEnvironmentError as error:
+        command = shlex.join(["fcqldb", *sys.argv[1:2], "--env", error.name, *sys.argv[2:]])
+        raise Error(f"{error.reason} If you trust it, run: {command}") from None
 
 
 def id_or_rule(text: str) -> int | str:

@@ -1,10 +1,10 @@
 """Let a run that began as a log go on learning in an environment."""
 
 import json
-from typing import Any
 
 from fcqldb.training.joining import JoinedEnvironment, began_as_log
 from fcqldb.training.loop import Loop
+from fcqldb.training.making import Recipe
 from fcqldb.training.world import Environment
 
 
@@ -32,7 +32,7 @@ def join(loop: Loop, world: Environment) -> Loop:
     return loop
 
 
-def start_exploring(loop: Loop, made_by: tuple[str | None, dict[str, Any]]) -> None:
+def start_exploring(loop: Loop, made_by: Recipe) -> None:
     """Before learning in an environment, lift the caution that would keep actions untried."""
     store = loop.store
     if store.database.rows("logs/read_cautions"):

@@ -1,7 +1,6 @@
 """Draw a maze with the learned route and the look-alike cells that were told apart."""
 
 from collections import defaultdict
-from io import BytesIO
 from itertools import cycle, pairwise
 from pathlib import Path
 
@@ -13,8 +12,10 @@ from fcqldb.envs.aliased_maze import GOAL, TRAP, AliasedMaze, Cell
 from fcqldb.errors import Error
 from fcqldb.report.routes import Stop, follow_route, internal_states
 from fcqldb.store.database import PathLike
+from fcqldb.store.files import whole_file
+from fcqldb.store.run import Run
+from fcqldb.training.making import arguments, make_environment, stored_id
 from fcqldb.training.open_run import OpenRun
-from fcqldb.training.world import make_environment
 
 MAX_SIDE = 40
 MAX_ROUTES = 16
@@ -27,16 +28,17 @@ def draw_maze(
     knowledge: OpenRun,
     path: PathLike,
     *,
-    maze: AliasedMaze | None = None,
+    maze: AliasedMaze | str | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write the picture as PNG, SVG or PDF. Give `maze` if the run does not name its own."""
+    """Write the picture as PNG, SVG or PDF. `maze` is a maze or its id; by default the run's."""
     path = Path(path)
     if path.suffix[1:].lower() not in FORMATS:
         raise Error(f"The picture's name must end in .png, .svg or .pdf, and {path} does not.")
     if path.resolve() == knowledge.database.path.resolve():
         raise Error(f"{path} is the run itself; give the picture another name.")
-    maze = maze or _maze_of(knowledge)
+    if not isinstance(maze, AliasedMaze):
+        maze = _maze_of(knowledge.run, maze)
     height, width = len(maze.rows), len(maze.rows[0])
     if max(height, width) > MAX_SIDE:
         raise Error(f"A maze of more than {MAX_SIDE} rows or columns is too large to draw.")
@@ -50,26 +52,19 @@ def draw_maze(
     for (row, column), (next_row, next_column) in sorted(moves):
         style = {"arrowstyle": "-|>", "color": _ROUTE, "lw": 2, "shrinkA": 9, "shrinkB": 9}
         axes.annotate("", (next_column, next_row), (column, row), arrowprops=style)
-    picture = BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower())
-    try:
-        with path.open("wb" if overwrite else "xb") as file:
-            file.write(picture.getvalue())
-    except FileExistsError:
-        raise Error(f"{path} already exists; choose another name or ask to overwrite.") from None
-    except OSError as error:
-        raise Error(f"{path} cannot be written: {error.strerror}.") from None
+    with whole_file(path, overwrite=overwrite) as draft:
+        figure.savefig(draft)
     return path
 
 
-def _maze_of(knowledge: OpenRun) -> AliasedMaze:
-    name = knowledge.run.environment
-    if name is None:
-        raise Error("This run names no environment that can be rebuilt: give draw_maze a maze=.")
-    with make_environment(name, knowledge.run.environment_kwargs) as env:
+def _maze_of(run: Run, name: str | None) -> AliasedMaze:
+    if name is None and run.environment is None:
+        raise Error("This run names no environment that can be rebuilt: give maze= or --env.")
+    name = name or stored_id(run)
+    with make_environment(name, arguments(run, name, None)) as env:
         if isinstance(env.unwrapped, AliasedMaze):
             return env.unwrapped
-    raise Error(f"Only an aliased maze can be drawn, and this run's environment is {name}.")
+    raise Error(f"Only an aliased maze can be drawn, and {name} is not one.")
 
 
 def _title(knowledge: OpenRun, maze: AliasedMaze, routes: list[list[Stop]]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from random import Random
 from typing import Any
 
 import pandas as pd
@@ -11,11 +12,14 @@ from scipy.special import stdtrit
 from fcqldb.errors import Error, whole_number
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
+from fcqldb.training.acting import Actor
 from fcqldb.training.joining import world_for
 from fcqldb.training.loop import episode_draws
+from fcqldb.training.making import arguments, make_environment, stored_id
 from fcqldb.training.open_run import OpenRun
 from fcqldb.training.resuming import check_same_spaces
-from fcqldb.training.world import AttributeFunction, Environment, make_environment
+from fcqldb.training.snapshot import Snapshot
+from fcqldb.training.world import Environment
 
 
 @contextmanager
@@ -23,42 +27,46 @@ def rebuilt_world(
     run: Run,
     name: str | None = None,
     kwargs: Mapping[str, Any] | None = None,
-    function: AttributeFunction | None = None,
     database: Database | None = None,
 ) -> Iterator[Environment]:
     """A fresh copy of the run's environment, or another one with the same spaces.
 
     With the run's `database`, a run that began as a log is matched to the environment by names.
     """
-    name = name or run.environment
-    if name is None:
-        raise Error("This run names no environment that can be rebuilt: give one with --env.")
-    as_stored = run.environment_kwargs if name == run.environment else {}
-    with make_environment(name, {**as_stored, **(kwargs or {})}) as env:
-        world = world_for(database, run, env, function)
+    name = name or stored_id(run)
+    with make_environment(name, arguments(run, name, kwargs)) as env:
+        world = world_for(database, run, env, None)
         check_same_spaces(run, world)
         yield world
 
 
 def evaluate(
-    knowledge: OpenRun,
+    knowledge: OpenRun | Snapshot,
     world: Environment,
     episodes: int,
     deterministic: bool,
     max_steps: int | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
-    """Play a knowledge base's policy in a world, on seeds that training never uses."""
+    """Play a policy in a world, on seeds that training never uses.
+
+    The policy is read once and whole, so a writer is neither held up nor seen.
+    """
+    episodes = whole_number(episodes, "episodes", least=1)
     if max_steps is not None:
         whole_number(max_steps, "max_steps", least=1)
-    limit = max_steps or knowledge.run.settings.get("max_steps") or world.max_steps
-    seed = knowledge.run.seed if seed is None else seed
-    actor, rows = knowledge.actor, []
-    with knowledge.database.transaction():
-        for episode in range(1, whole_number(episodes, "episodes", least=1) + 1):
-            world_seed, random = episode_draws(seed, episode, "evaluate")
+    snapshot = knowledge if isinstance(knowledge, Snapshot) else Snapshot.of(knowledge)
+    run = snapshot.run
+    limit = max_steps or run.settings.get("max_steps") or world.max_steps
+    actor, rows = Actor.of(run, snapshot.policy, Random()), []
+    for episode in range(1, episodes + 1):
+        world_seed, random = episode_draws(run.seed if seed is None else seed, episode, "evaluate")
+        try:
             played = replace(actor, random=random).play(world, world_seed, deterministic, limit)
-            rows.append((episode, *played))
+        except Error as error:
+            where = f"Episode {episode} of the evaluation, step {world.steps + 1}"
+            raise Error(f"{where}: {error}") from error.__cause__
+        rows.append((episode, *played))
     frame = pd.DataFrame(rows, columns=["episode", "steps", "total_reward", "ending"])
     frame.attrs.update(summarise_returns(frame).items())
     return frame

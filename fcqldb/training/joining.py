@@ -12,8 +12,9 @@ from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
+from fcqldb.training.making import Env
 from fcqldb.training.resuming import find_action
-from fcqldb.training.world import AttributeFunction, Env, Environment
+from fcqldb.training.world import AttributeFunction, Environment
 
 Naming = Sequence[str] | AttributeFunction | None
 

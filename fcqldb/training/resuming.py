@@ -8,6 +8,7 @@ from fcqldb.learners import checked_settings
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.run import Run
+from fcqldb.training.making import Recipe, bare_id
 from fcqldb.training.world import Environment
 
 
@@ -23,12 +24,11 @@ def check_same_settings(
         _compare(name, getattr(was, name), getattr(now, name))
 
 
-def check_same_environment(stored: Run, made_by: tuple[str | None, dict[str, Any]]) -> None:
+def check_same_environment(stored: Run, made_by: Recipe) -> None:
     """Compare an environment's id and arguments with the run's, where both are known."""
     name, kwargs = made_by
     if stored.environment and name:
-        # `module:Name-v0` is the same environment as `Name-v0`.
-        _compare("environment", stored.environment.split(":")[-1], name.split(":")[-1])
+        _compare("environment", bare_id(stored.environment), bare_id(name))
         _compare("env_kwargs", stored.environment_kwargs, kwargs)
 
 

@@ -105,14 +105,17 @@ def _ban(loop: Loop, rule: Rule, evidence: Evidence) -> int:
         store.remove(feature, Evidence(reason=reason))
     store.ban(rule, evidence)
     store.flush()
-    return int(store.database.rows("audit/list_restrictions")[-1][0])
+    return int(store.database.rows("steering/list_restrictions")[-1].feature_id)
 
 
 def _forbid(loop: Loop, rule: Rule, evidence: Evidence) -> int:
     store, action = loop.store, evidence.action
     assert action is not None
+    restrictions = store.database.rows("steering/list_restrictions")
+    # A caution that says the same is no substitute, because later steps may lift it.
+    cautions = {row.feature_id for row in restrictions if row.kind == "caution"}
     for other in store.policy.prohibitions:
-        if (other.rule, other.forbids) == (rule, action):
+        if (other.rule, other.forbids) == (rule, action) and other.feature_id not in cautions:
             raise Error(f"Prohibition {other.feature_id} already says that.")
     prohibition = store.forbid(rule, action, evidence)
     _check_an_action_is_left(store)
@@ -126,32 +129,34 @@ def _check_an_action_is_left(store: Store) -> None:
         wider = (p for p in policy.prohibitions if conjunction([*region, *p.rule]) == region)
         if len({prohibition.forbids for prohibition in wider}) == len(policy.actions):
             raise Error(f"That would forbid every action where {_text(store, region)}.")
-    situations = store.database.rows("audit/list_recent_situations", window=CHECKED_STEPS)
-    states = read_states(store.database, [state_id for state_id, _ in situations])
-    for state_id, mask in situations:
+    situations = store.database.rows("steering/list_recent_situations", window=CHECKED_STEPS)
+    states = read_states(store.database, [row.state_id for row in situations])
+    for row in situations:
         try:
-            policy.allowed(states[state_id], mask)
+            policy.allowed(states[row.state_id], row.mask)
         except Error:
             raise Error(
-                f"That would leave no action in state {state_id}, which the run has met: "
-                f"{states[state_id]!r:.300}."
+                f"That would leave no action in state {row.state_id}, which the run has met: "
+                f"{states[row.state_id]!r:.300}."
             ) from None
 
 
 def _lift(store: Store, target: str | int, evidence: Evidence) -> int:
     rules = read_rules(store.database)
-    live = store.database.rows("audit/list_restrictions")
+    live = store.database.rows("steering/list_restrictions")
     if isinstance(target, str):
         rule = parse_rule(target, store.policy.attributes)
-        live = [row for row in live if rules.get(row[0], ()) == rule]
+        live = [row for row in live if rules.get(row.feature_id, ()) == rule]
     else:
-        live = [row for row in live if row[0] == whole_number(target, "An id")]
-    ids = [int(found) for found, forbids in live if evidence.action in (None, forbids)]
-    if not ids:
+        live = [row for row in live if row.feature_id == whole_number(target, "An id")]
+    live = [row for row in live if evidence.action in (None, row.action_id)]
+    if not live:
         raise Error(f"No prohibition or ban in force matches {target!r}.")
-    if len(ids) > 1:
-        raise Error(f"{target!r} matches {', '.join(map(str, ids))}. Give one of those ids.")
-    (feature_id,) = ids
+    if len(live) > 1:
+        ids = ", ".join(str(row.feature_id) for row in live)
+        meanings = "; ".join(_meaning(store, row) for row in live)
+        raise Error(f"{target!r} matches {ids}. Give one of those ids: {meanings}.")
+    feature_id = int(live[0].feature_id)
     lifted = Evidence(reason=f"lifted: {evidence.reason}" if evidence.reason else "lifted")
     prohibitions = {p.feature_id: p for p in store.policy.prohibitions}
     if feature_id in prohibitions:
@@ -162,13 +167,19 @@ def _lift(store: Store, target: str | int, evidence: Evidence) -> int:
     return feature_id
 
 
+def _meaning(store: Store, restriction: Any) -> str:
+    action = restriction.action_id
+    against = "" if action is None else f" against {store.policy.actions[action].name}"
+    return f"{restriction.feature_id} is a {restriction.kind}{against}"
+
+
 def _rule_of(store: Store, target: str | int) -> Rule:
     if not isinstance(target, str):
         feature_id = whole_number(target, "A feature id")
-        found = store.database.rows("audit/read_rule_text", feature_id=feature_id)
+        found = store.database.rows("steering/read_rule_text", feature_id=feature_id)
         if not found:
             raise Error(f"There is no feature {feature_id}.")
-        target = str(found[0][0])
+        target = str(found[0].rule)
     return parse_rule(target, store.policy.attributes)
 
 

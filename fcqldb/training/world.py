@@ -1,6 +1,5 @@
 """A Gymnasium environment, as the loop sees it: states, action indices and checked rewards."""
 
-import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
@@ -16,10 +15,10 @@ from fcqldb.spaces.observations import describe, describe_mapping
 from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run
+from fcqldb.training.making import Env
 
 DEFAULT_ENVIRONMENT = "fcqldb/FoodMaze-v0"
 
-Env = gym.Env[Any, Any]
 AttributeFunction = Callable[[Any, dict[str, Any]], Mapping[str, Any]]
 
 
@@ -44,6 +43,9 @@ class Environment:
 
     def __init__(self, env: Env, attributes: Sequence[str] | AttributeFunction | None) -> None:
         self.env = env
+        self.naming = attributes
+        self.steps = 0
+        """How many steps the present episode has taken."""
         self.actions = describe_actions(env)
         self.function = attributes if callable(attributes) else None
         if callable(attributes):
@@ -72,6 +74,7 @@ class Environment:
         return cls(env, names) if len(names) == len(world.attributes) else world
 
     def reset(self, seed: int) -> tuple[State, Mask]:
+        self.steps = 0
         try:
             answer = self.env.reset(seed=seed)
             if not isinstance(answer, tuple) or len(answer) != 2:
@@ -90,6 +93,7 @@ class Environment:
         if not -MAX_REWARD <= reward <= MAX_REWARD:
             what = "NaN" if math.isnan(reward) else reward
             raise Error(f"the reward is {what}; it must be finite and within ±{MAX_REWARD:g}.")
+        self.steps += 1
         return observed, mask, reward, bool(terminated), bool(truncated)
 
     def _read(self, raw: Any, info: dict[str, Any]) -> tuple[State, Mask]:
@@ -138,31 +142,3 @@ def _failure(error: Exception) -> Error:
     if isinstance(error, Error):
         return Error(str(error))
     return Error(f"the environment failed with {type(error).__name__}: {error}")
-
-
-def make_environment(name: str, kwargs: Mapping[str, Any]) -> Env:
-    """Build an environment from its id, which may be `module:Name-v0`."""
-    try:
-        return gym.make(name, **{"disable_env_checker": True, **kwargs})
-    except Exception as error:
-        raise Error(f"Cannot make the environment {name!r}: {error}") from error
-
-
-def recipe(env: Env, made_from_id: bool = False) -> tuple[str | None, dict[str, Any]]:
-    """The id and the arguments that rebuild an environment, or None if there are none.
-
-    Wrappers rule that out, unless it was just made from its id, so that its entry point added them.
-    """
-    spec = env.spec
-    registered = gym.registry.get(spec.id) if spec else None
-    if spec is None or registered is None:
-        return None, {}
-    defaults = {**registered.kwargs, "max_episode_steps": registered.max_episode_steps}
-    actual = {**spec.kwargs, "max_episode_steps": spec.max_episode_steps, "render_mode": None}
-    try:
-        kwargs, defaults = json.loads(json.dumps([actual, defaults], allow_nan=False))
-    except (TypeError, ValueError):
-        return None, {}
-    if not made_from_id and spec.additional_wrappers != registered.additional_wrappers:
-        return None, {}
-    return spec.id, {name: value for name, value in kwargs.items() if value != defaults.get(name)}

@@ -39,6 +39,21 @@ def test_predict_falls_back_where_the_best_action_was_never_tried(db):
         assert answers["note"][2] == "nothing like region = Mars in the log"
 
 
+def test_a_prohibition_outlives_a_caution_that_said_the_same(db, cli):
+    with fcqldb.fit(db, untried_when_heavy(), "dose", "outcome") as knowledge:
+        caution, rule = rows(knowledge, "SELECT feature_id, rule FROM cautions")[0]
+    forbid = ("steer", db, "forbid", rule, "--action", "high")
+    own = int(cli(*forbid).stdout.removeprefix("Made prohibition ").split(":")[0])
+    assert f"Prohibition {own} already says that" in cli(*forbid).stderr
+    choices = f"{caution} is a caution against high; {own} is a prohibition against high"
+    assert choices in cli("steer", db, "lift", rule).stderr
+    with fcqldb.fit(db, dosing_log(900, seed=1), "dose", "outcome") as knowledge:
+        assert rows(knowledge, "SELECT feature_id FROM prohibitions") == [(own,)]
+        assert knowledge.predict(NEW)[0][1] == "low"
+        assert cli("steer", db, "lift", rule).exit_code == 0
+    assert cli("verify", db).exit_code == 0
+
+
 def test_caution_can_be_turned_off(db):
     with fcqldb.fit(db, untried_when_heavy(), "dose", "outcome", min_support=0) as knowledge:
         assert knowledge.predict(NEW)[0][1] == "high"

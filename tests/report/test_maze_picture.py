@@ -26,7 +26,7 @@ def test_refusals(db, tmp_path):
         for name, message in (
             ("taken.png", "exists"),
             ("a.txt", "must end"),
-            ("no/a.png", "cannot be written: No such file"),
+            ("no/a.png", "folder"),
         ):
             with pytest.raises(fcqldb.Error, match=message):
                 draw_maze(agent, tmp_path / name)

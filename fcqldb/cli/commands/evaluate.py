@@ -22,16 +22,19 @@ def evaluate(
     import pandas as pd
 
     from fcqldb.training.evaluation import evaluate, rebuilt_world
+    from fcqldb.training.snapshot import Snapshot
 
     rows = []
     with (
+        options.asking_for_env(),
         options.open_knowledge(database, as_of) as knowledge,
         rebuilt_world(
             knowledge.run, env, options.assignments(env_settings), database=knowledge.database
         ) as world,
     ):
+        snapshot = Snapshot.of(knowledge)
         for policy in ("greedy", "sampled"):
-            played = evaluate(knowledge, world, episodes, policy == "greedy", max_steps, seed)
+            played = evaluate(snapshot, world, episodes, policy == "greedy", max_steps, seed)
             mean_steps = played["steps"].mean()
             rows.append({"policy": policy, **played.attrs, "mean_steps": mean_steps})
     print_rows(pd.DataFrame(rows), form)

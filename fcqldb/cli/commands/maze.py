@@ -15,11 +15,13 @@ def maze(
         Path | None, typer.Argument(metavar="[PICTURE]", help="By default, DB's name with .png.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace PICTURE.")] = False,
+    env: options.EnvironmentId = None,
     as_of: options.AsOf = None,
 ) -> None:
     """Draw an aliased maze with the learned route and the cells that were told apart."""
     from fcqldb.report.maze_picture import draw_maze
 
-    with options.open_knowledge(database, as_of) as knowledge:
-        written = draw_maze(knowledge, path or database.with_suffix(".png"), overwrite=overwrite)
+    path = path or database.with_suffix(".png")
+    with options.asking_for_env(), options.open_knowledge(database, as_of) as knowledge:
+        written = draw_maze(knowledge, path, maze=env, overwrite=overwrite)
     print(f"Wrote {printable(str(written))}.")

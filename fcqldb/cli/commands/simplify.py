@@ -37,16 +37,19 @@ def simplify(
 
     from fcqldb.simplify.summary import cost_lines, rule_lines
     from fcqldb.training.evaluation import rebuilt_world
+    from fcqldb.training.making import stored_id
 
-    with ExitStack() as resources:
+    with options.asking_for_env(), ExitStack() as resources:
         knowledge = resources.enter_context(options.open_knowledge(database, as_of))
-        world = None
+        run, world = knowledge.run, None
         if env or env_settings:
             if not rollouts:
                 raise Error("--env and --env-set are for rollouts, which --no-rollouts turns off.")
             kwargs = options.assignments(env_settings)
-            rebuilt = rebuilt_world(knowledge.run, env, kwargs, database=knowledge.database)
+            rebuilt = rebuilt_world(run, env, kwargs, database=knowledge.database)
             world = resources.enter_context(rebuilt)
+        elif rollouts and ":" in (run.environment or "") and run.observed[0].path:
+            stored_id(run)  # Refused here, the error can give the whole command.
         resources.enter_context(Console(stderr=True).status("Fitting and trying rule lists"))
         asked = {"max_rules": max_rules, "tolerance": tolerance, "rollouts": rollouts}
         with knowledge.simplify(path, world=world, episodes=episodes, **asked) as short:

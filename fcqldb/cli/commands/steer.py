@@ -28,5 +28,5 @@ def steer(
 
     feature_id = steer_file(database, verb, options.id_or_rule(rule), action, reason)
     with options.open_knowledge(database) as knowledge:
-        ((text,),) = knowledge.database.rows("audit/read_rule_text", feature_id=feature_id)
+        text = knowledge.database.row("steering/read_rule_text", feature_id=feature_id).rule
     print(f"{_DONE[verb]} {feature_id}: {printable(text)}")

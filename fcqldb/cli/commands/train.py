@@ -48,7 +48,7 @@ def train(
     chosen = options.learner_settings(settings, signature(Agent.__init__).parameters, "train")
     env_kwargs = options.assignments(env_settings)
     chosen |= {"env_kwargs": env_kwargs, "keep_steps": keep_steps}
-    with Agent(database, env, learner, seed, **chosen) as agent:
+    with options.asking_for_env(), Agent(database, env, learner, seed, **chosen) as agent:
         try:
             _learn_with_progress(agent, episodes, steps)
         except (KeyboardInterrupt, SystemExit):
