@@ -22,7 +22,9 @@ def join(loop: Loop, world: Environment) -> Loop:
             labels = [(index, *label) for label in source.labels]
             database.insert("attribute_label", labels, "OR IGNORE")
     for index, action in enumerate(world.actions):
-        if action != run.actions[index]:
+        stored = run.actions[index]
+        is_renamed = action.name not in (stored.name, str(action.value))
+        if is_renamed or repr(action.value) != repr(stored.value):  # A log's 1.0 becomes 1.
             described = {"value": action.value, "name": action.name, "vector": action.vector}
             database.rows("logs/write_action_value", action_id=index, **described)
     world.offer_all_actions()

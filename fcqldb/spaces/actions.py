@@ -2,18 +2,22 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, product
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS
-from fcqldb.spaces.adapters import checked_names, declared, known_action_names
+from fcqldb.spaces.adapters import checked_names, declared, known_action_names, layers
 
+MASK_KEY = "action_mask"
+"""Where `info`, or a Dict observation, has a mask."""
 _DIGITS = {0: "0", 1: "1"}
 
 
@@ -33,8 +37,6 @@ class Action:
 
 def describe_actions(env: Any) -> list[Action]:
     """Return every action of `env`. Vectors are listed with the last dimension varying fastest."""
-    from gymnasium import spaces  # Reading a stored run needs no Gymnasium.
-
     space = env.action_space
     values: list[int | str]
     if isinstance(space, spaces.Discrete):
@@ -63,6 +65,12 @@ def describe_actions(env: Any) -> list[Action]:
     return [Action(value, name, vector) for value, name in zip(values, names, strict=True)]
 
 
+def could_take(env: Any, stored: Sequence[Action]) -> bool:
+    """Whether a run's actions are `env`'s, as it, an inner layer or the space alone names them."""
+    bare = SimpleNamespace(action_space=env.action_space)
+    return any(describe_actions(e) == list(stored) for e in (*layers(env, "action_space"), bare))
+
+
 def read_mask(mask: Any, actions: Sequence[Action]) -> str | None:
     """Return a mask as a '1' or '0' for each action, or None if it forbids nothing.
 
@@ -79,9 +87,26 @@ def read_mask(mask: Any, actions: Sequence[Action]) -> str | None:
     return _in_listed_order(flags, actions) if "0" in flags else None
 
 
+def read_observed_mask(observation: Mapping[str, Any], actions: Sequence[Action]) -> str | None:
+    """The mask in a Dict observation. It may be shaped as a board, or be a stack of frames."""
+    mask = observation[MASK_KEY]
+    if getattr(mask, "ndim", 1) > 1 and not actions[0].vector and mask.size % len(actions) == 0:
+        mask = mask.ravel()[-len(actions) :]
+    return read_mask(mask, actions)
+
+
+def narrowed(mask: str | None, other: str | None) -> str | None:
+    """The mask that allows only what both do."""
+    return "".join(map(min, mask, other)) if mask and other else mask or other
+
+
 def _in_listed_order(flags: str, actions: Sequence[Action]) -> str:
     """A mask follows the actions' numbers, but a run begun on a log may list them otherwise."""
-    numbers = [action.value for action in actions if isinstance(action.value, int)]
+    numbers: list[Any]
+    if actions[0].vector:
+        numbers = [_components(action.value) for action in actions]
+    else:
+        numbers = [action.value for action in actions if isinstance(action.value, int)]
     rising = sorted(numbers)
     if len(numbers) != len(actions) or numbers == rising:
         return flags
@@ -111,8 +136,8 @@ def _flags(mask: Any) -> str:
 
 def _per_action(mask: Any, actions: Sequence[Action]) -> str:
     """Expand the masks of a vector's dimensions: an action needs all its components allowed."""
-    first, last = _components(actions[0].value), _components(actions[-1].value)
-    sizes = [high - low + 1 for low, high in zip(first, last, strict=True)]
+    vectors = [_components(action.value) for action in actions]
+    sizes = [high - low + 1 for low, high in zip(min(vectors), max(vectors), strict=True)]
     nested = isinstance(mask, tuple | list) and len(mask) > 0 and np.ndim(mask[0]) > 0
     if nested or getattr(mask, "ndim", 1) > 1:
         parts = [_flags(part) for part in mask]

@@ -63,19 +63,56 @@ _ACTION_NAMES = {
     "MountainCarEnv": ("push_left", "coast", "push_right"),
 }
 
+# Wrappers of Gymnasium and Stable-Baselines3 that pass observations and actions on with their
+# meaning, as long as they leave the space as it is.
+_FAITHFUL = {
+    *("Wrapper", "ObservationWrapper", "ActionWrapper", "RewardWrapper", "NormalizeReward"),
+    *("TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Autoreset", "Monitor"),
+    *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering"),
+    *("StickyAction", "RepeatAction", "FlattenObservation"),
+    *("FrameStackObservation", "TimeAwareObservation"),
+}
+_LIBRARIES = ("gymnasium.", "stable_baselines3.")
+_METHODS = {
+    "observation_space": ("observation", "step", "reset"),
+    "action_space": ("action", "step"),
+}
+"""Where a wrapper could change a meaning. The first method has no other purpose."""
+
+
+def layers(env: Any, space: str, methods: Sequence[str] = ()) -> Iterator[Any]:
+    """Unwrap `env` up to a wrapper that changes the space, or has its own of the `methods`."""
+    yield env
+    while (inner := getattr(env, "env", None)) is not None:
+        owners = [getattr(type(env), name) for name in methods if hasattr(type(env), name)]
+        is_faithful = _is_faithful(type(env)) or all(map(_is_faithful, owners))
+        if not is_faithful or getattr(inner, space, None) != getattr(env, space):
+            return
+        yield inner
+        env = inner
+
+
+def innermost(env: Any, space: str) -> Any:
+    """The last layer of `env` whose observations or actions are sure to mean what `env`'s do."""
+    *_, inner = layers(env, space, _METHODS[space])
+    return inner
+
+
+def declaring(env: Any, name: str, space: str) -> Any:
+    """The outermost layer with the attribute `name`, unless a wrapper converts its `space`."""
+    found = layers(env, space, _METHODS[space][:1])
+    return next((layer for layer in found if getattr(layer, name, None) is not None), None)
+
 
 def declared(env: Any, name: str, space: str) -> Any:
-    """Return the outermost attribute `name` that still describes `env`'s `space`, or None."""
-    for layer in _layers(env, space):
-        if (found := getattr(layer, name, None)) is not None:
-            return found
-    return None
+    """The attribute `name` that still describes `env`'s `space`, or None."""
+    return getattr(declaring(env, name, space), name, None)
 
 
 def known_fields(env: Any) -> tuple[Field, ...]:
     """Return the attributes of a toy-text or classic-control task; nothing for any other."""
-    *_, inner = _layers(env, "observation_space")
-    task = _task(inner)
+    inner = innermost(env, "observation_space")
+    task = task_of(inner)
     if task == "FrozenLakeEnv":
         return _grid(inner.ncol)
     if task == "CliffWalkingEnv":
@@ -85,8 +122,7 @@ def known_fields(env: Any) -> tuple[Field, ...]:
 
 def known_action_names(env: Any) -> tuple[str, ...]:
     """Return the action names of a toy-text or classic-control task; nothing for any other."""
-    *_, inner = _layers(env, "action_space")
-    return _ACTION_NAMES.get(_task(inner), ())
+    return _ACTION_NAMES.get(task_of(innermost(env, "action_space")), ())
 
 
 def checked_names(names: Any, count: int, what: str) -> Sequence[str]:
@@ -105,17 +141,12 @@ def checked_names(names: Any, count: int, what: str) -> Sequence[str]:
     return [str(name) for name in names]
 
 
-def _layers(env: Any, space: str) -> Iterator[Any]:
-    """Unwrap `env` until a wrapper changes the space, past which names would mislead."""
-    yield env
-    while (inner := getattr(env, "env", None)) is not None:
-        if getattr(inner, space, None) != getattr(env, space):
-            return
-        yield inner
-        env = inner
+def _is_faithful(class_or_method: Any) -> bool:
+    owner = getattr(class_or_method, "__qualname__", "").partition(".")[0]
+    return owner in _FAITHFUL and class_or_method.__module__.startswith(_LIBRARIES)
 
 
-def _task(env: Any) -> str:
+def task_of(env: Any) -> str:
     """Name Gymnasium's own class. A user's subclass may mean something else by its numbers."""
     return type(env).__name__ if type(env).__module__.startswith("gymnasium.envs.") else ""
 

@@ -1,58 +1,54 @@
 """Describe an observation space as a flat list of named attributes."""
 
 import json
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
-from itertools import islice
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
+from gymnasium import wrappers
 
 from fcqldb.errors import Error
-from fcqldb.limits import MAX_ATTRIBUTES, MAX_NESTING, MAX_VALUES
-from fcqldb.spaces.adapters import Field, checked_names, declared, known_fields
+from fcqldb.spaces.actions import MASK_KEY
+from fcqldb.spaces.adapters import checked_names, declared, innermost, known_fields, layers
 from fcqldb.spaces.attributes import Attribute, plain
+from fcqldb.spaces.leaves import Leaf, check_count, leaves_of, path_text
 from fcqldb.spaces.reader import Reader
 
-__all__ = ["Attribute", "Reader", "describe", "describe_mapping"]
+__all__ = ["Attribute", "Reader", "could_give", "describe", "describe_mapping"]
 
-_REMEDY = "pass attributes= a function from (observation, info) to named attributes"
-
-
-class _Leaf(NamedTuple):
-    """One scalar of an observation. A discrete one has its possible codes."""
-
-    path: tuple[str | int, ...]
-    codes: range | None
+_SPACE = "observation_space"
 
 
 def describe(env: Any, attributes: Sequence[str] | None = None) -> list[Attribute]:
-    """Return the attributes of `env`'s observations.
+    """Return the attributes of `env`'s observations. An action mask among them is none.
 
     Names are the first of: `attributes`, the environment's `attribute_names`, those of a known
     Gymnasium task, Dict keys joined by underscores, and x0, x1 and so on.
     """
-    leaves = list(islice(_leaves(env.observation_space, ()), MAX_ATTRIBUTES + 1))
-    _check_count(len(leaves))
-    names = declared(env, "attribute_names", "observation_space")
-    labels = declared(env, "value_names", "observation_space")
-    fields = known_fields(env) if names is None and labels is None else ()
-    if names is None and labels is None:
-        leaves = _in_key_order(leaves, attributes)
-    if fields:
-        # A task with one integer for several fields decodes each of them from it.
-        sources = leaves * len(fields) if len(leaves) == 1 else leaves
-        found = [_from_field(*pair) for pair in zip(fields, sources, strict=True)]
-    else:
-        found = _from_leaves(leaves, labels)
-    if attributes is not None:
-        names = checked_names(attributes, len(found), "attributes")
-    elif names is not None:
-        names = checked_names(names, len(found), "the environment's attribute_names")
-    else:
-        names = checked_names([each.name for each in found], len(found), "the observation's keys")
-    return [replace(each, name=name) for each, name in zip(found, names, strict=True)]
+    found = _without_mask(_described(env, attributes))
+    check_count(len(found))
+    checked_names([each.name for each in found], len(found), "the observation's keys")
+    if attributes is None and not _declares(env):
+        found.sort(key=lambda each: json.loads(each.path))  # A Dict's order must not matter.
+    return found
+
+
+def could_give(env: Any, stored: Sequence[Attribute]) -> bool:
+    """Whether a run's attributes, whatever their names and order, describe `env`'s observations.
+
+    A run keeps the description that it began with, which may be that of an inner layer or of the
+    space alone.
+    """
+
+    def outline(attributes: Sequence[Attribute]) -> object:
+        kept = _without_mask(attributes)
+        return {(a.path, a.kind, a.decoder) for a in kept}, Counter(a.labels for a in kept)
+
+    bare = SimpleNamespace(observation_space=env.observation_space)
+    return any(outline(_described(e)) == outline(stored) for e in (*layers(env, _SPACE), bare))
 
 
 def describe_mapping(mapping: Mapping[str, Any]) -> list[Attribute]:
@@ -66,7 +62,7 @@ def describe_mapping(mapping: Mapping[str, Any]) -> list[Attribute]:
             "the attributes function must return a mapping from names to values, "
             f"not a {type(mapping).__name__}"
         )
-    _check_count(len(mapping))
+    check_count(len(mapping))
     found = []
     for name in checked_names(list(mapping), len(mapping), "the attributes function"):
         plain(mapping[name], name)  # Refuses what no attribute can hold.
@@ -75,103 +71,137 @@ def describe_mapping(mapping: Mapping[str, Any]) -> list[Attribute]:
     return found
 
 
-def _in_key_order(leaves: list[_Leaf], names: Sequence[str] | None) -> list[_Leaf]:
-    """Sort a Dict's parts, so that its order cannot matter, unless `names` go by that order.
-
-    A resumed run passes the names it stored, which may be the sorted keys themselves.
-    """
-    ordered = sorted(leaves)
-    keys = [_default_name(leaf, position) for position, leaf in enumerate(ordered)]
-    return ordered if names is None or (isinstance(names, list) and names == keys) else leaves
-
-
-def _check_count(count: int) -> None:
-    if count == 0:
-        raise Error("the observation has no attributes")
-    if count > MAX_ATTRIBUTES:
-        raise Error(f"the observation has more than the limit of {MAX_ATTRIBUTES:,} attributes")
-
-
-def _leaves(space: Any, path: tuple[str | int, ...]) -> Iterator[_Leaf]:
-    from gymnasium import spaces  # Reading a stored run needs no Gymnasium.
-
-    if len(path) > MAX_NESTING:
-        raise Error(f"the observation space is nested deeper than the limit of {MAX_NESTING}")
-    if isinstance(space, spaces.Discrete):
-        yield _Leaf(path, _codes(space.start, space.n))
-    elif isinstance(space, spaces.MultiDiscrete):
-        for index in _indices(space.shape):
-            yield _Leaf((*path, *index), _codes(space.start[index], space.nvec[index]))
-    elif isinstance(space, spaces.MultiBinary | spaces.Box):
-        binary = isinstance(space, spaces.MultiBinary) or space.dtype == np.bool_
-        for index in _indices(space.shape):
-            yield _Leaf((*path, *index), range(2) if binary else None)
-    elif isinstance(space, spaces.Tuple):
-        for position, part in enumerate(space.spaces):
-            yield from _leaves(part, (*path, position))
-    elif isinstance(space, spaces.Dict):
-        for key, part in space.spaces.items():
-            if not isinstance(key, str):
-                raise Error(f"the keys of a Dict observation must be text, not {key!r}")
-            yield from _leaves(part, (*path, key))
+def _described(env: Any, given: Sequence[str] | None = None) -> list[Attribute]:
+    """The attributes with those of a mask, in the order of the space or of their names."""
+    leaves = leaves_of(env.observation_space)
+    layer = innermost(env, _SPACE)
+    if _declares(env):
+        found = _as_declared(env, leaves)
+    elif fields := known_fields(env):
+        # A task with one integer for several fields decodes each of them from it.
+        sources = leaves * len(fields) if len(leaves) == 1 else leaves
+        found = [
+            Attribute(each.name, each.kind, leaf.path, each.decoder, tuple(enumerate(each.labels)))
+            for each, leaf in zip(fields, sources, strict=True)
+        ]
+    elif _is_stack(layer) or _is_flat_stack(layer):
+        derive = _stacked if _is_stack(layer) else _flattened
+        found = derive(layer, _described(layer.env))
+        if _length(given) == len(leaves) != len(found):
+            found = _unnamed(leaves)  # They name each frame's integer, not what is decoded from it.
+        elif given is not None and _length(given) not in (len(found), len(_without_mask(found))):
+            return derive(layer, _described(layer.env, given))  # They name one frame.
     else:
+        found = _unnamed(leaves)
+    return found if given is None else _renamed(found, given, "attributes")
+
+
+def _length(names: object) -> int | None:
+    return len(names) if isinstance(names, Sized) else None
+
+
+def _declares(env: Any) -> bool:
+    return any(declared(env, x, _SPACE) is not None for x in ("attribute_names", "value_names"))
+
+
+def _without_mask(attributes: Sequence[Attribute]) -> list[Attribute]:
+    return [each for each in attributes if not each.path.startswith(f'["{MASK_KEY}"')]
+
+
+def _unnamed(leaves: Sequence[Leaf]) -> list[Attribute]:
+    kinds = ["number" if leaf.codes is None else "category" for leaf in leaves]
+    return [
+        Attribute(_key_name(leaf.path) or f"x{position}", kind, leaf.path)
+        for position, (leaf, kind) in enumerate(zip(leaves, kinds, strict=True))
+    ]
+
+
+def _key_name(path: str) -> str | None:
+    """The name that a Dict's keys give."""
+    keys = json.loads(path)
+    if not any(isinstance(key, str) for key in keys):
+        return None
+    return ("" if isinstance(keys[0], str) else "x") + "_".join(map(str, keys))
+
+
+def _renamed(found: list[Attribute], names: Any, whose: str) -> list[Attribute]:
+    """Give a name that is a Dict's key to that key, and the others in order. A mask needs none."""
+    named = found if _length(names) == len(found) else _without_mask(found)
+    names = checked_names(names, len(named), whose)
+    under: dict[str | int | None, list[Attribute]] = defaultdict(list)
+    for each in named:
+        for key in {_key_name(each.path), *json.loads(each.path)}:
+            under[key].append(each)
+    claims = {under[name][0]: name for name in names if len(under[name]) == 1}
+    owners = {name: each for each, name in claims.items()}
+    others = (each for each in named if each not in claims)
+    renamed = [replace(owners.get(name) or next(others), name=name) for name in names]
+    paths = {each.path for each in named}
+    return renamed + [each for each in found if each.path not in paths]
+
+
+def _as_declared(env: Any, leaves: Sequence[Leaf]) -> list[Attribute]:
+    found = _unnamed(leaves)
+    if (names := declared(env, "attribute_names", _SPACE)) is not None:
+        found = _renamed(found, names, "the environment's attribute_names")
+    if (value_names := declared(env, "value_names", _SPACE)) is None:
+        return found
+    count = len(_without_mask(found))
+    if not isinstance(value_names, Sequence) or len(value_names) not in (count, len(found)):
         raise Error(
-            f"{type(space).__name__} observations are not supported: use Discrete, "
-            f"MultiDiscrete, MultiBinary, Box, Tuple or Dict, or {_REMEDY}"
-        )
-
-
-def _indices(shape: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
-    if math.prod(shape) > MAX_ATTRIBUTES:
-        raise Error(
-            f"an observation of shape {shape} has more than the limit of {MAX_ATTRIBUTES:,} "
-            f"attributes; for an image or any large array, {_REMEDY}"
-        )
-    return np.ndindex(shape)
-
-
-def _codes(start: Any, count: Any) -> range:
-    if count > MAX_VALUES:
-        raise Error(
-            f"a discrete observation has {count:,} values, more than the limit of "
-            f"{MAX_VALUES:,}; to split it into parts, {_REMEDY}"
-        )
-    return range(int(start), int(start) + int(count))
-
-
-def _from_field(field: Field, leaf: _Leaf) -> Attribute:
-    labels = tuple(enumerate(field.labels))
-    return Attribute(field.name, field.kind, _path_text(leaf), field.decoder, labels)
-
-
-def _from_leaves(leaves: list[_Leaf], value_names: Any) -> list[Attribute]:
-    if value_names is None:
-        value_names = [None] * len(leaves)
-    if not isinstance(value_names, Sequence) or len(value_names) != len(leaves):
-        raise Error(
-            f"the environment's value_names must be a list of {len(leaves)} entries: "
+            f"the environment's value_names must be a list of {count} entries: "
             "for each attribute, its labels or None"
         )
-    found = []
-    for position, (leaf, names) in enumerate(zip(leaves, value_names, strict=True)):
-        labels: tuple[tuple[int, str], ...] = ()
-        if names is not None:
+    codes = {leaf.path: leaf.codes for leaf in leaves}
+    listed = found if len(value_names) == len(found) else _without_mask(found)
+    labels = {}
+    for position, (each, texts) in enumerate(zip(listed, value_names, strict=True)):
+        if texts is not None:
             whose = f"the environment's value_names[{position}]"
-            if leaf.codes is None:
+            if (own := codes[each.path]) is None:
                 raise Error(f"{whose} must be None: only discrete attributes have labels")
-            names = checked_names(names, len(leaf.codes), whose)
-            labels = tuple(zip(leaf.codes, names, strict=True))
-        kind = "number" if leaf.codes is None else "category"
-        found.append(Attribute(_default_name(leaf, position), kind, _path_text(leaf), "", labels))
+            labels[each.path] = tuple(zip(own, checked_names(texts, len(own), whose), strict=True))
+    return [replace(each, labels=labels.get(each.path, ())) for each in found]
+
+
+def _is_stack(layer: Any) -> bool:
+    return type(layer) is wrappers.FrameStackObservation
+
+
+def _is_flat_stack(layer: Any) -> bool:
+    return type(layer) is wrappers.FlattenObservation and _is_stack(innermost(layer.env, _SPACE))
+
+
+def _stacked(stack: Any, frame: list[Attribute]) -> list[Attribute]:
+    """Each attribute for each frame: `speed` in the newest, `speed_1_ago` in the one before."""
+    at, found = _by_path(frame), []
+    for leaf in leaves_of(stack.observation_space):
+        age = stack.stack_size - 1 - leaf.place[0]
+        for each in at[path_text((*leaf.keys, *leaf.place[1:]))]:
+            name = f"{each.name}_{age}_ago" if age else each.name
+            found.append(replace(each, name=name, path=leaf.path))
     return found
 
 
-def _default_name(leaf: _Leaf, position: int) -> str:
-    if not any(isinstance(key, str) for key in leaf.path):
-        return f"x{position}"
-    joined = "_".join(map(str, leaf.path))
-    return joined if isinstance(leaf.path[0], str) else f"x{joined}"
+def _flattened(flat: Any, stacked: list[Attribute]) -> list[Attribute]:
+    """The same attributes in one array, in which a Discrete part has a flag for each value."""
+    at, found, position = _by_path(stacked), [], 0
+    for leaf in leaves_of(flat.env.observation_space):
+        if leaf.form != "code":
+            found += [replace(each, path=f"[{position}]") for each in at[leaf.path]]
+            position += 1
+            continue
+        first = at[leaf.path][0]
+        for code in range(leaf.low, leaf.high + 1):
+            name = f"{first.name}_is_{dict(first.labels).get(code, code)}"
+            name = f"x{position}" if first.decoder else name
+            found.append(Attribute(name, "category", f"[{position}]"))
+            position += 1
+    return found
 
 
-def _path_text(leaf: _Leaf) -> str:
-    return json.dumps(leaf.path, separators=(",", ":"), ensure_ascii=False)
+def _by_path(attributes: Sequence[Attribute]) -> dict[str, list[Attribute]]:
+    at = defaultdict(list)
+    for each in attributes:
+        at[each.path].append(each)
+    return at

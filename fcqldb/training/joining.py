@@ -6,17 +6,14 @@ from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.rules.policy import Mask
-from fcqldb.spaces.actions import read_mask
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.observations import could_give
 from fcqldb.spaces.reader import Reader
-from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
 from fcqldb.training.making import Env
 from fcqldb.training.resuming import find_action
-from fcqldb.training.world import AttributeFunction, Environment
-
-Naming = Sequence[str] | AttributeFunction | None
+from fcqldb.training.world import Environment, Naming
 
 
 def began_as_log(database: Database) -> bool:
@@ -29,8 +26,8 @@ def world_for(
 ) -> Environment:
     """Wrap an environment so that it gives a run's own attributes and takes its actions."""
     if database is None or stored is None or not began_as_log(database):
-        return Environment.matching(env, attributes, stored)
-    textual = {index for (index,) in database.rows("logs/read_text_attributes")}
+        return Environment(env, attributes, stored)
+    textual = {row.attribute_id for row in database.rows("logs/read_text_attributes")}
     return JoinedEnvironment(env, attributes, stored, textual)
 
 
@@ -41,7 +38,10 @@ class JoinedEnvironment(Environment):
 
     def __init__(self, env: Env, attributes: Naming, stored: Run, textual: set[int]) -> None:
         super().__init__(env, attributes)
-        own, self._own_function, self._own_actions = self.attributes, self.function, self.actions
+        own, self._own_function = list(self.attributes), self.function
+        lacks_names = {each.name for each in stored.observed} - {each.name for each in own}
+        if attributes is None and lacks_names and could_give(env, stored.observed):
+            own = list(stored.observed)
         places = [_place(attribute, own) for attribute in stored.observed]
         for index, (place, attribute) in enumerate(zip(places, stored.observed, strict=True)):
             if index not in textual and not attribute.labels:
@@ -82,10 +82,9 @@ class JoinedEnvironment(Environment):
         observed = self._own_reader.read(raw)
         return {name: observed[place] for name, place in self._places.items()}
 
-    def _read(self, raw: Any, info: dict[str, Any]) -> tuple[State, Mask]:
-        mask = read_mask(info.get("action_mask"), self._own_actions) if info else None
-        mask = mask and "".join(mask[index] for index in self._order)
-        return self.reader.read_named(self._named(raw, info)), mask
+    def _mask(self, raw: Any, info: dict[str, Any], terminated: bool) -> Mask:
+        mask = super()._mask(raw, info, terminated)
+        return mask and "".join(mask[index] for index in self._order)
 
 
 def _place(attribute: Attribute, own: Sequence[Attribute]) -> int:

@@ -10,16 +10,29 @@ import numpy as np
 from fcqldb.errors import Error
 from fcqldb.limits import DEFAULT_EPISODE_STEPS, MAX_REWARD
 from fcqldb.rules.policy import Mask
-from fcqldb.spaces.actions import describe_actions, read_mask
-from fcqldb.spaces.observations import describe, describe_mapping
+from fcqldb.spaces.actions import (
+    MASK_KEY,
+    could_take,
+    describe_actions,
+    narrowed,
+    read_mask,
+    read_observed_mask,
+)
+from fcqldb.spaces.adapters import declaring
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.bounds import Bounds
+from fcqldb.spaces.leaves import leaves_of
+from fcqldb.spaces.observations import could_give, describe, describe_mapping
 from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run
 from fcqldb.training.making import Env
 
 DEFAULT_ENVIRONMENT = "fcqldb/FoodMaze-v0"
+_SCALARS = (float, int, np.generic)
 
 AttributeFunction = Callable[[Any, dict[str, Any]], Mapping[str, Any]]
+Naming = Sequence[str] | AttributeFunction | None
 
 
 class World(Protocol):
@@ -41,12 +54,15 @@ class Environment:
     is_matched = False
     """Whether it was fitted to a run's attributes and actions, rather than compared with them."""
 
-    def __init__(self, env: Env, attributes: Sequence[str] | AttributeFunction | None) -> None:
+    def __init__(self, env: Env, attributes: Naming, stored: Run | None = None) -> None:
+        """Where the environment fits a `stored` run, it is described as that run has it."""
         self.env = env
         self.naming = attributes
         self.steps = 0
         """How many steps the present episode has taken."""
-        self.actions = describe_actions(env)
+        self._own_actions = self.actions = describe_actions(env)
+        if stored is not None and could_take(env, stored.actions):
+            self.actions = list(stored.actions)
         self.function = attributes if callable(attributes) else None
         if callable(attributes):
             try:
@@ -54,24 +70,17 @@ class Environment:
             except Exception as error:
                 raise _failure(error) from error
             self.attributes = describe_mapping(named)
-        else:
+        elif stored is None:
             self.attributes = describe(env, attributes)
+        else:
+            self.attributes = _as_stored(env, attributes, list(stored.observed))
         self.reader = Reader(self.attributes)
+        self._bounds = Bounds(env, self.attributes)
+        self._masker = _masker(env)
+        space = env.observation_space
+        self._shows_mask = isinstance(space, gym.spaces.Dict) and MASK_KEY in space.spaces
         has_limit = env.spec is not None and env.spec.max_episode_steps is not None
         self.max_steps = math.inf if has_limit else DEFAULT_EPISODE_STEPS
-
-    @classmethod
-    def matching(
-        cls, env: Env, attributes: Sequence[str] | AttributeFunction | None, stored: Run | None
-    ) -> "Environment":
-        """Wrap an environment, with the stored run's attribute names unless others are given."""
-        if stored is None or attributes is not None:
-            return cls(env, attributes)
-        if not stored.observed[0].path:
-            raise Error("This run reads its attributes by a function: pass it as attributes=.")
-        world = cls(env, None)
-        names = [attribute.name for attribute in stored.observed]
-        return cls(env, names) if len(names) == len(world.attributes) else world
 
     def reset(self, seed: int) -> tuple[State, Mask]:
         self.steps = 0
@@ -79,15 +88,15 @@ class Environment:
             answer = self.env.reset(seed=seed)
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise Error("the environment's reset must return (observation, info).")
-            return self._read(*answer)
+            return self._read(*answer, False)
         except Exception as error:
             raise _failure(error) from error
 
     def step(self, action: int) -> tuple[State, Mask, float, bool, bool]:
         try:
             raw, reward, terminated, truncated, info = self.env.step(self.actions[action].native())
-            observed, mask = self._read(raw, info)
-            reward = float(reward)
+            observed, mask = self._read(raw, info, terminated)
+            reward = float(reward if isinstance(reward, _SCALARS) else _only_number(reward))
         except Exception as error:
             raise _failure(error) from error
         if not -MAX_REWARD <= reward <= MAX_REWARD:
@@ -96,26 +105,38 @@ class Environment:
         self.steps += 1
         return observed, mask, reward, bool(terminated), bool(truncated)
 
-    def _read(self, raw: Any, info: dict[str, Any]) -> tuple[State, Mask]:
-        mask = read_mask(info.get("action_mask"), self.actions) if info else None
+    def _read(self, raw: Any, info: dict[str, Any], terminated: bool) -> tuple[State, Mask]:
         if self.function is None:
-            return self.reader.read(raw), mask
-        return self.reader.read_named(self.function(raw, info)), mask
+            state = self.reader.read(raw)
+        else:
+            state = self.reader.read_named(self.function(raw, info))
+        self._bounds.check(raw, state)
+        return state, self._mask(raw, info, terminated)
+
+    def _mask(self, raw: Any, info: dict[str, Any], terminated: bool) -> Mask:
+        """What `info`, the observation and `action_masks()` all allow."""
+        actions = self._own_actions
+        mask = read_mask(info.get(MASK_KEY), actions) if info else None
+        if self._shows_mask:
+            mask = narrowed(mask, read_observed_mask(raw, actions))
+        if self._masker is not None and not terminated:
+            asked = self._masker.action_masks
+            mask = narrowed(mask, read_mask(asked() if callable(asked) else asked, actions))
+        return mask
 
     def mark(self) -> object:
         """A value that changes when someone else resets or steps the environment."""
-        layers = [self.env]
-        while isinstance(layers[-1], gym.Wrapper):
-            layers.append(layers[-1].env)
         plain = (int, float, str, tuple, np.generic, np.ndarray)
-        values = [value for layer in layers for value in vars(layer).values()]
+        values = [value for layer in _unwrapping(self.env) for value in vars(layer).values()]
         shown = [repr(value) for value in values if isinstance(value, plain)]
         return shown, repr(self.env.np_random.bit_generator.state)
 
     @property
     def is_continuous(self) -> bool:
         """Whether the attributes include real-valued sensors."""
-        return self.function is None and _has_reals(self.env.observation_space)
+        numbers = {each.path for each in self.attributes if each.kind == "number"}
+        leaves = leaves_of(self.env.observation_space) if self.function is None else []
+        return any(leaf.form == "real" and leaf.path in numbers for leaf in leaves)
 
     def unbatch(self, given: Any) -> tuple[list[Any], bool]:
         """Split what may be a vector environment's batch into raw observations."""
@@ -125,10 +146,38 @@ class Environment:
         return list(gym.vector.utils.iterate(gym.vector.utils.batch_space(space), given)), True
 
 
-def _has_reals(space: Any) -> bool:
-    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
-        return any(map(_has_reals, space.values() if isinstance(space, Mapping) else space))
-    return isinstance(space, gym.spaces.Box) and space.dtype.kind == "f"
+def _as_stored(env: Env, names: Sequence[str] | None, stored: list[Attribute]) -> list[Attribute]:
+    """The run's attributes, unless the environment or the names that were given differ."""
+    if names is None and not stored[0].path:
+        raise Error("This run reads its attributes by a function: pass it as attributes=.")
+    has_its_names = names is None or np.array_equal(names, [each.name for each in stored])
+    if has_its_names and could_give(env, stored):
+        return stored
+    found = describe(env, names)
+    return stored if set(found) == set(stored) else found
+
+
+def _unwrapping(env: Env) -> list[Env]:
+    return [env, *_unwrapping(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
+def _masker(env: Env) -> Any:
+    """The layer of an environment that has `action_masks`, if one does."""
+    layer = declaring(env, "action_masks", "action_space")
+    if layer is None and any(
+        getattr(each, "action_masks", None) is not None for each in _unwrapping(env)
+    ):
+        raise Error(
+            "A wrapper changes this environment's actions, so the action_masks() beneath it may "
+            "not fit them. Give the wrapper an action_masks() of its own."
+        )
+    return layer
+
+
+def _only_number(reward: Any) -> Any:
+    if (array := np.asarray(reward)).size != 1:
+        raise Error(f"the reward must be one number, not {reward!r:.80}.")
+    return array.item()
 
 
 def _is_batch(space: Any, given: Any) -> bool:

@@ -68,6 +68,8 @@ def test_unusable_spaces_are_refused(space, message):
         ([1, 0, 0, 0, 0, 1], VECTORS, "100001"),
         ((np.array([0, 1]), np.array([1, 0, 1])), VECTORS, "000101"),
         ([0, 1, 1, 0, 1], VECTORS, "000101"),
+        ([0, 1, 1, 0, 1], [*VECTORS[4:], *VECTORS[:4]], "010001"),
+        ([1, 0, 0, 0, 0, 1], [*VECTORS[4:], *VECTORS[:4]], "011000"),
         ([1, 1, 0, 1], actions_of(MultiDiscrete([2, 2])), "0101"),
     ],
 )

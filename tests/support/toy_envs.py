@@ -74,6 +74,39 @@ class Guess(gym.Env):
         return self._show(), reward, False, self.steps == 10, self.info
 
 
+class Turnstile(gym.Env):
+    """Of its actions 10, 11 and 12, masks the one that would pay. `source` says where."""
+
+    def __init__(self, source):
+        self.source, self.action_space = source, spaces.Discrete(3, start=10)
+        self.observation_space = spaces.Dict(blocked=spaces.Discrete(3, start=10))
+        if source == "observation":
+            self.observation_space["action_mask"] = spaces.Box(0, 1, (3,))
+        if source == "method":
+            self.action_masks = self._mask
+
+    def _mask(self):
+        assert self.steps < 10, "A finished episode has no mask."
+        return np.arange(10, 13) != self.blocked
+
+    def _show(self):
+        self.blocked = int(self.np_random.integers(10, 13))
+        mask = {"action_mask": np.float32(np.arange(10, 13) != self.blocked)}
+        seen = {"blocked": self.blocked, **(mask if self.source == "observation" else {})}
+        return seen, mask if self.source == "info" else {}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.steps = 0
+        return self._show()
+
+    def step(self, action):
+        reward = float(action == self.blocked)
+        self.steps += 1
+        seen, info = self._show()
+        return seen, reward, self.steps == 10, False, info
+
+
 class Meddling(gym.Wrapper):
     """At its nth step, passes the outcome through `meddle`, which may change it or raise."""
 
