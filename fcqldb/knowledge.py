@@ -71,7 +71,7 @@ class KnowledgeBase(OpenRun):
             return explain_step(self, episode, 1 if step is None else step)
         if observation is None or step is not None:
             raise Error("Give either an observation, or the episode and the step of a logged one.")
-        (mask,) = self.actor.masks(action_mask, 1, batched=False)
+        (mask,) = self.actor.masks(action_mask, 1, False, observation)
         return explain_state(self, self.state_of(observation, state, reward), mask)
 
     def audit(self, feature: int | str, window: int | None = None) -> FeatureLife:

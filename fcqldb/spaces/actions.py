@@ -95,6 +95,26 @@ def read_observed_mask(observation: Mapping[str, Any], actions: Sequence[Action]
     return read_mask(mask, actions)
 
 
+def observed_masks(given: Any, actions: Sequence[Action], rows: int, batched: bool) -> list[Any]:
+    """For each row of what `predict` has read, the mask that it carries, or None."""
+    if isinstance(given, Mapping) and MASK_KEY in given:
+        masks = given[MASK_KEY] if batched else [given[MASK_KEY]]
+        is_by_dimension = batched and actions[0].vector and isinstance(masks, tuple)
+        if (
+            np.isscalar(masks)
+            or masks is None
+            or len(masks[0] if is_by_dimension else masks) != rows
+        ):
+            raise Error(f"a batch of {rows} observations needs an action mask for each")
+        given = [{MASK_KEY: m} for m in (zip(*masks, strict=True) if is_by_dimension else masks)]
+    elif not batched or not isinstance(given, list | tuple) or len(given) != rows:
+        return [None] * rows
+    return [
+        read_observed_mask(row, actions) if isinstance(row, Mapping) and MASK_KEY in row else None
+        for row in given
+    ]
+
+
 def narrowed(mask: str | None, other: str | None) -> str | None:
     """The mask that allows only what both do."""
     return "".join(map(min, mask, other)) if mask and other else mask or other

@@ -9,7 +9,7 @@ import numpy as np
 
 from fcqldb.errors import Error
 from fcqldb.rules.policy import Mask, Policy, draw_index
-from fcqldb.spaces.actions import read_mask
+from fcqldb.spaces.actions import MASK_KEY, narrowed, observed_masks, read_mask
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run
 
@@ -61,7 +61,15 @@ class Actor:
             for row, last, start, earned in zip(observed, carried, starts, rewards, strict=True)
         ]
 
-    def masks(self, action_mask: Any, rows: int, batched: bool) -> list[Mask]:
+    def masks(self, action_mask: Any, rows: int, batched: bool, observation: Any) -> list[Mask]:
+        """For each row, what both `action_mask` and a mask in the observation allow."""
+        masks = self._given_masks(action_mask, rows, batched)
+        if any(attribute.name == MASK_KEY for attribute in self.policy.attributes):
+            return masks
+        observed = observed_masks(observation, self.policy.actions, rows, batched)
+        return list(map(narrowed, masks, observed)) if any(observed) else masks
+
+    def _given_masks(self, action_mask: Any, rows: int, batched: bool) -> list[Mask]:
         """Read one mask for each row of a batch, or one for them all."""
         actions = self.policy.actions
         if action_mask is None or not batched or np.ndim(action_mask[0]) == 0:

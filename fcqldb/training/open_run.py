@@ -95,7 +95,7 @@ class OpenRun:
         if len(observed) >= _LARGE_BATCH:
             table.load()
         states = actor.states(observed, state, episode_start, reward)
-        masks = actor.masks(action_mask, len(states), batched)
+        masks = actor.masks(action_mask, len(states), batched, observation)
         chosen = actor.choose_all(states, masks, deterministic)
         carried = None if actor.memory is None else tuple(zip(states, chosen, strict=True))
         return (actor.native(chosen) if batched else self.run.actions[chosen[0]].native()), carried

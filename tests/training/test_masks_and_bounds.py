@@ -34,6 +34,25 @@ def test_a_mask_is_obeyed_from_any_source(db, source, wrap):
         assert agent.evaluate(5)["total_reward"].sum() == 0
 
 
+@pytest.mark.parametrize("frames", [None, 2])
+def test_predict_obeys_the_mask_in_an_observation(db, frames):
+    env = Turnstile("observation")
+    env = wrappers.FrameStackObservation(env, frames) if frames else env
+    fcqldb.Agent(db, env, "q-learning").close()
+    seen = [env.reset(seed=seed)[0] for seed in range(12)]
+    # An untrained policy takes the first allowed action.
+    expected = [11 if np.ravel(each["blocked"])[-1] == 10 else 10 for each in seen]
+    assert set(expected) == {10, 11}
+    batch = {key: np.array([each[key] for each in seen]) for key in seen[0]}
+    with fcqldb.open(db) as knowledge:
+        assert [knowledge.predict(each)[0] for each in seen] == expected
+        for given in (seen, batch):
+            assert knowledge.predict(given)[0].tolist() == expected
+        assert knowledge.predict(seen[expected.index(11)], action_mask=[1, 0, 1])[0] == 12
+        with pytest.raises(fcqldb.Error, match="action mask for each"):
+            knowledge.predict({**batch, "action_mask": batch["action_mask"][1:]})
+
+
 def test_an_action_must_be_allowed_by_every_source(db):
     env = Guess(None, int, Discrete(3), {"action_mask": [1, 1, 0]})
     env.action_masks = lambda: [False, True, True]

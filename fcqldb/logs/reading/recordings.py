@@ -54,7 +54,7 @@ def minari_folder(path: Path) -> Path | None:
 
 def log_from_minari(folder: Path) -> Log:
     """A dataset's steps, numbered from 1. Nothing is downloaded."""
-    from fcqldb.spaces.actions import describe_actions, read_mask
+    from fcqldb.spaces.actions import describe_actions, narrowed, observed_masks, read_mask
     from fcqldb.spaces.observations import describe
     from fcqldb.spaces.reader import Reader
 
@@ -82,7 +82,8 @@ def log_from_minari(folder: Path) -> Log:
         if len(states) != first + length + 1:
             raise Error(f"{where} needs one more observation than it has actions.")
         masks = (episode.infos or {}).get("action_mask", [None] * (length + 1))
-        masks = [read_mask(mask, actions) for mask in masks]
+        observed = observed_masks(episode.observations, actions, length + 1, True)
+        masks = list(map(narrowed, [read_mask(mask, actions) for mask in masks], observed))
         for at, (action, reward) in enumerate(zip(episode.actions, episode.rewards, strict=True)):
             index = indices.get(str(np.asarray(action).tolist()))
             if index is None or not abs(reward) <= MAX_REWARD:
