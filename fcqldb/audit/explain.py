@@ -11,6 +11,7 @@ from fcqldb.errors import Error, whole_number
 from fcqldb.rules.policy import FEATURE, LOG, RANDOM, Mask
 from fcqldb.spaces.values import State
 from fcqldb.store.states import digest, read_states
+from fcqldb.training.acting import shown_order
 from fcqldb.training.open_run import OpenRun
 
 
@@ -121,7 +122,7 @@ def explain_state(
         "allowed": [allowed is None or allowed[index] == "1" for index in indices],
         "greedy": [index == greedy for index in indices],
         "taken": [None if taken is None else index == taken for index in indices],
-    })  # fmt: skip
+    }).iloc[shown_order(policy.actions)].reset_index(drop=True)  # fmt: skip
     named = [(a.name, value) for a, value in zip(policy.attributes, state, strict=True)]
     headline = (
         f"{opening} The greedy action is {policy.actions[greedy].name}. "

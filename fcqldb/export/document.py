@@ -1,17 +1,33 @@
 """The policy as plain data: on its own as JSON, or as Python with the code that applies it."""
 
 import json
-from collections.abc import Callable
-from importlib.resources import files
+from collections.abc import Callable, Sequence
+from inspect import signature
+from random import Random
 from typing import Any
 
+from fcqldb.export.bundle import bundle
 from fcqldb.rules.policy import Feature
 from fcqldb.rules.text import rule_text
+from fcqldb.training.acting import Actor, shown_order
 from fcqldb.training.snapshot import Snapshot
 from fcqldb.versions import __version__
 
-_PLACEHOLDER = "POLICY: dict[str, Any] = {}\n"
-_MEMORY = "\n\n# The rest is exported only with a policy that has memory."
+_OPENING = '''\
+"""A greedy policy exported by fcqldb. It needs only Python's standard library.
+
+`predict(observation)` gives the action, and `action_values(observation)` each action's value. An
+observation is a mapping of named attributes, or one as the environment gives it. For a policy with
+memory, make an `Episode()` at each episode's start and call its `predict` on every step.
+
+POLICY holds the rules. The code below it is fcqldb's own reader and evaluator.
+"""
+'''
+_CLOSING = """\
+_EXPORTED = Exported(POLICY)
+predict, action_values = _EXPORTED.predict, _EXPORTED.action_values
+"""
+_STANDALONE = "fcqldb.export.standalone"
 
 
 def as_json(snapshot: Snapshot) -> str:
@@ -21,15 +37,22 @@ def as_json(snapshot: Snapshot) -> str:
 
 def as_python(snapshot: Snapshot) -> str:
     """The source of a module that needs nothing outside the standard library."""
-    source = files(__package__).joinpath("standalone.py").read_text(encoding="utf-8")
-    if not snapshot.run.remembered:
-        source = source.partition(_MEMORY)[0]
-    data = _laid_out(_document(snapshot), repr)
-    return source.replace(_PLACEHOLDER, _PLACEHOLDER.replace("{}", data))
+    names, closing = [(_STANDALONE, "Exported")], _CLOSING
+    if memory := Actor.of(snapshot.run, snapshot.policy, Random()).memory:
+        kind = type(memory)
+        names += [(_STANDALONE, "Episode"), (kind.__module__, kind.__name__)]
+        given = {"policy": "_EXPORTED.policy", "settings": 'SimpleNamespace(**POLICY["settings"])'}
+        made = f"{kind.__name__}({', '.join(given[name] for name in signature(kind).parameters)})"
+        closing += f"Episode.exported = _EXPORTED\nEpisode.memory = {made}\n"
+    data = f"POLICY = {_laid_out(_document(snapshot), repr)}\n"
+    return "\n".join([_OPENING, data, bundle(names), "", closing])
 
 
 def _document(snapshot: Snapshot) -> dict[str, Any]:
-    run = snapshot.run
+    run, order = snapshot.run, shown_order(snapshot.run.actions)
+
+    def shown(values: Sequence[Any]) -> list[Any]:
+        return [values[index] for index in order]
 
     def described(feature: Feature) -> dict[str, Any]:
         conditions = [
@@ -55,23 +78,30 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
                 "path": json.loads(attribute.path) if attribute.path else None,
                 "decoder": attribute.decoder,
                 "labels": [list(pair) for pair in attribute.labels],
+                "type": attribute.rule.type,
+                "missing": list(attribute.missing),
+                "spaces": attribute.rule.spaces,
+                "spellings": list(attribute.spellings),
                 "remembered": index >= len(run.observed),
             }
             for index, attribute in enumerate(run.attributes)
         ],
         "actions": [
             {"action": json.loads(str(a.value)) if a.vector else a.value, "name": a.name}
-            for a in run.actions
+            for a in shown(run.actions)
         ],
+        "ranks": order,
         "features": [
-            {**described(feature), "tier": feature.tier, "values": feature.values}
+            {**described(feature), "tier": feature.tier, "values": shown(feature.values)}
             for feature in snapshot.features
         ],
         "prohibitions": [
-            {**described(prohibition), "forbids": prohibition.forbids}
+            {**described(prohibition), "forbids": order.index(prohibition.forbids or 0)}
             for prohibition in snapshot.policy.prohibitions
         ],
-        "q_table": [{"state": list(state), "values": row} for state, row in snapshot.table.items()],
+        "q_table": [
+            {"state": list(state), "values": shown(row)} for state, row in snapshot.table.items()
+        ],
     }
 
 

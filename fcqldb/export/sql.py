@@ -1,7 +1,8 @@
-"""The greedy policy as one SELECT that SQLite and DuckDB both run.
+"""The greedy policy as one SELECT that SQLite, DuckDB and PostgreSQL all run.
 
 The action is the first of: the Q table's, for a state that it holds; that of the lowest tier with a
-matching feature; the first that is allowed. It is NULL where prohibitions leave no action.
+matching feature; the first that is allowed. It is NULL where a value cannot be read, and where
+prohibitions leave no action.
 """
 
 from collections import defaultdict
@@ -12,7 +13,7 @@ from itertools import chain as concatenate
 from itertools import count, groupby
 
 from fcqldb.errors import Error
-from fcqldb.export.sql_columns import SqlColumn
+from fcqldb.export.sql_columns import CONSTANTS, sql_column
 from fcqldb.export.sql_text import BREAK, block, chain, identifier, literal
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.policy import Feature
@@ -38,8 +39,7 @@ class _Statement:
             named[index].update(values)
         attributes = snapshot.run.attributes
         self._columns = {
-            index: SqlColumn(attributes[index], named[index], snapshot.reading)
-            for index in sorted(named)
+            index: sql_column(index, attributes[index], named[index]) for index in sorted(named)
         }
         actions = [action.value for action in snapshot.run.actions]
         has_text = any(isinstance(value, str) for value in actions)
@@ -55,14 +55,25 @@ class _Statement:
             decision = block("coalesce(", [f"{self._look_up()},", decision], ")")
         lines = [f"SELECT {decision}"]
         if self._columns:
-            definitions = _listed([each.definition() for each in self._columns.values()])
-            lines.append("-- Numbers are read as DOUBLE and categories as text, labels for codes.")
-            lines.append(block("FROM (SELECT", definitions, ") AS state"))
+            lines += self._reading()
         return BREAK.join([
             block("SELECT input.*, (", lines, f") AS {identifier(column)}"),
             f"FROM {identifier(table)} AS input",
             "ORDER BY row_number() OVER ()",
         ])  # fmt: skip
+
+    def _reading(self) -> list[str]:
+        """The source of `state`. A LIMIT keeps PostgreSQL from reading a cell again at each use."""
+        columns = self._columns.values()
+        cells = _listed([f"{each.cell()} AS {each.name}" for each in columns])
+        values = _listed([text for each in columns for text in each.definitions()])
+        cell = block("FROM (SELECT", [*cells, f"FROM {CONSTANTS}"], "LIMIT 1) AS cell")
+        unreadable = chain([each.unreadable() for each in columns], f"{BREAK}OR ")
+        return [
+            "-- The rest reads the columns, whatever their types.",
+            block("FROM (SELECT", [*values, cell], "LIMIT 1) AS state"),
+            block("WHERE (", [unreadable], ") IS NOT TRUE"),
+        ]
 
     def _check_names(self, column: str) -> None:
         seen = {column.encode().lower(): column}
@@ -142,7 +153,7 @@ class _Statement:
     def _look_up(self) -> str:
         """The Q table's action, from a list of states' keys for each action.
 
-        Both engines index a list after IN, whereas SQLite would scan a VALUES table for every row.
+        A list after IN is indexed, whereas SQLite would scan a VALUES table for every row.
         A key's two marks occur in none of the table's values, so no other state has the same key.
         """
         columns = list(self._columns.values())

@@ -1,122 +1,327 @@
-"""Read a user's column as `predict` reads an attribute, whatever type the column has.
+"""Read a user's column as `read_value` does, whatever type the column has.
 
-A number becomes a DOUBLE and a category becomes text, so that no comparison depends on SQLite's
-affinities or makes DuckDB cast a literal to the column's type.
+This takes two steps. The subquery `cell` has each column as text, or NULL where it is missing,
+since every engine can cast every type to text. `state` then has the value: a double, or text.
 """
 
-from collections.abc import Iterable
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime, time
+from typing import Any
+from unicodedata import normalize
 
-from fcqldb.export.sql_text import EXACT_INTEGERS, block, identifier, literal
+from fcqldb.export.sql_text import (
+    DIGITS,
+    DOUBLE,
+    block,
+    contains,
+    identifier,
+    is_numeral,
+    literal,
+    text_list,
+    without_endings,
+    without_zeros,
+)
 from fcqldb.rules.conditions import THRESHOLDS, Condition
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.values import Value
-from fcqldb.tables.cell_reading import CellReading
-from fcqldb.tables.numerals import NOT_AVAILABLE
+from fcqldb.spaces.values import (
+    BOOLEANS,
+    EXACT_INTEGERS,
+    FLAGS,
+    SPACES,
+    Value,
+    meaning,
+    read_value,
+    tidy,
+)
+
+_UNREADABLE_TEXT = "(unreadable)"
+_UNREADABLE_NUMBER = "1.7e308"
+_TYPED = "(typed) "
+"""Marks a cell that was a number or a date in the user's table, and not text."""
+_TYPES = (
+    "integer,real,boolean,tinyint,smallint,bigint,hugeint,utinyint,usmallint,uinteger,ubigint,"
+    "float,double,double precision,numeric,decimal,date,time,time without time zone,timestamp,"
+    "timestamp_s,timestamp_ms,timestamp_ns,timestamp with time zone,timestamp without time zone"
+)
+CONSTANTS = f"(SELECT {literal(''.join(sorted(SPACES)))} AS spaces, ',{_TYPES},' AS types) AS known"
+"""The table that `cell` is selected from."""
+
+
+def sql_column(index: int, attribute: Attribute, named: Iterable[Value]) -> "SqlColumn":
+    """The reader of one attribute. `named` are the values that the policy tells apart."""
+    if attribute.labels or attribute.rule.type in ("text", "mixed", "any"):
+        return SqlCategory(index, attribute, named)
+    return (SqlDate if attribute.rule.type == "date" else SqlNumber)(index, attribute, named)
 
 
 class SqlColumn:
-    """One attribute in the generated SQL."""
+    """One attribute in the generated SQL. Its value is text, unless a subclass says otherwise."""
 
-    def __init__(self, attribute: Attribute, named: Iterable[Value], reading: CellReading) -> None:
-        """`named` are the values that the policy tells apart."""
-        self._attribute = attribute
-        self._name = identifier(attribute.name)
-        self.reference = f"state.{self._name}"
-        values = set(named)
-        self._texts = {value for value in values if isinstance(value, str)}
-        self._numbers = sorted(value for value in values if isinstance(value, int | float))
-        self._is_number = attribute.kind == "number" and not attribute.labels
-        self._is_code = reading.types.get(attribute.name) in ("boolean", "code")
-        self._flags = reading.flags_in(attribute.name)
-        self._missing = reading.missing_in(attribute.name) - self._texts
-        # A DataFrame's categories keep their outer spaces, so a rule may name one that has them.
-        self._trims = all(text == text.strip(" ") for text in self._texts)
-        if attribute.name in reading.verbatim and not (self._is_code or attribute.labels):
-            self._trims = False
-            self._missing -= {""}
+    def __init__(self, index: int, attribute: Attribute, named: Iterable[Value]) -> None:
+        self._index, self._rule = index, attribute.rule
+        self._named = {value for value in named if value is not None}
+        self.name = identifier(attribute.name)
+        self._given, self._cell = f"input.{self.name}", f"cell.{self.name}"
+        self._state = f"state.{self.name}"
+        self._text = f"CAST({self._given} AS TEXT)"
+        self._trimmed = f"trim({self._text}, known.spaces)"
 
-    def definition(self) -> str:
-        """The column of `state` that is made from the user's."""
-        given = f"input.{self._name}"
-        return (
-            f"{self._number(given) if self._is_number else self._category(given)} AS {self._name}"
+    def cell(self) -> str:
+        """The expression for the column of `cell`."""
+        return self._unless_missing(self._trimmed)
+
+    def _unless_missing(self, text: str) -> str:
+        missing = text_list(self._rule.missing_texts)
+        return block(
+            "CASE", [f"WHEN {self._trimmed} IN ({missing}) THEN NULL", f"ELSE {text}"], "END"
         )
 
-    def _number(self, given: str) -> str:
-        # Past 2**53 a DOUBLE would merge neighbouring integers.
-        is_huge = any(abs(number) >= EXACT_INTEGERS for number in self._numbers)
-        number = f"{given} + 0" if is_huge else f"CAST({given} AS DOUBLE)"
-        missing = _list({"", "-nan", *NOT_AVAILABLE, *self._missing})
-        return f"CASE WHEN trim(CAST({given} AS TEXT)) NOT IN ({missing}) THEN {number} END"
+    def definitions(self) -> list[str]:
+        """The columns of `state` that are made from the cell."""
+        raise NotImplementedError
 
-    def _category(self, given: str) -> str:
-        text = f"trim(CAST({given} AS TEXT))" if self._trims else f"CAST({given} AS TEXT)"
-        is_text = f"(typeof({given}) IN ('text', 'VARCHAR') OR typeof({given}) LIKE 'ENUM%')"
-        renamed = self._renamed_numbers()
-        # In a table imported from CSV, numbers are text too.
-        as_text = {repr(number) for number in renamed}
-        if self._is_code:
-            as_text |= {f"{number}.0" for number in self._numbers if isinstance(number, int)}
-        if as_text := as_text - self._texts:
-            is_text += f" AND {text} NOT IN ({_list(as_text)})"
-        branches = [f"WHEN {text} IN ({_list(self._missing)}) THEN NULL"] if self._missing else []
-        for flag in sorted(set(self._flags.values())):
-            words = _list(word for word, value in self._flags.items() if value == flag)
-            branches.append(f"WHEN lower({text}) IN ({words}) THEN {literal(self.spelling(flag))}")
-        branches += [f"WHEN {is_text} THEN {text}", f"WHEN {text} LIKE '%nan' THEN NULL"]
-        return block("CASE", [*branches, *self._spell_numbers(given), f"ELSE {text}"], "END")
-
-    def _renamed_numbers(self) -> dict[int | float, str]:
-        """The numbers that matter and are not spelled by their digits: fractions and codes."""
-        renamed = {n: self.spelling(n) for n in self._numbers if self.spelling(n) != str(int(n))}
-        for code, label in self._attribute.labels:
-            if label in self._texts or str(code) in self._texts:
-                renamed[code] = label
-        return renamed
-
-    def _spell_numbers(self, given: str) -> list[str]:
-        """Branches that turn a number into the text that stands for it."""
-        number = f"CAST({given} AS DOUBLE)"
-        branches = [
-            f"WHEN {number} = {literal(value)} THEN {literal(text)}"
-            for value, text in self._renamed_numbers().items()
-        ]
-        if self._numbers:
-            is_whole = f"{number} = round({number}) AND abs({number}) < 9e18"
-            branches.append(f"WHEN {is_whole} THEN CAST(CAST({given} AS BIGINT) AS TEXT)")
-        return branches
+    def unreadable(self) -> str:
+        """An expression that is true where the cell could not be read."""
+        return f"{self._state} = '{_UNREADABLE_TEXT}'"
 
     def spelling(self, value: str | int | float) -> str:
-        """The text that stands for a value, in `state` and in the keys of the Q table."""
-        if isinstance(value, str):
-            return value
-        is_plain = value == int(value) and abs(value) < 9e18 and str(int(value)) not in self._texts
-        return str(int(value)) if is_plain else f"number {value!r}"
+        """The text that stands for a value in the keys of the Q table."""
+        return value if isinstance(value, str) else _TYPED + _plain(value)
 
     def key_text(self) -> str:
         """An expression for the `spelling` of the row's value, which is NULL if it is missing."""
-        if not self._is_number:
-            return self.reference
-        unseen = f"WHEN {self.reference} IS NOT NULL THEN 'unseen'"
-        return block("CASE", [*self._spell_numbers(self.reference), unseen], "END")
+        return self._state
 
     def test(self, condition: Condition) -> str:
-        """An expression that is true where a condition holds, and false or NULL elsewhere."""
+        """The SQL twin of `Condition.holds`. It is false or NULL where that is false."""
         if condition.op in THRESHOLDS:
-            return f"{self.reference} {condition.op} {literal(condition.value)}"
-        present = [self._literal(member) for member in condition.members if member is not None]
+            return self._compared(condition.op, condition.value)
+        present = [member for member in condition.members if member is not None]
         if not present:
-            return f"{self.reference} IS {'NOT ' if condition.op == '!=' else ''}NULL"
+            return f"{self._state} IS {'NOT ' if condition.op == '!=' else ''}NULL"
+        test = self._compared("=", present[0]) if len(present) == 1 else self._among(present)
         if condition.op == "!=":
-            return f"({self.reference} IS NULL OR {self.reference} <> {present[0]})"
-        test = f"= {present[0]}" if len(present) == 1 else f"IN ({', '.join(present)})"
-        if None in condition.members:
-            return f"({self.reference} IS NULL OR {self.reference} {test})"
-        return f"{self.reference} {test}"
+            return f"({test}) IS NOT TRUE"
+        return f"({self._state} IS NULL OR {test})" if None in condition.members else test
 
-    def _literal(self, value: str | int | float) -> str:
-        return literal(value if self._is_number else self.spelling(value))
+    def _compared(self, op: str, value: Any) -> str:
+        return f"{self._state} {op} {literal(self.spelling(value))}"
+
+    def _among(self, values: list[Any]) -> str:
+        return f"{self._state} IN ({text_list(map(self.spelling, values))})"
 
 
-def _list(texts: Iterable[str]) -> str:
-    return ", ".join(map(literal, sorted(texts)))
+class SqlNumber(SqlColumn):
+    """A number, a code or a boolean, as a double.
+
+    If the policy names an integer that a double cannot tell from the next, long integers are also
+    kept exactly, in a second column.
+    """
+
+    def __init__(self, index: int, attribute: Attribute, named: Iterable[Value]) -> None:
+        super().__init__(index, attribute, named)
+        self._numbers = sorted(value for value in self._named if not isinstance(value, str))
+        self._exact = f'"integer {index}"' if any(map(_is_long, self._numbers)) else None
+
+    def definitions(self) -> list[str]:
+        cell, words = self._cell, FLAGS if self._rule.type == "boolean" else BOOLEANS
+        number = f"CAST({cell} AS {DOUBLE})"
+        # Text drops digits of a float. But PostgreSQL cannot cast a boolean column to a double.
+        if self._rule.type == "number" or any(n % 1 or abs(n) >= 1e15 for n in self._numbers):
+            direct = f"CAST({self._given} AS {DOUBLE})"
+            number = f"CASE WHEN {cell} = {self._text} THEN {direct} ELSE {number} END"
+        for meant in self._rule.spelled:
+            number = (
+                number if isinstance(meant, str | None) else f"nullif({number}, {literal(meant)})"
+            )
+        branches = [f"WHEN {is_numeral(cell)} THEN {number}"]
+        for flag in (0, 1):
+            spelled = text_list(word for word, meant in words.items() if meant == flag)
+            value = "NULL" if flag in self._rule.spelled else flag
+            branches.append(f"WHEN lower({cell}) IN ({spelled}) THEN {value}")
+        branches.append(f"WHEN {cell} IS NOT NULL THEN CAST({_UNREADABLE_NUMBER} AS {DOUBLE})")
+        found = [block("CASE", branches, f"END AS {self.name}")]
+        if self._exact:
+            whole = without_zeros(cell)
+            digits = f"ltrim({whole}, '+-0')"
+            tests = [
+                f"WHEN NOT ({is_numeral(cell)}) OR ltrim({digits}, {DIGITS}) <> '' THEN NULL",
+                f"WHEN length({digits}) = 19 AND {digits} > '{2**63 - 1}' THEN NULL",
+                f"WHEN length({digits}) BETWEEN 16 AND 19 THEN CAST({whole} AS BIGINT)",
+            ]
+            found.append(block("CASE", tests, f"END AS {self._exact}"))
+        return found
+
+    def unreadable(self) -> str:
+        if self._rule.type == "boolean":
+            return f"{self._state} NOT IN (0, 1)"
+        if self._rule.type == "code" and self._exact:
+            return f"(abs({self._state}) >= {EXACT_INTEGERS} AND state.{self._exact} IS NULL)"
+        return f"abs({self._state}) >= {_UNREADABLE_NUMBER}"
+
+    def spelling(self, value: str | int | float) -> str:
+        return _plain(value)
+
+    def key_text(self) -> str:
+        state = self._state
+        branches = [
+            f"WHEN {state} = {literal(number)} THEN '{number}'"
+            for number in self._numbers
+            if isinstance(number, float) and _plain(number) == str(number)
+        ]
+        is_whole = f"{state} = round({state}) AND abs({state}) < {2**63}.0"
+        branches.append(f"WHEN {is_whole} THEN CAST(CAST({state} AS BIGINT) AS TEXT)")
+        text = block("CASE", [*branches, f"WHEN {state} IS NOT NULL THEN 'unseen'"], "END")
+        return f"coalesce(CAST(state.{self._exact} AS TEXT), {text})" if self._exact else text
+
+    def _compared(self, op: str, value: Any) -> str:
+        if isinstance(value, str):
+            return "1 = 0"
+        if not _is_long(value):
+            return f"{self._state} {op} {literal(value)}"
+        below = float(value) if float(value) <= value else math.nextafter(value, -math.inf)
+        as_double = "1 = 0" if op == "=" and below != value else f"{self._state} {op} {int(below)}"
+        return f"coalesce(state.{self._exact} {op} {int(value)}, {as_double})"
+
+    def _among(self, values: list[Any]) -> str:
+        short = [literal(v) for v in values if not isinstance(v, str) and not _is_long(v)]
+        long = [literal(v) for v in values if not isinstance(v, str) and _is_long(v)]
+        tests = [f"{self._state} IN ({', '.join(short) or 'NULL'})"]
+        if long:
+            doubles = ", ".join(each for each in long if float(each) == int(each)) or "NULL"
+            exact = f"state.{self._exact} IN ({', '.join(long)})"
+            tests.append(f"coalesce({exact}, {self._state} IN ({doubles}))")
+        return f"({' OR '.join(tests)})" if long else tests[0]
+
+
+class SqlDate(SqlColumn):
+    """A date, in its one spelling. SQL has no portable way to turn other zones to UTC."""
+
+    def cell(self) -> str:
+        zones = ("Z", "+00:00", "+0000", "+00")
+        return self._unless_missing(without_endings(f"replace({self._trimmed}, 'T', ' ')", zones))
+
+    def definitions(self) -> list[str]:
+        cell = shape = self._cell
+        for digit in "123456789":
+            shape = f"replace({shape}, '{digit}', '0')"
+        clocks = ("00:00", "00:00:00", "00:00:00.0")
+        shapes = text_list(["0000-00-00", *clocks, *(f"0000-00-00 {clock}" for clock in clocks)])
+        # Every fraction of a second gets the shape .0.
+        shape = f"CASE WHEN {contains(cell, '.')} THEN rtrim({shape}, '0') || '0' ELSE {shape} END"
+        day, clock = f"substr({cell}, 6, 5)", f"substr({cell}, 12)"
+        leap_years = text_list(f"{year:02}" for year in range(0, 100, 4))
+        wrong_day = [
+            f"{day} NOT BETWEEN '01-01' AND '12-31'",
+            f"substr({cell}, 9, 2) NOT BETWEEN '01' AND '31'",
+            f"{day} IN ('02-30', '02-31', '04-31', '06-31', '09-31', '11-31')",
+            f"({day} = '02-29' AND substr({cell}, 3, 2) NOT IN ({leap_years}))",
+            f"{clock} >= '24'",
+        ]
+        lacks_seconds = f"WHEN length({cell}) IN (5, 16) THEN {cell} || ':00'"
+        padded = f"CASE {lacks_seconds} ELSE {without_zeros(cell)} END"
+        value = without_endings(padded, [" 00:00:00"])
+        for meant in self._rule.spelled:
+            value = f"nullif({value}, {literal(meant)})" if isinstance(meant, str) else value
+        branches = [
+            f"WHEN {shape} NOT IN ({shapes}) THEN '{_UNREADABLE_TEXT}'",
+            f"WHEN {contains(cell, '-')} AND ({' OR '.join(wrong_day)}) THEN '{_UNREADABLE_TEXT}'",
+            f"ELSE {value}",
+        ]
+        return [block("CASE", branches, f"END AS {self.name}")]
+
+
+class SqlCategory(SqlColumn):
+    """Text, labels, or numbers among text.
+
+    `read_value` itself is asked about each way of writing a value that matters, and the SQL lists
+    its answers.
+    """
+
+    def __init__(self, index: int, attribute: Attribute, named: Iterable[Value]) -> None:
+        super().__init__(index, attribute, named)
+        rule = self._rule
+        self._texts = {each for each in self._named if isinstance(each, str)} | set(rule.missing)
+        codes = {code for code, label in rule.labels if {label, str(code)} & self._texts}
+        ambiguous = {meant for meant, texts in rule.spelled.items() if len(texts) > 1}
+        meant = {*(self._named - self._texts), *codes, *ambiguous, *map(meaning, self._texts)}
+        self._meant = {each for each in meant if each is not None}
+        """The numbers and dates that matter."""
+        if rule.spaces or any(label != tidy(label) for _, label in rule.labels):
+            self._trimmed = f"{self._text} || ''"  # Unlike a cast, this drops a column's collation.
+        elif any(" " in text for text in self._texts):
+            self._trimmed = f"replace({self._trimmed}, '\u00a0', ' ')"
+
+    def cell(self) -> str:
+        if not self._meant:
+            return self._trimmed
+        # SQLite ends a comment at the first */, and the other engines nest comments.
+        type_ = block("CAST(/* /* */ typeof -- */ pg_typeof", [f"({self._given}) AS TEXT"], ")")
+        type_ = f"',' || rtrim(lower({type_}), '0123456789(), ') || ','"
+        text, number = self._text, f"CAST({self._given} AS {DOUBLE})"
+        branches = [
+            f"WHEN replace(known.types, {type_}, '') = known.types THEN {self._trimmed}",
+            f"WHEN ltrim({text}, {DIGITS}) = '' THEN '{_TYPED}' || {text}",
+            f"WHEN lower({text}) IN ('nan', '-nan') THEN NULL",
+            f"WHEN {text} = 'true' THEN '{_TYPED}1'",
+            f"WHEN {text} IN ('false', '-0', '-0.0') THEN '{_TYPED}0'",
+        ]
+        # Text drops digits of a float.
+        if fractions := sorted(each for each in self._meant if isinstance(each, float)):
+            branches += [
+                f"WHEN {number} = {literal(f)} THEN '{self.spelling(f)}'" for f in fractions
+            ]
+            branches.append(f"WHEN {number} <> round({number}) THEN '{_TYPED}fraction'")
+        # That leaves out infinity, floats so large that they have an exponent, and other zones.
+        has_dates = any(isinstance(each, str) for each in self._meant)
+        plain = without_endings(text, ["+00", " 00:00:00"]) if has_dates else text
+        tests = [
+            contains(f"lower({text})", "inf"),
+            contains(plain, "+"),
+            contains(f"substr({text}, 12)", "-"),
+        ]
+        branches.append(f"WHEN {' OR '.join(tests)} THEN '{_UNREADABLE_TEXT}'")
+        return block("CASE", [*branches, f"ELSE '{_TYPED}' || {without_zeros(plain)}"], "END")
+
+    def definitions(self) -> list[str]:
+        cells: dict[str, list[str]] = defaultdict(list)
+        for cell, raw in self._ways_of_writing():
+            if (value := self._value(raw)) != literal(cell) or cell.lower() in BOOLEANS:
+                cells[value].append(cell)
+        branches = [f"WHEN {self._cell} IN ({text_list(cells[v])}) THEN {v}" for v in sorted(cells)]
+        for word, flag in BOOLEANS.items():
+            if flag in self._meant and (self._rule.type == "mixed" or flag in self._rule.label_of):
+                branches.append(f"WHEN lower({self._cell}) = '{word}' THEN {self._value(flag)}")
+        if not branches:
+            return [f"{self._cell} AS {self.name}"]
+        return [block("CASE", [*branches, f"ELSE {self._cell}"], f"END AS {self.name}")]
+
+    def _ways_of_writing(self) -> Iterator[tuple[str, Any]]:
+        """The cells that may stand for a value that matters, each with the raw value that it is."""
+        flags = [text for text in self._rule.spellings if text.lower() in BOOLEANS]
+        for text in {*self._texts, *self._rule.missing_texts, *flags}:
+            yield from ((each, each) for each in {text, normalize("NFD", text)})
+        for meant in self._meant:
+            if isinstance(meant, str):
+                yield _TYPED + meant, (datetime if "-" in meant else time).fromisoformat(meant)
+            else:
+                yield self.spelling(meant), meant
+                yield from ((each, each) for each in (_plain(meant), f"{_plain(meant)}.0"))
+
+    def _value(self, raw: Any) -> str:
+        try:
+            value = read_value(raw, self._rule)
+        except ValueError:
+            value = _UNREADABLE_TEXT
+        return "NULL" if value is None else literal(self.spelling(value))
+
+
+def _plain(value: str | int | float) -> str:
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**63
+    return str(int(value) if is_whole else value)
+
+
+def _is_long(number: int | float) -> bool:
+    return EXACT_INTEGERS <= abs(number) < 2**63

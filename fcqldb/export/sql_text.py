@@ -1,14 +1,16 @@
-"""Names, literals and long expressions, written so that SQLite and DuckDB read them alike."""
+"""Names, literals and expressions, written so that every engine reads them alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from fcqldb.errors import Error
+from fcqldb.spaces.values import EXACT_INTEGERS
 
 BREAK = "\0"
 """A line break of the layout, kept apart from those in users' text, which must not be indented."""
 
-EXACT_INTEGERS = 2**53
+DOUBLE = "DOUBLE PRECISION"
+DIGITS = "'0123456789'"
 _TERMS_PER_GROUP = 32
 _LARGEST_SHIFT = 62
 
@@ -38,14 +40,14 @@ def _quoted(text: str, quote: str) -> str:
 def _double(value: float) -> str:
     """Arithmetic that gives a double bit for bit.
 
-    SQLite misreads the last bit of some decimal literals, and DuckDB takes them for DECIMAL. Both
-    read integers exactly and round a division correctly.
+    SQLite misreads the last bit of some decimal literals, and the others take them for DECIMAL.
+    All read integers exactly and round a division correctly.
     """
     decimal = Decimal(repr(value))
     places = -int(decimal.as_tuple().exponent)
     digits = int(decimal.scaleb(places))
     if 0 < places <= 18 and abs(digits) < EXACT_INTEGERS:
-        return f"({digits} / 1e{places})"
+        return f"(CAST({digits} AS {DOUBLE}) / 1e{places})"
     numerator, denominator = value.as_integer_ratio()
     if denominator == 1:
         shift = numerator.bit_length() - 53
@@ -55,11 +57,11 @@ def _double(value: float) -> str:
     whole, rest = divmod(shift, _LARGEST_SHIFT)
     powers = [2**_LARGEST_SHIFT] * whole + [2**rest]
     steps = "".join(f" {operator} {power}" for power in powers)
-    return f"(CAST({numerator} AS DOUBLE){steps} /* {value!r} */)"
+    return f"(CAST({numerator} AS {DOUBLE}){steps} /* {value!r} */)"
 
 
 def chain(terms: Sequence[str], operator: str, start: str | None = None) -> str:
-    """Join terms in nested groups, since both engines limit an expression's depth to 1,000.
+    """Join terms in nested groups, since SQLite and DuckDB limit an expression's depth to 1,000.
 
     Each group begins with `start`, if there is one.
     """
@@ -74,3 +76,43 @@ def block(opening: str, lines: Sequence[str], closing: str) -> str:
     inner = BREAK + "    "
     body = "".join(inner + line.replace(BREAK, inner) for line in lines)
     return opening + body + BREAK + closing
+
+
+def is_numeral(text: str) -> str:
+    """Whether text is a number such as -1.5e3. The engines share no pattern matching."""
+    unsigned = f"ltrim({text}, '+-')"
+    exponent = f"ltrim({unsigned}, '.0123456789')"
+    digits = f"substr({unsigned}, 1, length({unsigned}) - length({exponent}))"
+    marks = f"lower(rtrim({exponent}, {DIGITS}))"
+    tests = [
+        f"OR {digits} NOT IN ('', '.')",
+        f"AND trim({digits}, {DIGITS}) IN ('', '.')",
+        f"AND ({exponent} = '' OR {marks} IN ('e', 'e+', 'e-') AND {marks} <> lower({exponent}))",
+    ]
+    # Most numbers are as plain as 2.5 or -3, which is quicker to see.
+    is_plain = f"trim({unsigned}, {DIGITS}) IN ('', '.') AND rtrim({text}, {DIGITS}) <> {text}"
+    signs = f"length({text}) - length({unsigned}) < 2"
+    return block(f"{signs} AND (", [is_plain, *tests], ")")
+
+
+def contains(text: str, part: str) -> str:
+    """Whether text contains a part."""
+    return f"replace({text}, '{part}', '') <> {text}"
+
+
+def without_zeros(text: str) -> str:
+    """2.50 as 2.5, and 2.0 as 2."""
+    return f"CASE WHEN {contains(text, '.')} THEN rtrim(rtrim({text}, '0'), '.') ELSE {text} END"
+
+
+def without_endings(text: str, endings: Iterable[str]) -> str:
+    """Text without each of some endings in turn."""
+    text = f"{text} || '|'"
+    for ending in endings:
+        text = f"replace({text}, '{ending}|', '|')"
+    return f"rtrim({text}, '|')"
+
+
+def text_list(texts: Iterable[str]) -> str:
+    """What goes in the parentheses after IN."""
+    return ", ".join(map(literal, sorted(set(texts))))

@@ -1,131 +1,136 @@
-"""A greedy policy exported by fcqldb. It needs only Python's standard library.
+"""What the Python export adds to the reader and the evaluator, whose source is bundled with it.
 
-`predict(observation)` gives the action, and `action_values(observation)` each action's value. An
-observation is a mapping of named attributes, or one as the environment gives it. For a policy with
-memory, make an `Episode()` at each episode's start and call its `predict` on every step.
+All that this module uses, directly or not, may need only the standard library.
 """
 
-from __future__ import annotations
-
+from collections.abc import Sequence
+from itertools import product
+from random import Random
+from types import SimpleNamespace
 from typing import Any
 
-POLICY: dict[str, Any] = {}
-
-_ATTRIBUTES = POLICY.get("attributes", [])
-_OBSERVED = [attribute for attribute in _ATTRIBUTES if not attribute["remembered"]]
-_LABELS = {attribute["name"]: dict(attribute["labels"]) for attribute in _ATTRIBUTES}
-_Q_TABLE = {tuple(row["state"]): row["values"] for row in POLICY.get("q_table", [])}
+from fcqldb.rules.conditions import Condition
+from fcqldb.rules.policy import Feature, Policy
+from fcqldb.spaces.actions import MASK_KEY, narrowed
+from fcqldb.spaces.values import ReadRule, State, decoded, read_value
 
 
-def predict(observation: Any, action_mask: Any = None) -> Any:
-    """The first allowed action among those of the largest value."""
-    return POLICY["actions"][_greedy(_read(observation, _ATTRIBUTES), action_mask)]["action"]
+class Exported:
+    """The policy of a document such as POLICY."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self.document = document
+        self.attributes: list[Any] = [_attribute(each) for each in document["attributes"]]
+        self.observed = [each for each in self.attributes if not each.remembered]
+        self._index = {each.name: index for index, each in enumerate(self.attributes)}
+        # The evaluator lists the actions by rank, and the document in the order of masks.
+        self._ranks = document["ranks"]
+        actions: list[Any] = [
+            SimpleNamespace(value=each["action"], name=each["name"])
+            for each in self._by_rank(document["actions"])
+        ]
+        table = {tuple(row["state"]): self._by_rank(row["values"]) for row in document["q_table"]}
+        self.policy = Policy(
+            self.attributes, len(self.observed), actions, document["combine"],
+            document["table_tier"], table.get,
+            {each["feature_id"]: self._feature(each) for each in document["features"]},
+            [self._feature(each) for each in document["prohibitions"]],
+        )  # fmt: skip
+        self.random = Random(f"predict {document['seed']}")
+
+    def _by_rank(self, entries: Sequence[Any]) -> list[Any]:
+        return [entry for _, entry in sorted(zip(self._ranks, entries, strict=True))]
+
+    def _feature(self, entry: dict[str, Any]) -> Feature:
+        rule = tuple(Condition(self._index[name], op, v) for name, op, v in entry["conditions"])
+        if "forbids" in entry:
+            return Feature(entry["feature_id"], rule, 0, [], forbids=self._ranks[entry["forbids"]])
+        return Feature(entry["feature_id"], rule, entry["tier"], self._by_rank(entry["values"]))
+
+    def predict(self, observation: Any, action_mask: Any = None) -> Any:
+        """The allowed action of the largest value."""
+        state = self.read(observation, self.attributes)
+        return self.policy.actions[self.choose(state, observation, action_mask)].value
+
+    def action_values(self, observation: Any) -> list[float]:
+        """The value of each action, in the order of POLICY["actions"]."""
+        values = self.policy.values(self.read(observation, self.attributes))
+        return [values[rank] for rank in self._ranks]
+
+    def choose(self, state: State, observation: Any, action_mask: Any) -> int:
+        """The evaluator's index of the greedy action. A dict observation may hold a mask too."""
+        actions = [each["action"] for each in self.document["actions"]]
+        masks = [] if action_mask is None else [_flags(action_mask)]
+        if hasattr(observation, "keys") and MASK_KEY in observation and MASK_KEY not in self._index:
+            flags = _flags(observation[MASK_KEY])
+            is_stack = not isinstance(actions[0], list) and len(flags) % len(actions) == 0
+            masks.append(flags[-len(actions) :] if is_stack else flags)
+        mask = None
+        for flags in masks:
+            flags = self._by_rank(_per_action(flags, actions))
+            mask = narrowed(mask, "".join("1" if flag else "0" for flag in flags))
+        return self.policy.greedy(state, self.policy.allowed(state, mask))
+
+    def read(self, observation: Any, attributes: list[Any]) -> State:
+        """Read named attributes, or the environment's own observation, which may be a dict too."""
+        is_named = hasattr(observation, "keys") and not all(
+            each.path and each.path[0] in observation for each in self.observed
+        )
+        return tuple(_value_of(each, observation, is_named) for each in attributes)
 
 
-def action_values(observation: Any) -> list[float]:
-    """The value of each action, in the order of POLICY["actions"]."""
-    return _values(_read(observation, _ATTRIBUTES))
+def _attribute(entry: dict[str, Any]) -> SimpleNamespace:
+    labels = tuple(map(tuple, entry["labels"]))
+    missing, spellings = tuple(entry["missing"]), tuple(entry["spellings"])
+    return SimpleNamespace(
+        **entry, rule=ReadRule(entry["type"], labels, missing, entry["spaces"], spellings)
+    )
 
 
-def _greedy(state: dict[str, Any], action_mask: Any) -> int:
-    values = _values(state)
-    if action_mask is not None and len(action_mask) != len(values):
-        raise ValueError(f"The mask has {len(action_mask)} entries for {len(values)} actions.")
-    forbidden = {rule["forbids"] for rule in POLICY["prohibitions"] if _matches(rule, state)}
-    allowed = [
-        index
-        for index in range(len(values))
-        if index not in forbidden and (action_mask is None or action_mask[index])
-    ]
-    if not allowed:
-        raise ValueError(f"No action is allowed in the state {state}.")
-    return max(allowed, key=values.__getitem__)
+def _value_of(attribute: Any, observation: Any, is_named: bool) -> Any:
+    name, raw = attribute.name, observation
+    if attribute.remembered and not (is_named and name in observation):
+        raise ValueError(f"This policy has memory: use Episode().predict, or give {name!r}.")
+    if not is_named and attribute.path is None:
+        raise ValueError(f"Give the attributes by name, in a mapping: {name!r} is needed.")
+    try:
+        for key in [name] if is_named else attribute.path:
+            raw = raw[key]
+    except (LookupError, TypeError):
+        raise ValueError(f"The observation has no value for {name!r}.") from None
+    try:
+        is_coded = attribute.decoder and not is_named
+        return read_value(decoded(raw, attribute.decoder) if is_coded else raw, attribute.rule)
+    except ValueError as error:
+        raise ValueError(f"attribute {name!r}: {raw!r:.60} {error}") from None
 
 
-def _values(state: dict[str, Any]) -> list[float]:
-    """The lowest tier with a matching row decides, and its rows combine by max or by sum."""
-    rows = [(rule["tier"], rule["values"]) for rule in POLICY["features"] if _matches(rule, state)]
-    key = tuple(state.values())
-    if key in _Q_TABLE:
-        rows.append((POLICY["table_tier"], _Q_TABLE[key]))
-    if not rows:
-        return [0.0] * len(POLICY["actions"])
-    lowest = min(tier for tier, _ in rows)
-    deciding = [values for tier, values in rows if tier == lowest]
-    combine: Any = max if POLICY["combine"] == "max" else sum
-    return [combine(row[index] for row in deciding) for index in range(len(POLICY["actions"]))]
+def _flags(mask: Any) -> list[Any]:
+    """The entries of a mask, however they are nested."""
+    if hasattr(mask, "__len__") and not isinstance(mask, str):
+        return [flag for part in mask for flag in _flags(part)]
+    if mask not in (0, 1):
+        raise ValueError(f"An action mask must hold 0 and 1, or booleans, not {mask!r:.80}.")
+    return [mask]
 
 
-def _matches(rule: dict[str, Any], state: dict[str, Any]) -> bool:
-    return all(_holds(state[name], op, operand) for name, op, operand in rule["conditions"])
-
-
-def _holds(value: Any, op: str, operand: Any) -> bool:
-    if op == "in":
-        return value in operand
-    if op in ("=", "!="):
-        return bool(value == operand) == (op == "=")
-    return value is not None and bool(value <= operand) == (op == "<=")
-
-
-def _read(observation: Any, attributes: list[dict[str, Any]]) -> dict[str, Any]:
-    """The attributes' values by name: None for a missing one, and a label for its code."""
-    is_named = _is_named(observation)
-    state = {}
-    for attribute in attributes:
-        name = attribute["name"]
-        if attribute["remembered"] and not (is_named and name in observation):
-            raise ValueError(f"This policy has memory: use Episode().predict, or give {name!r}.")
-        if not is_named and attribute["path"] is None:
-            raise ValueError(f"Give the attributes by name, in a mapping: {name!r} is needed.")
-        value = observation
-        try:
-            for key in [name] if is_named else attribute["path"]:
-                value = value[key]
-        except (LookupError, TypeError):
-            raise ValueError(f"The observation has no value for {name!r}.") from None
-        value = _plain(value, attribute)
-        if not is_named and value is not None:
-            value = _decoded(value, attribute["decoder"])
-        state[name] = _LABELS[name].get(value, value)
-    return state
-
-
-def _is_named(observation: Any) -> bool:
-    """Tell named attributes from the environment's own observation, which may be a dict too."""
-    if not hasattr(observation, "keys"):
-        return False
-    return not all(each["path"] and each["path"][0] in observation for each in _OBSERVED)
-
-
-def _plain(value: Any, attribute: dict[str, Any]) -> Any:
-    # A NumPy float32 would round a threshold to its own precision before comparing.
-    value = value.item() if hasattr(value, "item") else value
-    if type(value).__name__ in ("NAType", "NaTType") or value != value:
-        return None
-    if isinstance(value, str) and attribute["kind"] == "number":
-        raise ValueError(f"{attribute['name']!r} is a number, but got the text {value!r}.")
-    return value if value is None or isinstance(value, (str, int)) else float(value)
-
-
-def _decoded(code: Any, decoder: str) -> Any:
-    """Apply a decoder such as '// 20 % 5'."""
-    words = decoder.split()
-    while words:
-        operator, operand, *words = words
-        code = code // int(operand) if operator == "//" else code % int(operand)
-    return code
-
-
-# The rest is exported only with a policy that has memory.
-
-from random import Random  # noqa: E402
-
-_DRAWS = Random(f"predict {POLICY.get('seed')}")
+def _per_action(flags: list[Any], actions: list[Any]) -> list[Any]:
+    """A flag for each action. Vector actions may have a mask for each dimension instead."""
+    if isinstance(actions[0], list):
+        sizes = [high - low + 1 for low, high in zip(min(actions), max(actions), strict=True)]
+        if len(flags) == sum(sizes):
+            rest = iter(flags)
+            flags = list(map(all, product(*([next(rest) for _ in range(n)] for n in sizes))))
+    if len(flags) != len(actions):
+        raise ValueError(f"The mask has {len(flags)} entries for {len(actions)} actions.")
+    return flags
 
 
 class Episode:
-    """Carries the policy's memory from step to step."""
+    """Carries the policy's memory from step to step. Make one at each episode's start."""
+
+    exported: Exported
+    memory: Any
 
     def __init__(self) -> None:
         self.state: list[Any] = []
@@ -134,73 +139,14 @@ class Episode:
 
     def predict(self, observation: Any, action_mask: Any = None, reward: Any = None) -> Any:
         """The action for this step. `reward` is the last step's, which `value-split` needs."""
-        observed = list(_read(observation, _OBSERVED).values())
-        if POLICY["learner"] == "value-split":
-            remembered = _nearest_value(self.state, self._action, reward, observed)
-        elif POLICY["learner"] == "memory":
-            remembered = _entered(self.state, self._action, observed)
-        else:
-            remembered = _history(self.state, self._action)
-        state = observed + remembered
-        named = {attribute["name"]: state[index] for index, attribute in enumerate(_ATTRIBUTES)}
-        self.state, self._action = state, _greedy(named, action_mask)
-        return POLICY["actions"][self._action]["action"]
-
-
-def _history(last: list[Any], action: int) -> list[Any]:
-    """The last action and observation, then those before."""
-    width = len(_ATTRIBUTES) - len(_OBSERVED)
-    if not last:
-        return [None] * width
-    value, name = POLICY["actions"][action]["action"], POLICY["actions"][action]["name"]
-    return [value if name == str(value) and not isinstance(value, list) else name, *last][:width]
-
-
-def _nearest_value(last: list[Any], action: int, reward: Any, observed: list[Any]) -> list[Any]:
-    """The internal state whose value is nearest to the one that the last step predicted."""
-    settings, zeros = POLICY["settings"], [0.0] * len(POLICY["actions"])
-    nearest = list(range(settings["internal_states"]))
-    if last:
-        if reward is None:
+        exported, memory = self.exported, self.memory
+        observed = exported.read(observation, exported.observed)
+        if not self.state:
+            state = memory.start(observed, exported.random.random())
+        elif reward is None and memory.needs_reward:
             raise ValueError("This policy's memory needs the last step's reward: pass reward=.")
-        last_value = _Q_TABLE.get(tuple(last), zeros)[action]
-        predicted = (last_value - float(reward)) / settings["discount"]
-        gaps = [abs(max(_Q_TABLE.get((*observed, each), zeros)) - predicted) for each in nearest]
-        nearest = [each for each in nearest if gaps[each] == min(gaps)]
-    return [nearest[int(_DRAWS.random() * len(nearest)) if settings["ties"] == "random" else 0]]
-
-
-def _entered(last: list[Any], action: int, observed: list[Any]) -> list[Any]:
-    """The way of arriving at this observation, and the internal state that it leads to."""
-    came_from = "start"
-    if last:
-        # Where the internal state is unknown, it is taken for the one with the most ways in.
-        known = sorted((-len(ways), label) for label, ways in _internal_states(last[:-2]))
-        origin = last[-1] or (known[0][1] if known else _sight(last[:-2]))
-        came_from = f"{_word(POLICY['actions'][action]['name'])} from {origin}"
-    for label, ways in _internal_states(observed):
-        if came_from in ways:
-            return [came_from, label]
-    return last[-2:] if observed == last[:-2] else [None, None]
-
-
-def _internal_states(observed: list[Any]) -> list[tuple[str, list[str]]]:
-    """Each internal state of an observation, with the ways of arriving that lead to it."""
-    operands = ([c[2] for c in feature["conditions"]] for feature in POLICY["features"])
-    return [(label, ways) for *seen, ways, label in operands if seen == observed]
-
-
-def _sight(observed: list[Any]) -> str:
-    """The name of an observation, such as `[north, south = wall]`."""
-    names: dict[Any, list[str]] = {}
-    for index, attribute in enumerate(_OBSERVED):
-        if not attribute["labels"] or observed[index] != attribute["labels"][0][1]:
-            names.setdefault(observed[index], []).append(_word(attribute["name"]))
-    parts = [f"{', '.join(group)} = {_word(value)}" for value, group in names.items()]
-    return f"[{'; '.join(parts) or 'all ' + ', '.join(map(_word, dict.fromkeys(observed)))}]"
-
-
-def _word(value: Any) -> str:
-    if isinstance(value, str):
-        return value if value.isidentifier() or value.isdigit() else repr(value)
-    return "(missing)" if value is None else repr(value).removesuffix(".0")
+        else:
+            last = (tuple(self.state), self._action, float(reward or 0))
+            state = memory.advance(*last, observed, exported.random.random())
+        self.state, self._action = list(state), exported.choose(state, observation, action_mask)
+        return exported.policy.actions[self._action].value

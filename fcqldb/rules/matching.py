@@ -6,9 +6,6 @@ from collections.abc import Sequence
 from operator import and_, itemgetter
 from typing import Any, Generic, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from fcqldb.rules.conditions import Condition, Rule
 from fcqldb.spaces.values import State, Value
 
@@ -66,13 +63,6 @@ class Matcher(Generic[Item]):
             column = map(itemgetter(index), states)
             bits = list(map(and_, bits, map(survivors.__getitem__, column)))
         return bits
-
-    def matrix(self, states: Sequence[State]) -> NDArray[np.uint8]:
-        """States by items: 1 where the item matches."""
-        width = len(self.items) // 8 + 1
-        packed = b"".join([bits.to_bytes(width, "little") for bits in self.signatures(states)])
-        rows = np.frombuffer(packed, np.uint8).reshape(len(states), width)
-        return np.unpackbits(rows, axis=1, count=len(self.items), bitorder="little")
 
     def matching(self, state: State) -> tuple[Item, ...]:
         """The items whose rule the state satisfies, in their given order."""

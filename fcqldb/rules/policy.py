@@ -2,6 +2,8 @@
 
 Knowledge is rows of (tier, rule, a value for each action). A Q-table row is a row whose rule is one
 whole state. The lowest tier with a matching row decides, and its rows combine by `max` or `sum`.
+
+The Python export holds this source, so it may use only the standard library.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,8 +12,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from math import exp
 from typing import TypeVar
-
-import numpy as np
 
 from fcqldb.errors import Error
 from fcqldb.rules.conditions import Rule
@@ -27,8 +27,6 @@ Mask = str | None
 
 RANDOM, FEATURE, TABLE, LOG = range(4)
 """Which case chose an action."""
-
-_ROWS_AT_A_TIME = 4096
 
 
 @dataclass(slots=True, eq=False)
@@ -67,7 +65,7 @@ class Policy:
     def reindex(self) -> None:
         """Take account of features and prohibitions that came or went."""
         features = sorted(self.features.values(), key=lambda f: (f.tier, f.feature_id))
-        self._features = Matcher(features, [feature.rule for feature in features])
+        self.matcher = Matcher(features, [feature.rule for feature in features])
         self._last: tuple[State | None, tuple[Feature, ...]] = (None, ())
         with suppress(AttributeError):
             del self._prohibitions
@@ -81,7 +79,7 @@ class Policy:
         """The features that match a state, lowest tier first."""
         last = self._last
         if state is not last[0]:
-            last = self._last = (state, self._features.matching(state))
+            last = self._last = (state, self.matcher.matching(state))
         return last[1]
 
     def deciding(self, state: State) -> tuple[Sequence[Feature], list[float] | None]:
@@ -137,26 +135,12 @@ class Policy:
         values = only_allowed(self.values(state), allowed)
         return values.index(max(values))
 
-    def greedy_batch(self, states: Sequence[State], masks: Sequence[Mask]) -> list[int]:
-        """`greedy` for many states. Where features only add up, that is a matrix product."""
-        features = self._features.items
-        only_adds = self.combine == "sum" and len({feature.tier for feature in features}) == 1
-        if not only_adds or self.prohibitions or any(masks):
-            return self.for_each(self.greedy, states, masks)
-        values = np.array([feature.values for feature in features])
-        actions: list[int] = []
-        for first in range(0, len(states), _ROWS_AT_A_TIME):
-            matches = self._features.matrix(states[first : first + _ROWS_AT_A_TIME])
-            actions += (matches @ values).argmax(axis=1).tolist()
-        in_table = {state: self.greedy(state, None) for state in set(filter(self.q_row, states))}
-        return list(map(in_table.get, states, actions)) if in_table else actions
-
     def for_each(
         self, decide: Callable[[State, Mask], T], states: Sequence[State], masks: Sequence[Mask]
     ) -> list[T]:
         """`decide(state, allowed)` for many states, worked out once for those that match alike."""
         in_table = [None if self.q_row(state) is None else state for state in states]
-        signatures = self._features.signatures(states), self._prohibitions.signatures(states)
+        signatures = self.matcher.signatures(states), self._prohibitions.signatures(states)
         known: dict[object, T] = {}
         decisions = []
         for state, key in zip(states, zip(masks, in_table, *signatures, strict=True), strict=True):

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.spaces.values import EXACT_INTEGERS, ReadRule, Value, decoded, read_value
+from fcqldb.spaces.values import EXACT_INTEGERS, ReadRule, Value, decoded, read_value, scalar
 
 _REMEMBERED_VALUES = 4096
 
@@ -60,20 +61,21 @@ class Converter(dict[Any, Value]):
         self._name, self._rule = attribute.name, attribute.rule
         self._decoder = attribute.decoder if decode else ""
         rule = self._rule
+        self._is_number = rule.type == "number" and not (self._decoder or rule.labels)
+        self._missing_numbers = [each for each in rule.spelled if not isinstance(each, str)]
         #: Whether finite numbers are left as they are, so that whole arrays can skip the look-up.
-        self.keeps_numbers = rule.type == "number" and not (
-            self._decoder or rule.labels or rule.spelled
-        )
+        self.keeps_numbers = self._is_number and not self._missing_numbers
 
     def __missing__(self, raw: Any) -> Value:
-        if self.keeps_numbers and type(raw) is float and raw - raw == 0.0:
-            return raw
+        if self.keeps_numbers and type(raw) in (float, int) and abs(raw) < EXACT_INTEGERS:
+            number: int | float = raw
+            return number
         value = self._read(raw)
-        # 3 and 3.0 are one key, so a value is kept only where both are read alike.
-        is_alike = isinstance(raw, str) or (
-            self._rule.type != "number"
-            and isinstance(raw, int | float)
-            and abs(raw) < EXACT_INTEGERS
+        # 3 and 3.0 are one key, so a number is kept only where both are read alike.
+        is_alike = not isinstance(raw, Number | np.bool_) or (
+            not self._is_number
+            and value is not None
+            and -EXACT_INTEGERS < scalar(raw) < EXACT_INTEGERS
         )
         if is_alike and len(self) < _REMEMBERED_VALUES:
             self[raw] = value
@@ -96,10 +98,23 @@ class Converter(dict[Any, Value]):
     def column(self, raws: Any) -> list[Value]:
         """Convert a list, or an array of one dimension."""
         if isinstance(raws, np.ndarray) and raws.dtype.kind not in "mM":
-            if self.keeps_numbers and raws.dtype.kind in "if" and np.isfinite(raws).all():
-                return list(raws.tolist())
+            if self._is_number and raws.dtype.kind in "if":
+                values: list[Value] = raws.tolist()
+                for index in np.flatnonzero(self._are_odd(raws)).tolist():
+                    values[index] = None if values[index] != values[index] else self[values[index]]
+                return values
             raws = raws.tolist()
         try:
             return list(map(self.__getitem__, raws))
         except TypeError:
             return list(map(self.one, raws))
+
+    def check(self, raws: Any) -> None:
+        """Refuse what `column` would refuse, in less time."""
+        if isinstance(raws, np.ndarray) and raws.dtype.kind in "ifb":
+            is_number = self._is_number and raws.dtype.kind != "b"
+            raws = raws[self._are_odd(raws)] if is_number else np.unique(raws)
+        self.column(raws)
+
+    def _are_odd(self, numbers: Any) -> Any:
+        return ~np.isfinite(numbers) | np.isin(numbers, np.array(self._missing_numbers, float))

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from operator import getitem
@@ -12,10 +12,10 @@ import numpy as np
 
 from fcqldb.errors import Error
 from fcqldb.spaces.attributes import Attribute, Converter
-from fcqldb.spaces.values import State
+from fcqldb.spaces.values import State, Value
 
 Unused = Callable[[int], Collection[int]]
-"""Given a batch's length, the attributes that need not be read. They come back as missing."""
+"""Given a batch's length, the attributes that need only be checked. They come back as missing."""
 
 
 @dataclass
@@ -201,10 +201,13 @@ class Reader:
                 )
         count = len(columns[0])
         skipped = () if unused is None else unused(count)
-        converted = [
-            repeat(None, count) if index in skipped else converter.column(_unwrapped(column))
-            for index, (converter, column) in enumerate(zip(converters, columns, strict=True))
-        ]
+        converted: list[Iterable[Value]] = []
+        for index, (converter, column) in enumerate(zip(converters, columns, strict=True)):
+            if index in skipped:
+                converter.check(_unwrapped(column))
+                converted.append(repeat(None, count))
+            else:
+                converted.append(converter.column(_unwrapped(column)))
         return list(zip(*converted, strict=True))
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +11,7 @@ from fcqldb.rules.conditions import Condition, Rule
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.values import odd_spellings
+from fcqldb.spaces.values import odd_spellings, tidy
 from fcqldb.store.database import Database
 from fcqldb.store.states import QTable
 
@@ -98,14 +98,34 @@ def read_run(database: Database) -> Run:
     )  # fmt: skip
 
 
+def with_seen_types(database: Database, run: Run) -> Run:
+    """Give the categories of an attribute function, whose type is `any`, that of their values.
+
+    Then text from a file can be told from numbers, as it can for a log's attributes.
+    """
+    observed = list(run.observed)
+    untyped = [index for index, each in enumerate(observed) if each.rule.type == "any"]
+    seen = _by_attribute(database.rows("attributes/read_values_of_any_type") if untyped else ())
+    for index in untyped:
+        texts = [value for value in seen[index] if isinstance(value, str)]
+        type_ = "text" if texts and texts == seen[index] else "mixed"
+        spaces = any(not text or text != tidy(text) for text in texts)
+        spellings = tuple(odd_spellings(texts, type_, observed[index].missing))
+        observed[index] = replace(observed[index], type=type_, spaces=spaces, spellings=spellings)
+    return replace(run, observed=observed)
+
+
 def read_rules(database: Database) -> dict[int, Rule]:
     """The rule of each live feature, prohibition and ban that has conditions."""
     rules: dict[int, Rule] = {}
     rows = database.rows("policy/read_conditions")
-    for (feature_id, _, attribute, op), members in groupby(rows, key=lambda row: row[:4]):
-        values = tuple(member[4] for member in members)
-        condition = Condition(attribute, op, values if op == "in" else values[0])
-        rules[feature_id] = (*rules.get(feature_id, ()), condition)
+    for _, members in groupby(rows, key=lambda row: (row.feature_id, row.position)):
+        first, *others = members
+        values = tuple(row.value for row in (first, *others))
+        condition = Condition(
+            first.attribute_id, first.op, values if first.op == "in" else first.value
+        )
+        rules[first.feature_id] = (*rules.get(first.feature_id, ()), condition)
     return rules
 
 
@@ -117,17 +137,18 @@ def read_policy(database: Database, run: Run) -> tuple[Policy, QTable]:
     )
     with database.transaction():
         rules = read_rules(database)
-        for feature_id, tier, pinned, forbids in database.rows("policy/read_features"):
-            values = [0.0] * len(run.actions)
-            rule = rules.get(feature_id, ())
-            feature = Feature(feature_id, rule, tier, values, bool(pinned), forbids)
-            if forbids is None:
-                policy.features[feature_id] = feature
+        for row in database.rows("policy/read_features"):
+            feature = Feature(
+                row.feature_id, rules.get(row.feature_id, ()), row.tier, [0.0] * len(run.actions),
+                bool(row.pinned), row.forbidden_action_id,
+            )  # fmt: skip
+            if feature.forbids is None:
+                policy.features[row.feature_id] = feature
             else:
                 policy.prohibitions.append(feature)
-        for feature_id, action, value in database.rows("policy/read_f_values"):
-            policy.features[feature_id].values[action] = value
-        policy.parameters.update(database.rows("policy/read_parameters"))
+        for row in database.rows("policy/read_f_values"):
+            policy.features[row.feature_id].values[row.action_id] = row.value
+        policy.parameters |= {r.name: r.value for r in database.rows("policy/read_parameters")}
     policy.reindex()
     return policy, table
 

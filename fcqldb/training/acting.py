@@ -1,5 +1,6 @@
 """Use a policy without learning: for single decisions, for batches, and for whole episodes."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
@@ -8,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fcqldb.errors import Error
+from fcqldb.rules.columns import greedy_batch
 from fcqldb.rules.policy import Mask, Policy, draw_index
-from fcqldb.spaces.actions import MASK_KEY, narrowed, observed_masks, read_mask
+from fcqldb.spaces.actions import MASK_KEY, Action, narrowed, observed_masks, read_mask
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run
 
@@ -91,7 +93,7 @@ class Actor:
         if len(states) == 1:
             return [self.choose(states[0], masks[0], deterministic)]
         if deterministic:
-            return policy.greedy_batch(states, masks)
+            return greedy_batch(policy, states, masks)
         drawn_from = policy.for_each(policy.probabilities, states, masks)
         return [draw_index(probabilities, self.random.random()) for _, probabilities in drawn_from]
 
@@ -121,6 +123,18 @@ class Actor:
                     state, action, reward, observed, self.random.random()
                 )
             state = observed
+
+
+def shown_order(actions: Sequence[Action]) -> list[int]:
+    """The actions' indices in the order that masks have, in which users see them everywhere.
+
+    Integers and vectors rise, even where a later log brought a smaller one. Other actions stay as
+    they came.
+    """
+    indices = range(len(actions))
+    if all(action.vector or isinstance(action.value, int) for action in actions):
+        return sorted(indices, key=lambda index: json.loads(str(actions[index].value)))
+    return list(indices)
 
 
 def _per_row(given: Any, rows: int, name: str) -> list[Any]:

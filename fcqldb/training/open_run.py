@@ -1,22 +1,24 @@
 """A run's file, open for reading, with its policy ready to act."""
 
-from collections.abc import Callable
+import sqlite3
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any, Self, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.run import read_policy, read_run, set_horizon
+from fcqldb.store.run import Run, read_policy, read_run, set_horizon, with_seen_types
 from fcqldb.store.states import QTable
 from fcqldb.tables.cell_reading import missing_texts
-from fcqldb.training.acting import Actor, Carried
+from fcqldb.training.acting import Actor, Carried, shown_order
 
 Other = TypeVar("Other", bound="OpenRun")
 _LARGE_BATCH = 500
@@ -32,15 +34,10 @@ class OpenRun:
         self._database = Database(path)
         if horizon is not None:
             set_horizon(self._database, horizon)
-        self.run = read_run(self._database)
-        self._reader = Reader(
-            [replace(a, missing=tuple(missing_texts(self._database))) for a in self.run.observed]
-        )
-        self._read_any: Callable[[Any, Unused | None], tuple[list[State], bool]] = (
-            self._reader.read_any
-        )
+        self._described: tuple[int, Run, Reader] | None = None
+        self._loaded: tuple[Run, Actor, QTable] | None = None
+        self._read_like: OpenRun | None = None
         self._random = Random(f"predict {self.run.seed}")
-        self._loaded: tuple[int, Actor, QTable] | None = None
 
     @property
     def database(self) -> Database:
@@ -48,17 +45,43 @@ class OpenRun:
         return self._database
 
     @property
+    def run(self) -> Run:
+        """The run as the file now describes it. A writer may add actions and read rules."""
+        return self._description()[0]
+
+    @property
+    def _reader(self) -> Reader:
+        return self._description()[1]
+
+    def _description(self) -> tuple[Run, Reader]:
+        database = self._database
+        # Once the file is closed, the last description stands.
+        with database.explaining_errors(), suppress(sqlite3.ProgrammingError):
+            (version,) = database.driver.execute("PRAGMA data_version").fetchone()
+            if self._described is None or self._described[0] != version:
+                with database.transaction():
+                    run = with_seen_types(database, read_run(database))
+                    run = replace(
+                        run,
+                        observed=[
+                            replace(a, missing=tuple(missing_texts(database))) for a in run.observed
+                        ],
+                    )
+                self._described = (version, run, Reader(run.observed))
+        assert self._described is not None
+        return self._described[1:]
+
+    @property
     def actor(self) -> Actor:
         """The policy as the file now has it."""
         return self._current()[0]
 
     def _current(self) -> tuple[Actor, QTable]:
-        database = self.database
-        with database.transaction():
-            (version,) = database.driver.execute("PRAGMA data_version").fetchone()
-            if self._loaded is None or self._loaded[0] != version:
-                policy, table = read_policy(database, self.run)
-                self._loaded = (version, Actor.of(self.run, policy, self._random), table)
+        with self.database.transaction():
+            run = self.run
+            if self._loaded is None or self._loaded[0] is not run:
+                policy, table = read_policy(self._database, run)
+                self._loaded = (run, Actor.of(run, policy, self._random), table)
         self._loaded[2].trim()
         return self._loaded[1:]
 
@@ -67,7 +90,9 @@ class OpenRun:
         return self._reading_alike(OpenRun(self.database.path, tick))
 
     def _reading_alike(self, other: Other) -> Other:
-        other._read_any = self._read
+        """An agent reads observations through its attribute function, and so does its past."""
+        is_agent = type(self)._read is not OpenRun._read
+        other._read_like = self if is_agent else self._read_like
         return other
 
     def summary(self) -> dict[str, Any]:
@@ -90,37 +115,58 @@ class OpenRun:
         `observation` is a raw observation, a batch of them, or named attributes in a mapping or a
         DataFrame. Pass the returned memory back as `state` on the next step of the episode.
         """
+        actor, states, batched = self._states(observation, state, episode_start, reward)
+        masks = actor.masks(action_mask, len(states), batched, observation)
+        chosen = actor.choose_all(states, masks, deterministic)
+        carried = None if actor.memory is None else tuple(zip(states, chosen, strict=True))
+        return (
+            actor.native(chosen) if batched else actor.policy.actions[chosen[0]].native()
+        ), carried
+
+    def action_values(
+        self, observation: Any, state: Carried | None = None, *, reward: Any = None
+    ) -> "pd.Series[float] | pd.DataFrame":
+        """The value of each action, indexed by the action. A batch gives a row an observation."""
+        actor, states, batched = self._looked_at(observation, state, reward)
+        order = shown_order(actor.policy.actions)
+        actions = pd.Index([actor.policy.actions[index].value for index in order], name="action")
+        rows = np.array(list(map(actor.policy.values, states)), float)
+        rows = rows.reshape(len(states), len(order))[:, order]
+        if not batched:
+            return pd.Series(rows[0], index=actions, name="value")
+        index = observation.index if isinstance(observation, pd.DataFrame) else None
+        return pd.DataFrame(rows, index=index, columns=actions)
+
+    def state_of(self, observation: Any, state: Carried | None, reward: Any) -> State:
+        """The state, memory included, in which one observation puts the policy."""
+        _, states, _ = self._looked_at(observation, state, reward)
+        if len(states) != 1:
+            raise Error(f"Give one observation here, not a batch of {len(states)}.")
+        return states[0]
+
+    def _looked_at(
+        self, observation: Any, state: Carried | None, reward: Any
+    ) -> tuple[Actor, list[State], bool]:
+        # Looking must not move the draws, so that `predict` goes on to choose from these states.
+        draws = self._random.getstate()
+        try:
+            return self._states(observation, state, None, reward)
+        finally:
+            self._random.setstate(draws)
+
+    def _states(
+        self, observation: Any, state: Carried | None, episode_start: Any, reward: Any
+    ) -> tuple[Actor, list[State], bool]:
         actor, table = self._current()
         observed, batched = self._read(observation, partial(_unused_attributes, actor, table))
         if len(observed) >= _LARGE_BATCH:
             table.load()
-        states = actor.states(observed, state, episode_start, reward)
-        masks = actor.masks(action_mask, len(states), batched, observation)
-        chosen = actor.choose_all(states, masks, deterministic)
-        carried = None if actor.memory is None else tuple(zip(states, chosen, strict=True))
-        return (actor.native(chosen) if batched else self.run.actions[chosen[0]].native()), carried
-
-    def action_values(
-        self, observation: Any, state: Carried | None = None, *, reward: Any = None
-    ) -> "pd.Series[float]":
-        """The value of each action for one observation, indexed by the action."""
-        values = self.actor.policy.values(self.state_of(observation, state, reward))
-        index = pd.Index([action.value for action in self.run.actions], name="action")
-        return pd.Series(values, index=index, name="value", dtype=float)
-
-    def state_of(self, observation: Any, state: Carried | None, reward: Any) -> State:
-        """The state, memory included, in which one observation puts the policy."""
-        observed, _ = self._read(observation)
-        if len(observed) != 1:
-            raise Error(f"Give one observation here, not a batch of {len(observed)}.")
-        # Looking must not move the draws, so that `predict` goes on to choose from this state.
-        draws = self._random.getstate()
-        (found,) = self.actor.states(observed, state, None, reward)
-        self._random.setstate(draws)
-        return found
+        return actor, actor.states(observed, state, episode_start, reward), batched
 
     def _read(self, observation: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
-        return self._read_any(observation, unused)
+        if self._read_like is not None:
+            return self._read_like._read(observation, unused)
+        return self._reader.read_any(observation, unused)
 
     def close(self) -> None:
         """Release the file."""

@@ -23,12 +23,14 @@ class Snapshot:
     @classmethod
     def of(cls, knowledge: OpenRun) -> "Snapshot":
         """The policy of a knowledge base, at its horizon."""
-        database, run = knowledge.database, knowledge.run
+        database = knowledge.database
         rows: dict[int, list[float]] = {}
         with database.transaction():
+            run = knowledge.run
             policy, _ = read_policy(database, run)
-            for state_id, action, value in database.rows("policy/read_q_table"):
-                rows.setdefault(state_id, [0.0] * len(run.actions))[action] = value
+            for row in database.rows("policy/read_q_table"):
+                values = rows.setdefault(row.state_id, [0.0] * len(run.actions))
+                values[row.action_id] = row.contribution
             states = read_states(database, rows)
             reading = CellReading.of(database)
         table = {state: rows[state_id] for state_id, state in states.items()}

@@ -2,12 +2,13 @@
 
 import json
 import math
-import sqlite3
+import os
 import struct
 import subprocess
 import sys
 from contextlib import closing
 from itertools import product
+from pathlib import Path
 from random import Random
 
 import duckdb
@@ -46,23 +47,7 @@ ATTRIBUTES = [
     Attribute("chosen", "category", labels=((0, "empty"), (1, "food"), (2, "0"))),
 ]
 NAMED = [[*TEXTS, None], [*CUTS, None], [0, 1, -7, 0.5, None], ["empty", "food", "0", None]]
-TYPES = ["TEXT", "DOUBLE", "DOUBLE", "INTEGER"]
-
-
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
-
-
-def run_sql(connect, sql, names, types, rows, table="observations"):
-    columns = ", ".join(f"{quoted(name)} {kind}" for name, kind in zip(names, types, strict=True))
-    marks = ", ".join([f"({', '.join('?' * len(names))})"] * len(rows))
-    with closing(connect(":memory:")) as connection:
-        connection.execute(f"CREATE TABLE {quoted(table)} ({columns})")
-        cells = [cell for row in rows for cell in row]
-        connection.execute(f"INSERT INTO {quoted(table)} VALUES {marks}", cells)
-        cursor = connection.execute(sql)
-        assert [column[0] for column in cursor.description] == [*names, "action"]
-        return [row[-1] for row in cursor.fetchall()]
+TYPES = ["TEXT", "DOUBLE PRECISION", "DOUBLE PRECISION", "INTEGER"]
 
 
 def python_module(knowledge):
@@ -78,15 +63,14 @@ def action_or_none(choose, named):
         return None
 
 
-def assert_exports_agree(knowledge, types, rows):
+def assert_exports_agree(engine, knowledge, types, rows):
     names = [attribute.name for attribute in knowledge.run.attributes]
     named = [dict(zip(names, row, strict=True)) for row in rows]
     expected = [action_or_none(lambda row: knowledge.predict(row)[0], row) for row in named]
     predict = python_module(knowledge)["predict"]
     assert [action_or_none(predict, row) for row in named] == expected
     sql = export(knowledge, "sql")
-    assert run_sql(sqlite3.connect, sql, names, types, rows) == expected
-    assert run_sql(duckdb.connect, sql, names, types, rows) == expected
+    assert engine.actions(sql, names, types, rows) == expected
     return expected
 
 
@@ -101,7 +85,7 @@ def random_rule(random):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_random_policies_on_edges_missing_and_unseen_values(db, seed):
+def test_random_policies_on_edges_missing_and_unseen_values(db, engine, seed):
     random = Random(seed)
     actions = [[10, 11, 12], ["o'k", "<b>", "休む"], [0.1, 2.5, -1.0]][seed % 3]
 
@@ -122,30 +106,30 @@ def test_random_policies_on_edges_missing_and_unseen_values(db, seed):
         table_tier=random.randint(0, 3),
         prohibitions=[(random_rule(random), random.randrange(3)) for _ in range(seed % 5)],
     ) as knowledge:  # fmt: skip
-        assert_exports_agree(knowledge, TYPES, rows)
+        assert_exports_agree(engine, knowledge, TYPES, rows)
 
 
-@pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect])
-def test_every_double_is_written_exactly(connect):
+def test_every_double_is_written_exactly(engine):
     random = Random(0)
     doubles = [struct.unpack("d", random.randbytes(8))[0] for _ in range(150)]
     doubles += [round(random.gauss(0, 9), random.randrange(18)) for _ in range(300)]
     doubles = [*filter(math.isfinite, doubles), 5e-324, sys.float_info.max, 2.0**63, -(2.0**63)]
     select = "SELECT " + ", ".join(map(literal, doubles))
-    with closing(connect(":memory:")) as connection:
+    with closing(engine.connect()) as connection:
         assert list(connection.execute(select).fetchone()) == doubles
 
 
 @pytest.mark.parametrize("kind", ["BOOLEAN", "INTEGER", "DECIMAL(9, 2)", "FLOAT", "TEXT"])
-def test_a_column_may_have_any_type(db, kind):
+def test_a_column_may_have_any_type(db, engine, kind):
     attributes = [Attribute("bit", "category"), Attribute("size", "number")]
     features = [("bit = 1 AND size > 0.5", [0, 1])]
     with made(db, attributes, [0, 1], features) as knowledge:
         sql = export(knowledge, "sql")
     rows = [*product([0, 1], repeat=2), (None, 1), (1, None)]
-    for connect in (duckdb.connect, sqlite3.connect):
-        types = [kind, "INTEGER" if kind == "BOOLEAN" else kind]
-        assert run_sql(connect, sql, ["bit", "size"], types, rows) == [0, 0, 0, 1, 0, 0]
+    if kind == "BOOLEAN":
+        rows = [(None if bit is None else bool(bit), size) for bit, size in rows]
+    types = [kind, "INTEGER" if kind == "BOOLEAN" else kind]
+    assert engine.actions(sql, ["bit", "size"], types, rows) == [0, 0, 0, 1, 0, 0]
 
 
 def test_duckdb_reads_a_frame_as_predict_does(db):
@@ -161,38 +145,42 @@ def test_duckdb_reads_a_frame_as_predict_does(db):
         assert python_module(knowledge)["predict"]({"kind": "a", "size": np.float32(0.1)}) == 1
 
 
-def test_integers_too_large_for_a_double(db):
+def test_integers_too_large_for_a_double(db, engine):
     attributes = [Attribute("id", "category"), Attribute("time", "number")]
     big = 2**60
     features = [(f"id = {big + 1}", [0, 1, 0]), (f"time > {big + 1}", [0, 0, 2])]
     with made(db, attributes, [0, 1, 2], features) as knowledge:
         rows = [(big, big + 1), (big + 1, big), (0, big + 2)]
-        assert assert_exports_agree(knowledge, ["BIGINT"] * 2, rows) == [0, 1, 2]
+        assert assert_exports_agree(engine, knowledge, ["BIGINT"] * 2, rows) == [0, 1, 2]
 
 
 @pytest.mark.parametrize("combine", ["max", "sum"])
-def test_more_features_and_actions_than_an_expression_may_be_deep(db, combine):
+def test_more_features_and_actions_than_an_expression_may_be_deep(db, engine, combine):
     attributes = [Attribute("x", "number")]
     features = [(f"x = {i}", [0, 0, i % 2]) for i in range(1100)]
     with made(db, attributes, range(3), features, combine=combine) as knowledge:
-        assert assert_exports_agree(knowledge, ["INTEGER"], [(0,), (1099,)]) == [0, 2]
+        assert assert_exports_agree(engine, knowledge, ["INTEGER"], [(0,), (1099,)]) == [0, 2]
     features = [("x > 0", [i % 997 for i in range(1000)]), ("x > 1", [0] * 999 + [2000])]
     with made(db.with_name("b"), attributes, range(1000), features, combine=combine) as knowledge:
-        assert assert_exports_agree(knowledge, ["INTEGER"], [(0,), (1,), (2,)]) == [0, 996, 999]
+        assert assert_exports_agree(engine, knowledge, ["INTEGER"], [(0,), (1,), (2,)]) == [
+            0,
+            996,
+            999,
+        ]
 
 
 @pytest.mark.parametrize(
     ("env", "learner"),
     [("fcqldb/FoodMaze-v0", "fcql"), ("Taxi-v4", "q-learning"), ("Blackjack-v1", "q-learning")],
 )
-def test_learned_policies_and_raw_observations(db, env, learner):
+def test_learned_policies_and_raw_observations(db, engine, env, learner):
     with fcqldb.Agent(db, env, learner, **({"delay": 20} if learner == "fcql" else {})) as agent:
         agent.learn(steps=1500)
         states = agent.sql("SELECT * FROM state_attributes WHERE state_id <= 150")
         frame = states.pivot(index="state_id", columns="attribute", values="value")
         frame = frame[[attribute.name for attribute in agent.run.attributes]]
         types = ["TEXT" if isinstance(value, str) else "INTEGER" for value in frame.iloc[0]]
-        assert len(set(assert_exports_agree(agent, types, frame.to_numpy().tolist()))) > 1
+        assert len(set(assert_exports_agree(engine, agent, types, frame.to_numpy().tolist()))) > 1
         predict, world = python_module(agent)["predict"], gym.make(env)
         for seed in range(30):
             observation, info = world.reset(seed=seed)
@@ -252,18 +240,18 @@ def test_the_command_prints_a_module_that_needs_no_package(db, cli, tmp_path):
     assert printed == "yes\n"
 
 
-def test_a_table_name_stays_a_name(db, cli):
+def test_a_table_name_stays_a_name(db, engine, cli):
     made(db, [Attribute("x", "number")], [0, 1], [("x > 0", [0, 1])]).close()
     table = 'a"; DROP TABLE a; --'
     sql = cli("export", db, "--format", "sql", "--table", table).stdout
-    assert run_sql(sqlite3.connect, sql, ["x"], ["REAL"], [(1,)], table) == [1]
-    with pytest.raises(sqlite3.OperationalError, match="no such column"):
-        run_sql(sqlite3.connect, sql, ["y"], ["REAL"], [(1,)], table)
+    assert engine.actions(sql, ["x"], ["REAL"], [(1,)], table) == [1]
+    with pytest.raises(Exception, match=r"no such column|does not (have a column|exist)"):
+        engine.actions(sql, ["y"], ["REAL"], [(1,)], table)
 
 
-def test_a_policy_without_rules_takes_the_first_action(db):
+def test_a_policy_without_rules_takes_the_first_action(db, engine):
     with made(db, [Attribute("x", "number")], [7, 8]) as knowledge:
-        assert assert_exports_agree(knowledge, ["REAL"], [(1,), (None,)]) == [7, 7]
+        assert assert_exports_agree(engine, knowledge, ["REAL"], [(1,), (None,)]) == [7, 7]
 
 
 @pytest.mark.parametrize(
@@ -281,3 +269,49 @@ def test_refusals_name_the_cause(db, cli, names, arguments, message):
     result = cli("export", db, *arguments)
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_output_goes_to_a_file_whole_and_never_over_another(db, cli, tmp_path):
+    made(db, [Attribute("色", "category")], ["休む", "go"], [("色 = 赤", [0, 1])]).close()
+    page, before = tmp_path / "policy.sql", db.read_bytes()
+    assert cli("export", db, "--output", page).stdout == ""
+    assert page.read_bytes() == cli("export", db).stdout_bytes
+    assert "exists" in cli("export", db, "--format", "json", "--output", page).stderr
+    assert cli("export", db, "--format", "jsno", "--output", page, "--overwrite").exit_code == 1
+    assert page.read_bytes().startswith(b"SELECT")
+    cli("export", db, "--format", "json", "--output", page, "--overwrite")
+    assert json.loads(page.read_bytes())["actions"][0]["name"] == "休む"
+    (tmp_path / "link").hardlink_to(db)
+    for own in (db, tmp_path / "link", f"{db}-wal"):
+        assert "the run itself" in cli("export", db, "--output", own, "--overwrite").stderr
+    assert db.read_bytes() == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_the_command_prints_utf8_on_any_console_and_fails_on_a_short_write(db):
+    made(db, [Attribute("色", "category")], ["休む", "go"], [("色 = 赤", [0, 1])]).close()
+    command = [sys.executable, "-m", "fcqldb", "export", db]
+    printed = subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert "'休む'".encode() in printed
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: Cannot write the output")
+
+
+def test_python_reads_a_mask_for_each_dimension_as_predict_does(db):
+    actions = [Action(json.dumps(pair), str(pair), True) for pair in product([0, 1], repeat=2)]
+    with made(db, [Attribute("x", "number")], actions, [("TRUE", [4, 3, 2, 1])]) as knowledge:
+        predict = python_module(knowledge)["predict"]
+        for mask in ([0, 1, 0, 1], ([0, 1], [0, 1])):
+            chosen = knowledge.predict({"x": 0}, action_mask=mask)[0].tolist()
+            assert predict({"x": 0}, mask) == chosen == [1, 1]
+
+
+def test_python_obeys_the_mask_in_an_observation(db):
+    attributes = [Attribute("x", "number", '["x"]')]
+    with made(db, attributes, [0, 1, 2], [("TRUE", [3, 2, 1])]) as knowledge:
+        predict = python_module(knowledge)["predict"]
+        seen = {"x": 0, "action_mask": np.array([[1, 1, 1], [0, 1, 1]])}
+        assert predict(seen) == knowledge.predict(seen)[0] == 1
+        assert predict(seen, [1, 0, 1]) == knowledge.predict(seen, action_mask=[1, 0, 1])[0] == 2

@@ -1,16 +1,13 @@
 """`fcqldb explain`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from fcqldb.cli import options
 from fcqldb.cli.output import Format, print_answer
 from fcqldb.errors import Error
-
-if TYPE_CHECKING:
-    from fcqldb.knowledge import KnowledgeBase
 
 
 def explain(
@@ -35,7 +32,7 @@ def explain(
         raise Error(f"--mask takes a 0 or a 1 for each action, such as 1101, not {mask!r}.")
     with options.open_knowledge(database, as_of) as knowledge:
         explanation = knowledge.explain(
-            _observation(observation, knowledge) if observation else None,
+            _observation(observation) if observation else None,
             action_mask=None if mask is None else [int(flag) for flag in mask],
             episode=episode,
             step=step,
@@ -43,20 +40,15 @@ def explain(
     print_answer(explanation, form, section)
 
 
-def _observation(words: list[str], knowledge: "KnowledgeBase") -> Any:
+def _observation(words: list[str]) -> Any:
     if len(words) == 1 and (words[0].startswith(("{", "[")) or "=" not in words[0]):
         try:
             return json.loads(words[0])
         except (ValueError, RecursionError) as error:
             raise Error(f"The observation is neither NAME=VALUE nor JSON: {error}.") from None
-    from fcqldb.tables.cell_reading import CellReading
-
-    reading, values = CellReading.of(knowledge.database), options.assignments(words)
+    # A value is text, which the attribute's read rule interprets, unless it is null or in quotes.
+    values = options.assignments(words)
     for name, _, text in (word.partition("=") for word in words):
-        if text in reading.missing_in(name):
-            values[name] = None
-        elif reading.types.get(name) == "text" and text != "null" and not text.startswith('"'):
-            values[name] = text  # As JSON, the category 1.10 would be the number 1.1.
-        elif reading.types.get(name) in ("boolean", "code"):
-            values[name] = reading.flags_in(name).get(text.lower(), values[name])
+        if values[name] is not None and not isinstance(values[name], str):
+            values[name] = text
     return values

@@ -1,11 +1,14 @@
 """`fcqldb export`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fcqldb.cli import options
+from fcqldb.cli.output import print_utf8
+from fcqldb.errors import Error
 from fcqldb.terminal import printable
 
 
@@ -18,12 +21,25 @@ def export(
     column: Annotated[
         str, typer.Option(metavar="NAME", help="For sql: the column that is added.")
     ] = "action",
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write this file, and print nothing.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
     as_of: options.AsOf = None,
 ) -> None:
     """Print the greedy policy as one SQL SELECT, as dependency-free Python, or as JSON."""
+    from fcqldb.store.files import whole_file
+
     with options.open_knowledge(database, as_of) as knowledge:
         text = knowledge.export(form, table, column)
+    if output is not None:
+        own = [Path(f"{database.resolve()}{ending}") for ending in ("", "-wal", "-shm", ".lock")]
+        if output.resolve() in own or (output.exists() and output.samefile(database)):
+            raise Error(f"{output} belongs to the run itself. Give the export another name.")
+        with whole_file(output, overwrite=overwrite) as draft:
+            draft.write_bytes(text.encode())
+        return
     if sys.stdout.isatty():
         # SQL has no escapes, so a terminal would act on a value's control characters.
         text = "\n".join(map(printable, text.split("\n")))
-    sys.stdout.write(text)
+    print_utf8(text.removesuffix("\n"))

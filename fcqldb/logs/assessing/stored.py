@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fcqldb.rules.columns import passing
 from fcqldb.rules.conditions import Condition, Rule
 from fcqldb.spaces.values import State, Value
 from fcqldb.store.states import read_states
@@ -81,15 +82,7 @@ class StoredSteps:
     def passing(self, condition: Condition, states: Array | slice = slice(None)) -> Array:
         """Which of some states pass a condition, as `Condition.holds` has it."""
         column = self.columns[condition.attribute][states]
-        categories = self.categories[condition.attribute]
-        if categories is not None:
-            return np.asarray(np.array([condition.holds(value) for value in categories])[column])
-        if condition.op in ("<=", ">"):
-            below = condition.op == "<="
-            return np.asarray(column <= condition.value if below else column > condition.value)
-        named = np.isin(column, np.array(condition.members, dtype=float))
-        named |= np.isnan(column) & (None in condition.members)
-        return ~named if condition.op == "!=" else named
+        return passing(condition, column, self.categories[condition.attribute])
 
     def matching(self, rule: Rule, states: Array | None = None) -> Array:
         """Which states match a rule: of all, or of those given."""
