@@ -29,6 +29,8 @@ def report(knowledge: OpenRun, path: PathLike, overwrite: bool = False) -> Path:
     target = Path(path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise Error(f"A report's name must end in .html, unlike {target}.")
+    if target.resolve() == knowledge.path.resolve():
+        raise Error(f"{target} is the run's own file; give the report another name.")
     with whole_file(target, overwrite=overwrite) as draft:
         page = _environment().get_template("page.html").render(_contents(knowledge))
         draft.write_text(page, encoding="utf-8")

@@ -147,3 +147,10 @@ def test_axes_have_round_ticks():
     assert Axis([0, 2], whole=True).ticks == [0, 1, 2]
     assert Axis([-1, 3]).down(2) == 25
     assert Axis([1e100, 1e100]).along(1e100) == 0
+
+
+def test_a_report_never_replaces_its_run(tmp_path, cli):
+    path = tmp_path / "run.html"
+    fcqldb.Agent(path, learner="fcql").close()
+    assert "the run's own file" in cli("report", path, "--overwrite").stderr
+    assert path.read_bytes().startswith(b"SQLite")
