@@ -1,4 +1,4 @@
-"""Time explain, audit, as_of and verify on long runs.
+"""Time explain, audit, as_of and verify on long runs, and what the seal costs.
 
     python benchmarks/audit.py FOLDER [--env ID] [--steps 1000000] [--learners NAME ...]
 
@@ -10,33 +10,40 @@ import argparse
 import resource
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from time import process_time
+from unittest.mock import patch
 
 import pandas as pd
 
 import fcqldb
+from fcqldb.store.database import Database
 
 Question = Callable[[fcqldb.KnowledgeBase], object]
 
 
-def train(path: Path, env: str, learner: str, steps: int) -> dict[str, float]:
-    """Train a new run."""
-    start = process_time()
-    with fcqldb.Agent(path, env, learner, seed=1) as agent:
+def train(path: Path, env: str, learner: str, steps: int, sealing: bool) -> dict[str, float]:
+    """Train a new run, with or without its seal."""
+    with (
+        patch("fcqldb.agent.Database", partial(Database, sealing=sealing)),
+        fcqldb.Agent(path, env, learner, seed=1) as agent,
+    ):
+        start = process_time()
         agent.learn(steps=steps)
-    return {"train": process_time() - start, "train, peak MB": _peak_megabytes()}
+        return {"train": process_time() - start, "train, peak MB": _peak_megabytes()}
 
 
-def verify(path: Path) -> dict[str, float]:
+def verify(path: Path, replay: bool) -> dict[str, float]:
     """Verify a run, which must be found sound."""
-    start = process_time()
     with fcqldb.open(path) as knowledge:
-        verdict = knowledge.verify()
+        start = process_time()
+        verdict = knowledge.verify(replay=replay)
     if not verdict.ok:
         raise SystemExit(str(verdict))
-    return {"verify": process_time() - start, "verify, peak MB": _peak_megabytes()}
+    name = "verify" if replay else "first part"
+    return {name: process_time() - start, f"{name}, peak MB": _peak_megabytes()}
 
 
 def inspect(path: Path) -> dict[str, float]:
@@ -91,9 +98,15 @@ def main() -> None:
             path = arguments.folder / f"{learner}.db"
             if path.exists():
                 raise SystemExit(f"{path} exists, and training must be timed: use another folder.")
-            found = pool.submit(train, path, arguments.env, learner, arguments.steps).result()
-            found |= pool.submit(verify, path).result()
-            found["verify / train"] = found["verify"] / found["train"]
+            run = (arguments.env, learner, arguments.steps)
+            unsealed = pool.submit(train, path, *run, sealing=False).result()["train"]
+            path.unlink()
+            found = pool.submit(train, path, *run, sealing=True).result()
+            found["step rate lost to the seal"] = 1 - unsealed / found["train"]
+            for replay in (False, True):
+                found |= pool.submit(verify, path, replay).result()
+            for name in ("first part", "verify"):
+                found[f"{name} / train"] = found[name] / found["train"]
             results[learner] = found | pool.submit(inspect, path).result()
     print(pd.DataFrame(results).to_string(float_format="{:.2f}".format, na_rep=""))
 

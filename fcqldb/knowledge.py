@@ -4,6 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from fcqldb.audit.selecting import select
 from fcqldb.errors import Error, whole_number
 from fcqldb.export import export
 from fcqldb.store.backup import backup
+from fcqldb.store.cutting import check_not_inside_log
 from fcqldb.store.database import PathLike
 from fcqldb.training.acting import Carried
 from fcqldb.training.open_run import OpenRun
@@ -37,10 +39,11 @@ class KnowledgeBase(OpenRun):
             raise Error("as_of takes either episode= or steps=.")
         unit, count = ("episodes", episode) if steps is None else ("steps", steps)
         count = whole_number(count, "episode" if steps is None else "steps")
-        ((tick, reached),) = self.database.rows(f"audit/find_horizon_in_{unit}", count=count)
-        if count > reached:
-            raise Error(f"This run has completed {reached:,} {unit}, not {count:,}.")
-        return self._reading_alike(KnowledgeBase(self.database.path, tick))
+        time = self.database.row(f"audit/find_horizon_in_{unit}", count=count)
+        if count > time.reached:
+            raise Error(f"This run has completed {time.reached:,} {unit}, not {count:,}.")
+        check_not_inside_log(self.database, time.tick)
+        return self._reading_alike(KnowledgeBase(self.database.path, time.tick))
 
     def features(self) -> pd.DataFrame:
         """The live features with their best and worst actions, those that matter most first."""
@@ -89,9 +92,12 @@ class KnowledgeBase(OpenRun):
         with open(before) if isinstance(before, str | os.PathLike) else self.as_of(before) as other:
             return difference(other, self)
 
-    def verify(self) -> "Verdict":
-        """Recompute the whole run from its log, and name the first row that disagrees."""
-        return verify(self.database.path)
+    def verify(self, seal: str | None = None, *, replay: bool = True) -> "Verdict":
+        """Check the whole run against its seal, then replay it, and name any row that disagrees.
+
+        `seal` is one that an earlier verdict gave. The history that it covers must be unchanged.
+        """
+        return verify(self.database.path, seal, replay=replay)
 
     def evaluate(
         self,
@@ -132,8 +138,13 @@ class KnowledgeBase(OpenRun):
         return report(self, path, overwrite)
 
     def backup(self, path: PathLike, *, overwrite: bool = False) -> Path:
-        """Write a consistent copy of the whole run, also while it trains."""
-        return backup(self.database, path, overwrite=overwrite)
+        """Write a consistent copy of the run, also while it trains, or as it stood `as_of`."""
+        if self.horizon is None:
+            return backup(self.database, path, overwrite=overwrite)
+        from fcqldb.audit.past import finish_backup_of_past
+
+        finish = partial(finish_backup_of_past, self.path, self.horizon)
+        return backup(self.database, path, overwrite=overwrite, finish=finish)
 
 
 def open(path: PathLike) -> KnowledgeBase:
@@ -141,12 +152,12 @@ def open(path: PathLike) -> KnowledgeBase:
     return KnowledgeBase(path)
 
 
-def verify(path: PathLike) -> "Verdict":
+def verify(path: PathLike, seal: str | None = None, *, replay: bool = True) -> "Verdict":
     """Verify a file, even one that is too damaged to open as a knowledge base."""
     from fcqldb.audit.verify import verify_file
     from fcqldb.logs.redoing import redo
 
-    return verify_file(path, redo)
+    return verify_file(path, seal, redo if replay else None)
 
 
 def fit(

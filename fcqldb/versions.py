@@ -2,10 +2,12 @@
 
 import platform
 import sqlite3
+from functools import cache
 
 __version__ = "0.1.0"
 
 
+@cache
 def versions() -> str:
     """Those of this package, the libraries that it learns with, Python and SQLite."""
     from importlib.metadata import version  # It is slow to import, and most commands need none.
@@ -15,3 +17,26 @@ def versions() -> str:
     return ", ".join(
         [*packages, f"Python {platform.python_version()}", f"SQLite {sqlite3.sqlite_version}"]
     )
+
+
+@cache
+def arithmetic() -> str:
+    """Text that is the same in two processes only if they round alike.
+
+    Versions do not tell that, as the libraries choose their routines by processor. So it also has
+    a checksum of what those routines give.
+    """
+    import math
+    import zlib
+
+    import numpy as np
+
+    numbers = 1 / np.arange(1.0, 3072.0, 0.75)[:4087].reshape(61, 67)
+    square = numbers[:, :24].T @ numbers[:, :24] + np.eye(24)
+    results = [
+        square, numbers @ numbers[0], numbers[:, 0] @ numbers, np.linalg.inv(square),
+        [row @ row for row in numbers], np.exp(numbers), np.log(numbers),
+        [math.exp(number) + math.log(number) for number in numbers.ravel()],
+    ]  # fmt: skip
+    checksum = zlib.crc32(b"".join(np.array(result).tobytes() for result in results))
+    return f"{versions()}, rounding {checksum:08x}"

@@ -1,7 +1,7 @@
 -- name: check_file
 -- Damage to the file itself. Like every check, it gives rows of (tick, table, row, problem).
 SELECT NULL, 'the file', 'PRAGMA integrity_check', integrity_check
-FROM pragma_integrity_check(1) WHERE integrity_check != 'ok';
+FROM pragma_integrity_check WHERE integrity_check != 'ok' LIMIT 1;
 
 -- name: check_gain_ratios
 -- The first of the events in `class_counts` whose gain ratio is not that of its counts.
@@ -12,12 +12,24 @@ FROM gain_ratios AS fresh CROSS JOIN feature_event AS event ON event_id = candid
 WHERE (abs(event.gain_ratio - fresh.gain_ratio) <= 2e-9) IS NOT TRUE
 ORDER BY event_id LIMIT 1;
 
--- name: check_schema
--- The policy is read through the views, so a changed view changes it as an edited row would.
-SELECT NULL, 'sqlite_schema', 'name = ' || quote(made.name), 'the view is missing or was changed'
-FROM replay.sqlite_schema AS made LEFT JOIN main.sqlite_schema AS found USING (name)
-WHERE made.type = 'view' AND found.sql IS NOT made.sql
-LIMIT 1;
+-- name: check_run
+-- What says how the file is to be read must fit its rows. The forms are those of each learner's
+-- first version, for which a file may have no seal.
+SELECT NULL, 'run', 'run_id = 1', 'combine or table_tier is not that of the learner ' || quote(learner)
+FROM run
+WHERE learner != 'simplified' AND (SELECT max(version) FROM stretch) = 1
+    AND combine || table_tier != iif(learner = 'fitted', 'sum1', 'max2')
+UNION ALL
+SELECT NULL, 'run', 'run_id = 1', 'a rule list has no steps, and this file has some'
+FROM run WHERE learner = 'simplified' AND EXISTS (SELECT 1 FROM episode)
+UNION ALL
+SELECT NULL, 'run', 'run_id = 1', 'first_kept_tick is not where a retention limit left the log'
+FROM run
+WHERE first_kept_tick != 1 AND NOT (
+    first_kept_tick IS (SELECT min(tick) FROM step)
+    AND first_kept_tick IN (SELECT first_tick FROM episode)
+    AND EXISTS (SELECT 1 FROM run_event WHERE kind = 'retention')
+);
 
 -- name: compare_facts
 -- Each side's progress, and the settings and parameters in which the sides differ.
@@ -113,28 +125,35 @@ ORDER BY role = 'value' DESC, live DESC, feature_id DESC LIMIT 1;
 -- The tick at which :count episodes were complete, and how many are complete in all.
 -- An abandoned episode is closed between two steps.
 SELECT
-    coalesce((SELECT last_tick + 0.5 * (ending = 'abandoned') FROM episodes WHERE episode = :count), 0),
-    coalesce((SELECT episode FROM episodes ORDER BY episode DESC LIMIT 1), 0);
+    coalesce((SELECT last_tick + 0.5 * (ending = 'abandoned') FROM episodes WHERE episode = :count), 0)
+        AS tick,
+    coalesce((SELECT episode FROM episodes ORDER BY episode DESC LIMIT 1), 0) AS reached;
 
 -- name: find_horizon_in_steps
 -- The tick at which :count steps had been taken, and how many have been taken in all.
-SELECT :count, CAST(min((SELECT tick FROM horizon), coalesce((
+SELECT :count AS tick, CAST(min((SELECT tick FROM horizon), coalesce((
     SELECT first_tick + steps - 1 FROM episode ORDER BY episode DESC LIMIT 1
-), 0)) AS INTEGER);
+), 0)) AS INTEGER) AS reached;
 
--- name: find_other_versions
--- The first versions with which the run was trained that are not :versions.
-SELECT detail FROM run_event WHERE kind = 'started' AND detail != :versions
-ORDER BY event_id LIMIT 1;
+-- name: find_first_visit
+-- The first step that began or ended in a state.
+SELECT min(tick) AS tick FROM step WHERE :state_id IN (state_id, next_state_id);
+
+-- name: find_other_arithmetic
+-- The first numerical libraries, other than :arithmetic, used after the tick :after up to :last.
+SELECT arithmetic FROM (SELECT *, lead(tick, 1, 9e999) OVER (ORDER BY stretch_id) AS until FROM stretch)
+WHERE arithmetic != :arithmetic AND (tick < :last OR stretch_id = 1) AND until >= :after
+ORDER BY stretch_id LIMIT 1;
 
 -- name: find_place
 -- The episode and the step that a tick belongs to.
-SELECT episode, CAST(:tick AS INTEGER) - first_tick + 1 FROM episode
+SELECT episode, CAST(:tick AS INTEGER) - first_tick + 1 AS step FROM episode
 WHERE first_tick <= :tick AND :tick < first_tick + steps LIMIT 1;
 
 -- name: find_replayable_end
 -- How far a replay can go if the steps are sound up to the tick :last. A log is fitted whole.
-SELECT coalesce(min(first_tick) - 1, :last) FROM log_fit WHERE first_tick <= :last AND :last < last_tick;
+SELECT coalesce(min(first_tick) - 1, :last) AS last
+FROM log_fit WHERE first_tick <= :last AND :last < last_tick;
 
 -- name: find_step
 -- What one logged step saw, did and earned.
@@ -143,21 +162,28 @@ FROM step
 WHERE tick = (SELECT first_tick + :step - 1 FROM episode WHERE episode = :episode)
     AND episode = :episode AND tick <= (SELECT tick FROM horizon);
 
--- name: list_columns
--- The columns of the replay's table :name, with their types and whether they are part of its key.
-SELECT name, type, pk > 0 FROM pragma_table_info(:name, 'replay') ORDER BY pk = 0, pk, cid;
-
--- name: list_replayed_tables
--- The tables that a replay, attached as `replay`, must reproduce. The two left out describe the run
--- and its starts and stops, which do not follow from the steps.
-SELECT name FROM replay.sqlite_schema
-WHERE type = 'table' AND name NOT IN ('run', 'run_event')
-    AND name NOT LIKE 'sqlite_%'
-ORDER BY rowid;
-
 -- name: list_rule_texts
 -- The text that users read for each live feature, prohibition and ban.
 SELECT feature_id, born_tick, rule FROM feature_lives WHERE live ORDER BY feature_id;
+
+-- name: list_state_digests
+-- The states that have values.
+SELECT state_id, digest FROM state
+WHERE EXISTS (SELECT 1 FROM state_value WHERE state_id = state.state_id) ORDER BY state_id;
+
+-- name: list_state_values
+-- The values of all states, given the number of attributes.
+SELECT value FROM state CROSS JOIN state_value USING (state_id)
+WHERE attribute_id >= 0 AND attribute_id < ? ORDER BY state.state_id, attribute_id;
+
+-- name: list_stretches
+-- The spans that one version of the learner wrote: the steps that follow `after`, up to `last`.
+WITH changes AS (
+    SELECT * FROM (SELECT *, lag(version) OVER (ORDER BY stretch_id) AS before FROM stretch)
+    WHERE version IS NOT before
+)
+SELECT version, tick AS after, lead(tick) OVER (ORDER BY stretch_id) AS last, before IS NULL AS is_first
+FROM changes ORDER BY stretch_id;
 
 -- name: load_counts
 -- Put the class counts of the :most events that follow :after where `gain_ratios` reads them, and
@@ -171,14 +197,21 @@ WHERE event_id IN (
     ORDER BY event_id LIMIT :most
 );
 
-SELECT max(candidate_id) FROM temp.class_counts;
+SELECT max(candidate_id) AS last FROM temp.class_counts;
 
 -- name: measure_log
 -- The first and the last tick that the log should hold, and how many events have class counts.
 SELECT
-    first_kept_tick,
-    coalesce((SELECT first_tick + steps - 1 FROM episode ORDER BY episode DESC LIMIT 1), 0),
-    (SELECT count(DISTINCT event_id) FROM event_class_count)
+    learner, first_kept_tick AS first,
+    coalesce((SELECT first_tick + steps - 1 FROM episode ORDER BY episode DESC LIMIT 1), 0) AS last,
+    (SELECT count(DISTINCT event_id) FROM event_class_count) AS events
+FROM run;
+
+-- name: measure_states
+-- How many attributes, states and values there are, and whether retention has dropped any.
+SELECT
+    (SELECT count(*) FROM attribute) AS attributes, (SELECT count(*) FROM state) AS states,
+    (SELECT count(*) FROM state_value) AS cells, first_kept_tick > 1 AS has_dropped
 FROM run;
 
 -- name: read_birth_counts

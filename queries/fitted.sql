@@ -61,3 +61,23 @@ WITH ranked AS (
 )
 SELECT candidate_id, rule_id, test_id, negated, action_id, gain_ratio, score
 FROM ranked WHERE by_gain_ratio <= :most OR candidate_id <= :most ORDER BY candidate_id;
+
+-- name: list_samplings
+-- The spans of steps that were taken into the sample, in order.
+SELECT
+    CAST(coalesce(lag(value) OVER (ORDER BY tick), 0) AS INTEGER) + 1 AS first,
+    CAST(value AS INTEGER) AS last
+FROM parameter WHERE name = 'sampled_tick' ORDER BY tick;
+
+-- name: record_terms
+-- Keep the terms as they stand at :tick, for a copy of the past.
+DELETE FROM fitted_term_history WHERE tick = :tick;
+INSERT INTO fitted_term_history SELECT :tick, feature_id, action_id FROM fitted_term;
+
+-- name: restore_terms
+-- The terms that were last recorded. Format 1 recorded none, so there each value stands for a term.
+INSERT INTO fitted_term
+SELECT feature_id, action_id FROM fitted_term_history
+WHERE tick = (SELECT max(tick) FROM fitted_term_history)
+UNION ALL
+SELECT feature_id, action_id FROM policy_values WHERE NOT EXISTS (SELECT 1 FROM fitted_term_history);

@@ -7,14 +7,15 @@ PRAGMA wal_autocheckpoint = 8000;
 PRAGMA journal_size_limit = 64000000;
 
 -- name: drop_old_steps
--- Drop the steps of the episodes before the one that holds step :tick. The watermark moves first,
--- as the triggers allow a deletion only below it.
-UPDATE run SET first_kept_tick = (
-    SELECT first_tick FROM step JOIN episode USING (episode) WHERE tick = :tick
-);
-DELETE FROM source_row WHERE tick < (SELECT first_kept_tick FROM run);
-DELETE FROM step WHERE tick < (SELECT first_kept_tick FROM run);
-SELECT first_kept_tick FROM run;
+-- Drop the steps before :tick. The watermark moves first, as the triggers allow a deletion only
+-- below it.
+UPDATE run SET first_kept_tick = :tick;
+DELETE FROM source_row WHERE tick < :tick;
+DELETE FROM step WHERE tick < :tick;
+
+-- name: find_episode_start
+-- The first tick of the episode that holds step :tick.
+SELECT first_tick FROM step JOIN episode USING (episode) WHERE tick = :tick;
 
 -- name: find_state
 -- The id of the state with a digest, and whether retention has left it its values.
@@ -68,8 +69,8 @@ ORDER BY wanted.rowid, attribute_id;
 -- name: read_steps
 -- The logged steps from tick :first to tick :last.
 SELECT
-    tick, episode, tick - first_tick + 1, state_id, action_id, probability, reward, next_state_id,
-    step.ending, chooser, nullif(mask, ''), nullif(next_mask, '')
+    tick, episode, tick - first_tick + 1 AS step, state_id, action_id, probability, reward,
+    next_state_id, step.ending, chooser, nullif(mask, '') AS mask, nullif(next_mask, '') AS next_mask
 FROM step JOIN episode USING (episode)
 WHERE tick BETWEEN :first AND :last ORDER BY tick;
 
@@ -91,19 +92,63 @@ UPDATE run SET keep_steps = :steps;
 -- Note a start, a stop or another event that teaches nothing.
 INSERT INTO run_event (tick, kind, detail) VALUES (:tick, :kind, :detail);
 
--- name: write_state_sweep
--- Write the statement that drops the values of the states to which nothing refers. It covers every
--- column whose name ends in state_id, and so a learner's own tables too.
-SELECT
-    'DELETE FROM state_value WHERE state_id NOT IN ('
-    || group_concat(
-        printf('SELECT "%w" FROM main."%w" WHERE "%w" NOTNULL', field.name, owner.name, field.name),
-        ' UNION ALL '
-    )
-    || ')'
+-- name: write_stretch
+-- Note the learner's version and its arithmetic, unless they are those of the last stretch.
+INSERT INTO stretch (tick, version, arithmetic)
+SELECT :tick, :version, :arithmetic
+WHERE NOT EXISTS (
+    SELECT 1 FROM stretch
+    WHERE stretch_id = (SELECT max(stretch_id) FROM stretch)
+        AND version = :version AND arithmetic = :arithmetic
+);
+
+-- name: select_used_states
+-- Write the query for the states to which something refers. It covers every column whose name ends
+-- in state_id, and so a learner's own tables too.
+SELECT group_concat(
+    printf(
+        'SELECT "%w" AS state_id FROM main."%w" WHERE "%w" NOTNULL',
+        field.name, owner.name, field.name
+    ),
+    ' UNION ALL '
+) AS query
 FROM main.sqlite_schema AS owner, pragma_table_info(owner.name, 'main') AS field
 WHERE owner.type = 'table' AND owner.name NOT IN ('state', 'state_value')
     AND field.name GLOB '*state_id';
+
+-- name: list_stand_ins
+-- The statements that drop the TEMP tables and views which hide the file's own, but for `horizon`.
+SELECT printf('DROP %s temp."%w"', type, name) AS removal
+FROM temp.sqlite_schema
+WHERE type IN ('table', 'view') AND name != 'horizon'
+    AND name IN (SELECT name FROM main.sqlite_schema);
+
+-- name: list_definitions
+-- The tables, views, triggers and indexes, without those that SQLite makes for itself.
+SELECT name, type, sql FROM main.sqlite_schema WHERE name NOT GLOB 'sqlite_*' ORDER BY rowid;
+
+-- name: find_log_around
+-- The fitted log that has steps both up to the tick :tick and after it.
+SELECT
+    name, first_tick, last_tick,
+    (SELECT episode FROM episode WHERE first_tick = log_fit.first_tick) AS first_episode,
+    (SELECT max(episode) FROM episode WHERE first_tick <= last_tick) AS last_episode
+FROM log_fit JOIN source USING (source_id)
+WHERE first_tick <= :tick AND :tick < last_tick;
+
+-- name: read_cut_episode
+-- The rewards of the last episode's steps, if at the tick :tick it had not yet ended.
+SELECT episode, reward FROM step
+WHERE tick >= (
+    SELECT iif(first_tick + steps - 1 + 0.5 * (ending = 3) > :tick, first_tick, NULL)
+    FROM episode ORDER BY episode DESC LIMIT 1
+)
+ORDER BY tick;
+
+-- name: reopen_episode
+-- Make an episode open again, with so many steps.
+UPDATE episode SET steps = :steps, total_reward = :total_reward, ending = 0
+WHERE episode = :episode;
 
 -- name: copy_views
 -- The statements that make a TEMP copy of each view that has none. A copy reads TEMP views first.

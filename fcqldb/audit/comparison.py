@@ -1,9 +1,11 @@
 """Find the first row in which a file differs from its replay, table by table."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import NamedTuple
 
 from fcqldb.store.database import Database
+from fcqldb.store.layout import WORKING, Row, TableLayout, read_layout
 
 
 class Problem(NamedTuple):
@@ -15,104 +17,100 @@ class Problem(NamedTuple):
     problem: str
 
 
-_EVENT = "(SELECT tick FROM {side}.feature_event WHERE event_id = here.event_id)"
-_BIRTH = "(SELECT min(tick) FROM {side}.feature_event WHERE feature_id = here.feature_id)"
-_FIRST_SEEN = "(SELECT tick FROM {side}.step WHERE here.state_id IN (state_id, next_state_id))"
-
-# The append-only tables, each with the time at which a row was written. Causes come before their
-# effects, and that order decides between rows of one tick.
-HISTORY = {
-    "state": _FIRST_SEEN,
-    "state_value": _FIRST_SEEN,
-    "step": "tick",
-    "steering": "tick",
-    "feature": _BIRTH,
-    "feature_condition": _BIRTH,
-    "feature_event": "tick",
-    "event_class_count": _EVENT,
-    "event_rival": _EVENT,
-    "table_state": "tick",
-    "reward_class": "tick",
-    "f_value": "tick",
-    "q_value": "tick",
-    "parameter": "tick",
-}
-
-_ROUNDING = 1e-12
-"""Numerical libraries differ in the last digits from one machine to another."""
+# Compared even where the replay writes nothing. Causes come before their effects, and that order
+# decides between rows of one tick.
+_ALWAYS = (
+    "state", "step", "steering", "feature", "feature_condition", "feature_event",
+    "event_class_count", "event_rival", "table_state", "reward_class", "f_value", "q_value",
+    "parameter", "caution", "log_evidence", "log_estimate",
+)  # fmt: skip
+# The log check covers episodes and the state check their values. Format 1 has no history of terms.
+_NEVER = ("run_event", "stretch", "episode", "state_value", "fitted_term_history")
+_VALUE_HISTORIES = ("f_value", "q_value")
 
 
-def compare(database: Database, partial_tick: int | None) -> Iterator[Problem]:
-    """Compare `main` with the attached `replay`: wholly, or the history up to a tick."""
-    tables = [name for (name,) in database.rows("audit/list_replayed_tables")]
-    others = [name for name in tables if name not in HISTORY] if partial_tick is None else []
-    for name in [*HISTORY, *others]:
-        table = _TablePair(database, name)
-        for side, other in (("replay", "main"), ("main", "replay")):
-            # If the file has each row of the replay, equal counts leave it no room for another.
-            if side == "main" and table.clean and table.count("main") == table.count("replay"):
-                continue
-            problem = table.first_problem(side, other)
-            if problem and (partial_tick is None or _by(problem.tick, partial_tick)):
+def compare(
+    database: Database, written: Iterable[str], last: float, tolerance: float
+) -> Iterator[Problem]:
+    """Compare `main` with the attached `replay` up to a tick, in the tables that a replay writes.
+
+    Two numbers are the same if they differ by at most `tolerance` times the largest of their kind.
+    """
+    layout = read_layout(database)
+    for name in dict.fromkeys([*_ALWAYS, *written, *WORKING]):
+        if name in _NEVER or (name in WORKING and last < inf):
+            continue
+        pair = _TablePair(database, layout[name], tolerance)
+        for side, other in () if pair.is_identical() else (("replay", "main"), ("main", "replay")):
+            problem = pair.first_problem(side, other)
+            if problem and (inf if problem.tick is None else problem.tick) <= last:
                 yield problem
-
-
-def _by(tick: float | None, last: int) -> bool:
-    return tick is not None and tick <= last
 
 
 class _TablePair:
     """The comparison is the same for every table, so it is written from the table's columns."""
 
-    def __init__(self, database: Database, name: str) -> None:
+    def __init__(self, database: Database, table: TableLayout, tolerance: float) -> None:
+        self._database = database
         self._execute = database.driver.execute
-        self._name = name
-        described = database.rows("audit/list_columns", name=name)
-        self._columns = [column for column, _, _ in described]
-        self._keys = [column for column, _, is_key in described if is_key] or ["rowid"]
-        self._reals = {
-            column for column, kind, is_key in described if kind == "REAL" and not is_key
-        }
-        self.clean = True
+        self._table = table
+        self._tolerance = tolerance
 
-    def count(self, side: str) -> int:
-        return int(self._execute(f'SELECT count(*) FROM {side}."{self._name}"').fetchone()[0])
+    def is_identical(self) -> bool:
+        name = self._table.name
+        counts = f'SELECT (SELECT count(*) FROM main."{name}") = count(*) FROM replay."{name}"'
+        same = " AND ".join(f'there."{c}" IS here."{c}"' for c in self._table.columns)
+        return self._execute(counts).fetchone()[0] and not self._unmatched("replay", "main", same)
 
     def first_problem(self, side: str, other: str) -> Problem | None:
         """The first row of one side that the other lacks, or has with other values."""
-        when = HISTORY.get(self._name, "NULL").format(side=side)
-        keys = ", ".join(f'"{key}"' for key in self._keys)
-        # Rows that differ are all found from the replay's side, so the file's looks at keys alone.
-        compared = self._columns if side == "replay" else []
-        same = " AND ".join(map(self._same, dict.fromkeys([*self._keys, *compared])))
-        found = self._execute(
-            f"SELECT {when}, {keys} FROM ("
-            f" SELECT {'rowid AS rowid,' * (self._keys == ['rowid'])} *"
-            f' FROM {side}."{self._name}" AS here'
-            f' WHERE NOT EXISTS (SELECT 1 FROM {other}."{self._name}" AS there WHERE {same})'
-            f" ORDER BY {'tick, ' * (when == 'tick')}{keys} LIMIT 1"
-            ") AS here"
-        ).fetchone()
-        if found is None:
+        table = self._table
+        same = " AND ".join(self._same(column, other) for column in table.columns)
+        row = self._unmatched(side, other, same)
+        if row is None:
             return None
-        self.clean = False
-        tick, *key = found
-        row = ", ".join(f"{name} = {value!r}" for name, value in zip(self._keys, key, strict=True))
-        return Problem(tick, self._name, row, self._difference(key))
+        return Problem(self._time(row), table.name, table.name_row(row), self._difference(row))
 
-    def _same(self, column: str) -> str:
-        here, there = f'here."{column}"', f'there."{column}"'
-        if column in self._reals:
-            return f"({there} IS {here} OR abs({there} - {here}) <= {_ROUNDING} * abs({here}))"
-        return f"{there} IS {here}"
+    def _unmatched(self, side: str, other: str, same: str) -> Row | None:
+        name, order = self._table.name, ", ".join(f'"{c}"' for c in self._table.order)
+        found: Row | None = self._execute(
+            f'SELECT * FROM {side}."{name}" AS here '
+            f'WHERE NOT EXISTS (SELECT 1 FROM {other}."{name}" AS there WHERE {same}) '
+            f"ORDER BY {order} LIMIT 1"
+        ).fetchone()
+        return found
 
-    def _difference(self, key: list[Any]) -> str:
-        where = " AND ".join(f'"{name}" = ?' for name in self._keys)
-        columns = ", ".join(f'"{column}"' for column in self._columns)
+    def _same(self, column: str, other: str) -> str:
+        table, here, there = self._table, f'here."{column}"', f'there."{column}"'
+        if column == "tick" and table.name in _VALUE_HISTORIES:
+            # A value is written only if it changed, which may hang on its last bit.
+            keys = " AND ".join(f"{key} = here.{key}" for key in table.keys if key != "tick")
+            earlier = f"FROM {other}.{table.name} WHERE {keys} AND tick <= here.tick"
+            return f"there.tick = (SELECT max(tick) {earlier})"
+        if column in table.order or table.types[table.columns.index(column)] != "REAL":
+            return f"{there} IS {here}"
+        # Parameters are of many kinds, so each is its own scale.
+        scale = f'(SELECT max(abs("{column}")) FROM replay."{table.name}")'
+        scale = f"abs({here})" if table.name == "parameter" else scale
+        return f"({there} IS {here} OR abs({there} - {here}) <= {self._tolerance} * {scale})"
+
+    def _time(self, row: Row) -> float | None:
+        if self._table.name == "state":
+            tick: int | None = self._database.row("audit/find_first_visit", state_id=row[0]).tick
+            return tick
+        if self._table.name in WORKING:
+            return None
+        # A row that only the replay has may hang on others that the file lacks.
+        return self._table.time_of(self._database, row) or (
+            0 if "tick" in self._table.columns else None
+        )
+
+    def _difference(self, row: Row) -> str:
+        table = self._table
+        where = " AND ".join(f'"{name}" = ?' for name in table.keys)
+        key = [row[table.columns.index(name)] for name in table.keys]
         logged, replayed = (
-            self._execute(
-                f'SELECT {columns} FROM {side}."{self._name}" WHERE {where}', key
-            ).fetchone()
+            self._execute(f'SELECT * FROM {side}."{table.name}" WHERE {where}', key).fetchone()
             for side in ("main", "replay")
         )
         if logged is None:
@@ -121,6 +119,6 @@ class _TablePair:
             return "the file has this row, and the replay does not make it"
         return "; ".join(
             f"{column} is {found!r:.200}, and the replay gives {expected!r:.200}"
-            for column, found, expected in zip(self._columns, logged, replayed, strict=True)
+            for column, found, expected in zip(table.columns, logged, replayed, strict=True)
             if found != expected
         )

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fcqldb.errors import Error
 from fcqldb.rules.policy import Mask
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
+from fcqldb.store.layout import read_layout
 from fcqldb.store.run import Run, read_run
 from fcqldb.store.states import read_states
-from fcqldb.store.writer import TERMINATED, TRUNCATED
+from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
 from fcqldb.training.loop import Loop
 from fcqldb.training.steering import steer
 
@@ -42,9 +42,13 @@ def logged_steps(database: Database, run: Run, first: int, last: int) -> Iterato
     size = max(1, _VALUES_AT_A_TIME // len(run.attributes))
     for start in range(first, last + 1, size):
         rows = database.rows("store/read_steps", first=start, last=min(start + size - 1, last))
-        states = read_states(database, [row[3] for row in rows] + [row[7] for row in rows])
-        for _, _, _, state, action, chance, reward, after, *rest in rows:
-            yield LoggedStep(states[state], action, chance, reward, states[after], *rest)
+        ids = [row.state_id for row in rows] + [row.next_state_id for row in rows]
+        states = read_states(database, ids)
+        for row in rows:
+            yield LoggedStep(
+                states[row.state_id], row.action_id, row.probability, row.reward,
+                states[row.next_state_id], row.ending, row.chooser, row.mask, row.next_mask,
+            )  # fmt: skip
 
 
 class LogWorld:
@@ -76,48 +80,61 @@ class Replayed(NamedTuple):
 
     tick: int
     failure: str | None
+    written: list[str]
+    """The tables to which it added rows."""
 
 
-def replay(logged: Database, scratch: Path, last_tick: int, redo: Redo) -> Replayed:
-    """Fill a new file with what the steps up to a tick teach."""
-    run = read_run(logged)
-    database = Database(scratch, write=True)
-    database.driver.execute("PRAGMA synchronous = OFF")
-    failure = None
+def replay(
+    logged: Database, scratch: Database, start: int | None, last: int, ends_file: bool, redo: Redo
+) -> Replayed:
+    """Add to a scratch file what the steps up to `last` teach.
+
+    The file is new, or stands where the run stood before the step that follows `start`. What was
+    done after the last step is repeated only if it `ends_file`.
+    """
+    run, failure = read_run(logged), None
+    with scratch.transaction():
+        loop = Loop(scratch, _as_it_began(logged, run) if start is None else None)
+        loop.keep_steps(0)
+        loop.store.flush()
+        before = _sizes(scratch)
+    # A doctored log can break a learner in any of these ways.
     try:
-        with database.transaction():
-            loop = Loop(database, _as_it_began(logged, run))
-            loop.store.commit()
-            # A doctored log can break a learner in any of these ways.
-            try:
-                _play(logged, run, loop, last_tick, redo)
-            except (Error, ArithmeticError, LookupError, TypeError, ValueError) as error:
-                failure = str(error) if isinstance(error, Error) else repr(error)
-                database.driver.execute("ROLLBACK")
-                database.driver.execute("BEGIN")
-            ((_, tick, _),) = database.rows("audit/measure_log")
-    finally:
-        database.close()
-    return Replayed(tick, failure)
+        with scratch.transaction():
+            after = -1 if start is None else start
+            span = {"after": after, "last": last, "ends_file": ends_file}
+            _play(logged, loop, logged.rows("audit/list_interruptions", **span), last, redo)
+    except (Error, ArithmeticError, LookupError, TypeError, ValueError) as error:
+        failure = str(error) if isinstance(error, Error) else repr(error)
+    written = [name for name, size in _sizes(scratch).items() if size != before[name]]
+    return Replayed(scratch.row("audit/measure_log").last, failure, written)
+
+
+def _sizes(database: Database) -> dict[str, int]:
+    execute = database.driver.execute
+    return {t: execute(f'SELECT count(*) FROM "{t}"').fetchone()[0] for t in read_layout(database)}
 
 
 def _as_it_began(logged: Database, run: Run) -> Run:
     """A run's description without the actions that came later."""
-    late = [before for _, kind, before in logged.rows("logs/read_log_events") if kind == "actions"]
+    late = [e.subject for e in logged.rows("logs/read_log_events") if e.kind == "actions"]
     return replace(run, actions=run.actions[: min(late, default=len(run.actions))])
 
 
-def _play(logged: Database, run: Run, loop: Loop, last_tick: int, redo: Redo) -> None:
+def _play(logged: Database, loop: Loop, interruptions: list[Any], last: int, redo: Redo) -> None:
     """Run the loop up to each interruption, and then do what was done there."""
-    steps = logged_steps(logged, run, 1, last_tick)
+    store, run = loop.store, read_run(logged)
+    # The loop takes up an open episode by playing its steps again.
+    first = store.tick + 1 - (store.step if store.ending == OPEN else 0)
+    steps = logged_steps(logged, run, first, last)
     world = LogWorld(run, steps)
-    for tick, kind, key in logged.rows("audit/list_interruptions", last=last_tick):
-        loop.run(world, steps=tick)
-        if kind == "abandonment":
+    for each in interruptions:
+        loop.run(world, steps=each.tick)
+        if each.kind == "abandonment":
             loop.abandon()
-        elif kind == "steering":
-            steer(loop, *logged.rows("audit/read_steering", id=key)[0])
+        elif each.kind == "steering":
+            steer(loop, *logged.row("audit/read_steering", id=each.id))
         else:
-            earlier, loop = loop, redo(logged, loop, key, steps)
+            earlier, loop = loop, redo(logged, loop, each.id, steps)
             loop.position = earlier.position
-    loop.run(world, steps=last_tick)
+    loop.run(world, steps=last)

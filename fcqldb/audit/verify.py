@@ -1,25 +1,26 @@
-"""Check that all that a file claims follows from the evidence in it."""
+"""Check that a file is as its writer left it, and that what it claims follows from its log."""
 
 import math
-from collections.abc import Iterator
+import re
+import struct
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from fcqldb.audit import soundness
 from fcqldb.audit.answer import Answer
-from fcqldb.audit.comparison import Problem, compare
-from fcqldb.audit.replay import Redo, logged_steps, replay
-from fcqldb.rules.policy import LOG
-from fcqldb.rules.text import rule_text
-from fcqldb.store.database import Database, PathLike
-from fcqldb.store.run import read_policy, read_rules, read_run, set_horizon
-from fcqldb.versions import versions
+from fcqldb.audit.chain import Chain
+from fcqldb.audit.comparison import Problem
+from fcqldb.audit.replay import Redo
+from fcqldb.audit.stretches import NOT_CHECKED, Check, replay_checks
+from fcqldb.errors import Error
+from fcqldb.store.database import FIRST_SEALED_FORMAT, Database, PathLike
+from fcqldb.store.sql import migrations
 
-_EVENTS_AT_A_TIME = 20_000
-_SAMPLED = 100
+# What reading an edited row can raise.
+_UNREADABLE = (Error, ArithmeticError, ValueError, LookupError, TypeError, struct.error)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -30,6 +31,8 @@ class Verdict(Answer):
     """The first row that disagrees in each table, earliest first."""
     checks: pd.DataFrame
     """What was checked, and what could not be."""
+    seal: str | None
+    """Keep it elsewhere, to prove this history later. None if there is none, or a row disagrees."""
 
     @property
     def ok(self) -> bool:
@@ -40,133 +43,137 @@ class Verdict(Answer):
         return self.ok
 
 
-def verify_file(path: PathLike, redo: Redo) -> Verdict:
-    """Verify one snapshot of a file, which may be in training."""
-    with (
-        TemporaryDirectory(prefix="fcqldb-verify-") as folder,
-        closing(Database(path)) as database,
-        database.transaction(),
-    ):
-        audit = _Audit(database, Path(folder) / "replay.db", redo)
-        audit.run()
-        problems = sorted(audit.problems, key=lambda p: math.inf if p.tick is None else p.tick)
-        rows = [(*_place(database, problem.tick), *problem) for problem in problems]
+def verify_file(path: PathLike, seal: str | None, redo: Redo | None) -> Verdict:
+    """Verify one snapshot of a file, which may be in training. Without `redo`, replay nothing."""
+    if seal is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", str(seal).strip()):
+        raise Error(f"A seal is the 64 hexadecimal digits that verify printed, not {seal!r:.80}.")
+    with closing(Database(path)) as database:
+        if database.format == max(migrations()):
+            # Sorting a long history should not need it all in memory. This drops any TEMP table.
+            database.driver.execute("PRAGMA temp_store = FILE")
+        with database.transaction():
+            audit = _Audit(database)
+            audit.run(seal and seal.strip().lower(), redo)
+            problems = [problem for check in audit.checks for problem in check.problems]
+            problems.sort(key=lambda p: math.inf if p.tick is None else p.tick)
+            rows = [(*_place(database, problem.tick), *problem) for problem in problems]
     frame = pd.DataFrame(rows, columns=["episode", "step", *Problem._fields])
-    checks = pd.DataFrame(audit.checks, columns=["check", "result", "detail"])
+    checks = pd.DataFrame([c[:3] for c in audit.checks], columns=["check", "result", "detail"])
     if rows:
         episode, step, _, table, row, problem = rows[0]
         place = f", at episode {episode}, step {step}" if episode else ""
         headline = f"The first row that disagrees is in {table} ({row}){place}: {problem}."
-    elif (checks["result"] == "not checked").any():
+        return Verdict(headline, frame, checks, None)
+    if (checks["result"] == NOT_CHECKED).any():
         headline = "Nothing disagrees, but not everything could be checked."
+    elif redo is None or audit.is_rule_list:
+        headline = "Verified: every row is as it was sealed."
     else:
-        headline = "Verified: every row follows from the log."
-    return Verdict(headline, frame, checks)
+        headline = "Verified: every row is as it was sealed, and follows from the log."
+    sealed = f"Seal: {audit.seal}" if audit.seal else "The file has no seal yet."
+    return Verdict(f"{headline} {sealed}", frame, checks, audit.seal)
 
 
 def _place(database: Database, tick: float | None) -> tuple[int | None, int | None]:
-    found = database.rows("audit/find_place", tick=tick)
-    return found[0] if found else (None, None)
+    found = [] if tick is None else database.rows("audit/find_place", tick=tick)
+    return (found[0].episode, found[0].step) if found else (None, None)
+
+
+def _unreadable(error: BaseException) -> Problem:
+    return Problem(None, "the file", "any row", f"it cannot be read: {error!s:.300}".rstrip("."))
 
 
 class _Audit:
-    def __init__(self, database: Database, scratch: Path, redo: Redo) -> None:
-        self._redo = redo
+    def __init__(self, database: Database) -> None:
         self._database = database
-        self._scratch = scratch
-        self.problems: list[Problem] = []
-        self.checks: list[tuple[str, str, str]] = []
+        self.checks: list[Check] = []
+        self.seal: str | None = None
+        self.is_rule_list = False
 
-    def run(self) -> None:
+    def run(self, seal: str | None, redo: Redo | None) -> None:
         database = self._database
-        if self._check("file", "SQLite's pages and constraints", self._rows("check_file")):
+        pages = soundness.found_by(database, "audit/check_file")
+        tables = soundness.changed_definitions(database, "table", "view")
+        # Every other check reads through these.
+        if self._check("file", "SQLite's pages and constraints", pages) or self._check(
+            "schema", f"the tables and views of format {database.format}", tables
+        ):
             return
-        ((first, last, events),) = database.rows("audit/measure_log")
-        self._check("rules", "the text of each live rule, against its conditions", self._texts())
-        if last == 0 and read_run(database).learner == "simplified":
-            self._check("rule list", "values and support, from its examples", self._rule_list())
-            self._skip("replay", "a rule list has no steps: verify the run that it came from")
+        triggers = soundness.changed_definitions(database, "trigger", "index")
+        self._check("guards", "the triggers and indexes", triggers)
+        try:
+            self._seal(seal)
+            gaps = self._conclusions()
+        except _UNREADABLE as error:
+            self._check("contents", "the rows that describe the run", [_unreadable(error)])
             return
-        steps = f"{last - first + 1:,} steps"
-        broken = self._check("log", f"{steps}: no gap, and their totals", self._rows("check_log"))
-        ratios = f"{events:,}, recomputed from their class counts"
-        self._check("gain ratios", ratios, self._gain_ratios())
-        if first > 1:
-            ticks = [] if broken else range(last, first - 1, -((last - first) // _SAMPLED + 1))
-            sampled = f"{len(ticks)} kept steps, against the policy of their time"
-            self._check("probabilities", sampled, self._probabilities(sorted(ticks)))
-            self._skip(
-                "replay",
-                f"the retention limit dropped the steps before tick {first:,}, so no value, "
-                "class count or choice of a feature can be derived again",
-            )
-        else:
-            last = min([last, *(int(p.tick) - 1 for p in broken if p.tick is not None)])
-            ((last,),) = database.rows("audit/find_replayable_end", last=last)
-            again = f"every table, against a replay of {last:,} steps"
-            if self._check("replay", again, self._replay(last, partial=bool(broken))):
-                for (then,) in database.rows("audit/find_other_versions", versions=versions()):
-                    detail = f"it was trained with {then}, which may learn differently from these"
-                    self.checks.append(("versions", "differ", detail))
+        try:
+            if redo is not None and not self.is_rule_list:
+                self.checks += replay_checks(database, redo, gaps)
+        except _UNREADABLE as error:
+            if not any(check.problems for check in self.checks):
+                raise
+            self._skip("replay", f"it cannot be made from these rows: {error}")
 
-    def _check(self, name: str, detail: str, problems: Iterator[Problem]) -> list[Problem]:
-        found = list(problems)
-        self.problems += found
-        self.checks.append((name, "FAILED" if found else "ok", detail))
+    def _check(self, name: str, detail: str, problems: Iterable[Problem]) -> list[Problem]:
+        found: list[Problem] = []
+        try:
+            found.extend(problems)
+        except _UNREADABLE as error:
+            found.append(_unreadable(error))
+        self.checks.append(Check.of(name, detail, found))
         return found
 
     def _skip(self, name: str, reason: str) -> None:
-        self.checks.append((name, "not checked", reason))
+        self.checks.append(Check(name, NOT_CHECKED, reason))
 
-    def _rows(self, name: str, **parameters: int) -> Iterator[Problem]:
-        return (Problem(*row) for row in self._database.rows(f"audit/{name}", **parameters))
+    def _seal(self, given: str | None) -> None:
+        links = []
+        if self._database.format < FIRST_SEALED_FORMAT:
+            self._skip("seal", "a file of format 1 has no seal until a writer upgrades it")
+        else:
+            chain = Chain(self._database)
+            links = chain.links
+            detail = f"every row, against a chain of {len(links):,} links"
+            for link in (link for link in links if link.origin):
+                detail += f"; those up to step {link.tick:,} were sealed when it was {link.origin}"
+            self._check("seal", detail, chain.problems())
+            self.seal = links[-1].digest if links else None
+        if given is None:
+            return
+        link = next((link for link in links if link.digest == given), None)
+        if link is None:
+            problem = "no link has the given seal, so the history is not the one that it sealed"
+            self._check("given seal", given, [Problem(None, "seal", "any row", problem)])
+            return
+        changed: list[str] = []
+        detail = f"the history up to step {link.tick:,} is unchanged"
+        self._check("given seal", detail, chain.since(link, changed))
+        if "run.first_kept_tick" in changed:
+            reason = "retention has since dropped steps, and sealed the oldest kept ones again"
+            self._skip("given seal", reason)
+        if others := sorted(set(changed) - {"run.first_kept_tick", "run.keep_steps"}):
+            reason = f"an environment or a later log has since changed: {', '.join(others)}"
+            self._skip("given seal", reason)
 
-    def _texts(self) -> Iterator[Problem]:
-        attributes, rules = read_run(self._database).attributes, read_rules(self._database)
-        for feature_id, tick, text in self._database.rows("audit/list_rule_texts"):
-            expected = rule_text(rules.get(feature_id, ()), attributes)
-            if text != expected:
-                problem = f"rule is {text!r:.200}, and its conditions say {expected!r:.200}"
-                yield Problem(tick, "feature", f"feature_id = {feature_id}", problem)
-                return
-
-    def _rule_list(self) -> Iterator[Problem]:
-        for feature_id, problem in self._database.rows("simplify/find_disagreements")[:1]:
-            row = "all rows" if feature_id is None else f"feature_id = {feature_id}"
-            yield Problem(None, "f_value", row, problem)
-
-    def _gain_ratios(self) -> Iterator[Problem]:
-        self._database.rows("construction/create_gain_ratios")
-        after = -(2**63)
-        while True:
-            rows = self._database.rows("audit/load_counts", after=after, most=_EVENTS_AT_A_TIME)
-            ((after,),) = rows
-            if after is None:
-                return
-            for problem in self._rows("check_gain_ratios"):
-                yield problem
-                return
-
-    def _probabilities(self, ticks: list[int]) -> Iterator[Problem]:
-        run = read_run(self._database)
-        for tick in ticks:
-            (step,) = logged_steps(self._database, run, tick, tick)
-            if step.chooser == LOG:
-                continue
-            with closing(Database(self._database.path)) as past:
-                set_horizon(past, tick - 0.5)
-                policy, _ = read_policy(past, run)
-                allowed = policy.allowed(step.state, step.mask)
-                chance = policy.probabilities(step.state, allowed)[1][step.action]
-            if step.probability is None or not math.isclose(chance, step.probability):
-                problem = f"probability is {step.probability}, and the policy gives {chance}"
-                yield Problem(tick, "step", f"tick = {tick}", problem)
-                return
-
-    def _replay(self, last: int, partial: bool) -> Iterator[Problem]:
-        tick, failure = replay(self._database, self._scratch, last, self._redo)
-        self._database.driver.execute("ATTACH ? AS replay", (f"{self._scratch.as_uri()}?mode=ro",))
-        yield from self._rows("check_schema")
-        yield from compare(self._database, tick if partial or failure else None)
-        if failure:
-            yield Problem(tick + 1, "step", f"tick = {tick + 1}", f"the replay stops. {failure}")
+    def _conclusions(self) -> list[Problem]:
+        """Check what follows from stored rows, and return the problems of the step log."""
+        database = self._database
+        log = database.row("audit/measure_log")
+        form = soundness.found_by(database, "audit/check_run")
+        self._check("run", "the learner's policy form, and the retention watermark", form)
+        texts = soundness.wrong_rule_texts(database)
+        self._check("rules", "the text of each live rule, against its conditions", texts)
+        states = soundness.changed_states(database)
+        gaps = self._check("states", "each state's values, against its digest", states)
+        if log.learner == "simplified" and log.last == 0:
+            self.is_rule_list = True
+            detail = "its default rule, and its values against any examples that it holds"
+            rules = soundness.found_by(database, "simplify/find_disagreements")
+            self._check("rule list", detail, rules)
+            return []
+        steps = f"{log.last - log.first + 1:,} steps: no gap, and their totals"
+        gaps = [*gaps, *self._check("log", steps, soundness.found_by(database, "audit/check_log"))]
+        ratios = f"{log.events:,}, recomputed from their class counts"
+        self._check("gain ratios", ratios, soundness.wrong_gain_ratios(database))
+        return gaps

@@ -64,7 +64,8 @@ class Learner:
 
     Settings: ClassVar[type[Settings]]
     version: ClassVar[int] = 1
-    """Raise it when the same log would teach something else. `verify` replays only its own."""
+    """Raise it when the same log would teach something else, also through a change in how `fit`
+    takes a log in. `verify` replays only the stretches that this version wrote."""
     combine: ClassVar[str] = "max"
     table_tier: ClassVar[int] = 2
     reads_continuous: ClassVar[bool] = False
@@ -89,6 +90,9 @@ class Learner:
 
     def resume(self, steps: Sequence[Step]) -> None:
         """Recall the steps of the open episode, which have already been learned from."""
+
+    def rebuild(self) -> None:
+        """Fill the learner's working tables, which are empty, from the history."""
 
     def learn(self, step: Step) -> None:
         """Learn from one step."""

@@ -124,6 +124,8 @@ def _write_steps(
         states[store.state_ids[state]] = state
         if len(source_rows) >= flush_at:
             store.flush()
+            if store.database.sealer:
+                store.database.sealer.link()  # Or it would hold every row until the commit.
             columns.add(states)
             states.clear()
     store.flush()

@@ -24,9 +24,6 @@ def redo(logged: Database, loop: Loop, log_event_id: int, steps: Iterator[Any]) 
     else:
         ((*source, first, last),) = [r for r in logged.rows("logs/read_sources") if r[0] == subject]
         absorb(loop, Source(*source), _source_steps(logged, loop, steps, first, last))
-        for table in ("log_column", "log_note", "log_role", "log_table", "missing_text"):
-            rows = logged.rows(f"logs/read_{table}s", source_id=subject)
-            loop.store.database.insert(table, rows)
     return loop
 
 

@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from fcqldb.errors import Error, whole_number
@@ -15,6 +14,8 @@ from fcqldb.simplify.examples import Examples, Situation, logged_situations
 from fcqldb.simplify.lists import Fitter, RuleList
 from fcqldb.simplify.trials import Trials
 from fcqldb.store.database import Database, PathLike, check_path
+from fcqldb.store.files import scratch_folder, whole_file
+from fcqldb.store.lock import writer_lock
 from fcqldb.store.run import write_run
 from fcqldb.store.writer import Evidence, Store
 from fcqldb.training.evaluation import rebuilt_world
@@ -59,22 +60,32 @@ def simplify(
         logged = logged_situations(knowledge.database, _MOST_STEPS, most)
         seed_states = logged_situations(knowledge.database, most // 5, most // 5)
         summary = knowledge.summary()
-    yardstick = Examples.judged(original.policy, logged)
+    if not logged and run.learner != "simplified":
+        raise Error("This run has no steps to fit rules to. Train it first.")
     figures: dict[str, Any] = {"source": knowledge.path.name, "source_steps": summary["steps"]}
     with ExitStack() as resources:
         # The search works apart from the new file, so that stopping it leaves nothing there.
-        folder = resources.enter_context(TemporaryDirectory(prefix="fcqldb-simplify-"))
-        database = resources.enter_context(closing(Database(Path(folder, "work.db"), write=True)))
+        folder = resources.enter_context(scratch_folder())
+        database = resources.enter_context(closing(Database(folder / "work.db", write=True)))
         if rollouts and world is None and run.environment and run.observed[0].path:
             world = _rebuilt(knowledge, resources)
         resources.enter_context(database.transaction())
         if rollouts and world is not None:
             slack = _RETURN_TOLERANCE if tolerance is None else tolerance
             trials = Trials(world, original, episodes, slack)
+            if not logged:
+                logged = seed_states = trials.visited(most // 5)
+            yardstick = Examples.judged(original.policy, logged)
             _enter_lists(database, original, trials, seed_states, int(max_rules), most // 5)
             rules = trials.winner()
             returns = trials.figures(rules)
+        elif not logged:
+            raise Error(
+                "A rule list holds no logged rows to fit a shorter list to. Simplify the run that "
+                "it came from."
+            )
         else:
+            yardstick = Examples.judged(original.policy, logged)
             lists = Fitter(database, original, yardstick).lists(int(max_rules))
             bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
             rules = next((each for each in lists if each.loss <= bound), lists[-1])
@@ -82,7 +93,12 @@ def simplify(
     agreement, lost = yardstick.compare(rules.policy(original.policy))
     figures.update(rules=len(rules.features), agreement=agreement, value_lost=lost, **returns)
     _check_vacant(path)
-    with closing(Database(path, write=True)) as database, database.transaction():
+    with (
+        writer_lock(Path(path)),
+        whole_file(path, overwrite=True) as draft,  # It is absent, or empty.
+        closing(Database(draft, write=True)) as database,
+        database.transaction(),
+    ):
         _write(database, original, rules, figures, {"max_rules": int(max_rules)})
 
 
@@ -154,7 +170,7 @@ def _write(
     figures: Mapping[str, Any],
     settings: dict[str, Any],
 ) -> None:
-    policy, examples = rules.policy(original.policy), rules.examples
+    policy = rules.policy(original.policy)
     form: dict[str, Any] = {"combine": policy.combine, "table_tier": policy.table_tier}
     write_run(database, replace(original.run, learner="simplified", settings=settings, **form))
     store = Store(database)
@@ -167,14 +183,6 @@ def _write(
     for prohibition in policy.prohibitions:
         assert prohibition.forbids is not None
         store.forbid(prohibition.rule, prohibition.forbids, evidence)
-    state_ids = [store.state_ids[state] for state in examples.states]
     store.flush()
-    described = zip(state_ids, examples.visits.tolist(), examples.worth.tolist(), strict=True)
-    rows = [
-        (example, action, state_id, visits, worth)
-        for example, (state_id, visits, worths) in enumerate(described, start=1)
-        for action, worth in enumerate(worths)
-    ]
-    database.insert("simplification_example", rows)
     database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])
     database.insert("missing_text", [(text, None) for text in original.reading.missing])

@@ -65,7 +65,7 @@ class Examples:
                 continue  # A later prohibition has left this logged state without an action.
             rows.append((state, allowed, count, policy.greedy(state, allowed)))
         if not rows:
-            raise Error("This run has no steps to fit rules to. Train it first.")
+            raise Error("The prohibitions leave no action in any logged state.")
         states, masks, visits, chosen = map(list, zip(*rows, strict=True))
         values = np.array([policy.values(state) for state in states])
         best_value = values[np.arange(len(states)), chosen]

@@ -1,49 +1,51 @@
 """Copy a run, even a live one, into one self-contained file."""
 
-import os
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fcqldb.errors import Error
 from fcqldb.store.database import Database, PathLike, check_path
+from fcqldb.store.files import whole_file
 from fcqldb.store.lock import writer_lock
 from fcqldb.store.sql import query
 
+_JOURNALS = ("-wal", "-journal")
+_JOURNAL_STARTS = (b"", b"\x37\x7f\x06", b"\xd9\xd5\x05")
 
-def backup(database: Database, path: PathLike, *, overwrite: bool = False) -> Path:
-    """Write the whole run as of its last commit. The copy appears complete or not at all."""
+
+def backup(
+    database: Database,
+    path: PathLike,
+    *,
+    overwrite: bool = False,
+    finish: Callable[[Path], None] | None = None,
+) -> Path:
+    """Write the whole run as of its last commit. The copy appears complete or not at all.
+
+    `finish` may change the draft before it takes its place.
+    """
     target = Path(path)
     check_path(target)
-    place = target.resolve()
     own_files = {f"{database.path.resolve()}{suffix}" for suffix in ("", "-wal", "-shm", ".lock")}
-    if str(place) in own_files:
+    if str(target.resolve()) in own_files:
         raise Error(f"{target} is the run's own file; give the copy another name.")
     try:
-        with writer_lock(target):
-            _check_vacant(target, overwrite)
-            with TemporaryDirectory(prefix=".fcqldb-backup-", dir=place.parent) as folder:
-                draft = Path(folder, "draft.db")
-                _write_copy(database.path, draft)
-                draft.replace(place)
+        with writer_lock(target), whole_file(target, overwrite=overwrite) as draft:
+            _write_copy(database.path, draft)
+            if finish is not None:
+                finish(draft)
+            _retire_journals(target)
     except sqlite3.Error as error:
         raise Error(f"Cannot copy {database.path} to {target}: {error}.") from error
-    except OSError as error:
-        raise Error(f"Cannot write {target}: {error.strerror or error}.") from error
     return target
 
 
-def _check_vacant(target: Path, overwrite: bool) -> None:
-    if target.exists() and not overwrite:
-        raise Error(f"{target} exists. Choose another name, or ask to overwrite it.")
-    for suffix in ("-wal", "-journal"):
-        # SQLite would take another database's journal for the copy's, and corrupt the copy.
-        if Path(f"{target.resolve()}{suffix}").exists():
-            raise Error(
-                f"{target}{suffix} exists, so a database of that name is open or was not closed. "
-                "Choose another name."
-            )
+def copy_snapshot(database: Database, path: Path) -> None:
+    """Copy, page by page, what a reader's open transaction sees."""
+    with closing(sqlite3.connect(path)) as copy:
+        database.driver.backup(copy)
 
 
 def _write_copy(source: Path, draft: Path) -> None:
@@ -51,5 +53,30 @@ def _write_copy(source: Path, draft: Path) -> None:
     with closing(Database(source)) as reader:
         reader.driver.set_progress_handler(None, 0)  # It would turn Ctrl-C into an SQLite error.
         reader.driver.execute(query("store/write_backup"), {"path": str(draft)})
-    with draft.open("r+b") as written:
-        os.fsync(written.fileno())
+
+
+def _retire_journals(target: Path) -> None:
+    """SQLite would take the journal of a killed run for the copy's, and corrupt the copy."""
+    place = target.resolve()
+    journals = [path for suffix in _JOURNALS if (path := Path(f"{place}{suffix}")).exists()]
+    if not journals:
+        return
+    if not place.exists() or not all(map(_is_journal, journals)):
+        raise Error(
+            f"{journals[0]} exists, as if a database of that name was not closed. Remove it if it "
+            "is not needed, or choose another name."
+        )
+    try:
+        # Leaving WAL mode moves the commits into the file, and needs the only connection to it.
+        with closing(sqlite3.connect(place, timeout=0)) as replaced:
+            replaced.execute("PRAGMA journal_mode = DELETE")
+    except sqlite3.DatabaseError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise Error(f"{target} is open in another program. Close it first.") from error
+    for suffix in (*_JOURNALS, "-shm"):
+        Path(f"{place}{suffix}").unlink(missing_ok=True)
+
+
+def _is_journal(path: Path) -> bool:
+    with path.open("rb") as journal:
+        return journal.read(3) in _JOURNAL_STARTS

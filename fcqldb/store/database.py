@@ -3,27 +3,38 @@
 import os
 import re
 import sqlite3
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.store import journal
 from fcqldb.store.connection import Connection
+from fcqldb.store.layout import BUFFERED, read_layout
 from fcqldb.store.lock import writer_lock
+from fcqldb.store.seal import Sealer
 from fcqldb.store.sql import migrations, query, statements
 
 PathLike = str | os.PathLike[str]
 
 APPLICATION_ID = int.from_bytes(b"FCQL")
+FIRST_SEALED_FORMAT = 2
 _CREATION = re.compile(r"^CREATE (TABLE|VIEW)", re.MULTILINE)
 _FOR_WRITERS = re.compile(r"^(CREATE|DROP) (TRIGGER|INDEX|UNIQUE INDEX)", re.MULTILINE)
 
 
 class Database(Connection):
-    """A writer holds the run's lock until it is closed."""
+    """A writer holds the run's lock until it is closed, and seals what it commits.
 
-    def __init__(self, path: PathLike, *, write: bool = False) -> None:
+    `sealing=False` is for a scratch copy, and for one that is sealed afresh when it is finished.
+    """
+
+    def __init__(self, path: PathLike, *, write: bool = False, sealing: bool = True) -> None:
         super().__init__(Path(path), write=write)
+        self.sealer: Sealer | None = None
+        self._sealing = sealing
+        self._in_transaction = self._is_overlaid = False
         check_path(self.path)
         with self.explaining_errors(), ExitStack() as resources:
             if write:
@@ -45,6 +56,8 @@ class Database(Connection):
             self.driver.execute(statement)
         journal.enter_wal(self.driver, self.path)
         resources.callback(self._finish_writing)
+        if self._sealing and self.format >= FIRST_SEALED_FORMAT:
+            self.sealer = Sealer(self)
         if not self.is_new and self.format < max(migrations()):
             self.migrate()
 
@@ -69,11 +82,74 @@ class Database(Connection):
         A migration only adds tables and replaces views, so TEMP ones can stand in for them.
         """
         with self.transaction():
+            if self.format < FIRST_SEALED_FORMAT and "seal" in read_layout(self):
+                raise self.damaged(f"it has a seal, but claims format {self.format}")
             self.copy_views()
             for number, script in migrations().items():
                 for statement in statements(script) if number > self.format else ():
                     if not _FOR_WRITERS.search(statement):
                         self.driver.execute(_CREATION.sub(r"CREATE TEMP \1", statement))
+        self._is_overlaid = True
+
+    def _follow_upgrade(self) -> None:
+        """Drop the overlay once a writer has upgraded the file beneath it. A horizon stays."""
+        if self.driver.execute("PRAGMA user_version").fetchone()[0] == self.format:
+            return
+        self._check_format()
+        self._is_overlaid = False
+        with self.transaction():
+            for stand_in in self.rows("store/list_stand_ins"):
+                self.driver.execute(stand_in.removal)
+            self.copy_views()
+        if self.format < max(migrations()):
+            self._overlay_newer_formats()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit on success, with a link of the seal. For a reader this is one snapshot."""
+        if self._in_transaction:
+            with self.explaining_errors():
+                yield
+            return
+        if self._is_overlaid:
+            with self.explaining_errors():
+                self._follow_upgrade()
+        self._in_transaction, sealer = True, self.sealer
+        try:
+            with super().transaction():
+                if self.sealer:
+                    self.sealer.begin()
+                yield
+                if self.sealer:
+                    self.sealer.link()
+        except BaseException:
+            self.sealer = sealer  # A migration that is rolled back takes its triggers with it.
+            if sealer:
+                sealer.forget()
+            raise
+        finally:
+            self._in_transaction = False
+
+    def commit(self) -> None:
+        """Inside `transaction`, seal the work so far, make it durable, and carry on."""
+        if self.sealer:
+            self.sealer.link()
+        super().commit()
+        if self.sealer:
+            self.sealer.begin()
+
+    def insert(self, table: str, rows: Sequence[Sequence[Any]], conflict: str = "") -> None:
+        """Insert whole rows."""
+        if self.sealer and table in BUFFERED:
+            self.sealer.inserting(table, rows)
+        super().insert(table, rows, conflict)
+
+    def seal_rows(self, origin: str | None, sealed: Sequence[str] = ()) -> None:
+        """Seal what is in the tables, except those that are `sealed`, and say how it got there."""
+        self.sealer = Sealer(self)
+        self.sealer.adopt(sealed)
+        self.sealer.link(origin)
+        self.sealer.begin()
 
     def copy_views(self) -> None:
         """Give this connection views of its own, which it may then replace."""
@@ -102,12 +178,17 @@ class Database(Connection):
         """Bring the file to the newest format, all or nothing."""
         with self.transaction():
             current = 0 if self.is_new else self.format
+            sealed = list(read_layout(self)) if self.sealer else []
             for number, script in migrations().items():
                 if number > current:
                     for statement in statements(script):
                         self.driver.execute(statement)
                     self.driver.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                     self.driver.execute(f"PRAGMA user_version = {number}")
+            if self.sealer:
+                self.sealer.link()
+            if self._sealing:
+                self.seal_rows(f"upgraded from format {current}" if current else None, sealed)
         self.format = max(migrations())
 
     def close(self) -> None:
@@ -115,6 +196,7 @@ class Database(Connection):
 
         A file that was made for a run which then never began is removed.
         """
+        self._is_overlaid = False
         self._resources.close()
 
     def _finish_writing(self) -> None:

@@ -10,7 +10,8 @@ class Retention:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        ((self.steps, self._first_kept),) = store.database.rows("store/read_retention")
+        stored = store.database.row("store/read_retention")
+        self.steps, self._first_kept = stored.keep_steps, stored.first_kept_tick
 
     def limit(self, steps: int) -> None:
         """Store a new limit, where 0 is none. It takes effect as further episodes end."""
@@ -30,9 +31,12 @@ class Retention:
         if oldest - self._first_kept < max(self.steps // 4, _SMALLEST_BATCH):
             return
         store.flush()
-        ((first_kept,),) = database.rows("store/drop_old_steps", tick=oldest)
+        first_kept = database.row("store/find_episode_start", tick=oldest).first_tick
         if first_kept > self._first_kept:
             self._first_kept = first_kept
-            ((sweep,),) = database.rows("store/write_state_sweep")
-            database.driver.execute(sweep)
+            if database.sealer:
+                database.sealer.keep_from(first_kept)
+            database.rows("store/drop_old_steps", tick=first_kept)
+            used = database.row("store/select_used_states").query
+            database.driver.execute(f"DELETE FROM state_value WHERE state_id NOT IN ({used})")
             store.state_ids.forget()

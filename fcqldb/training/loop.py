@@ -19,6 +19,7 @@ from fcqldb.store.run import Run, write_run
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import ABANDONED, OPEN, TERMINATED, TRUNCATED, Store
 from fcqldb.training.world import World
+from fcqldb.versions import arithmetic
 
 COMMIT_SECONDS = 0.5
 
@@ -69,6 +70,8 @@ class Loop:
         self.store = store = Store(database)
         kind = learner_class(store.run.learner)
         self.settings = checked_settings(store.run.learner, store.run.settings)
+        now = {"tick": store.tick, "version": kind.version, "arithmetic": arithmetic()}
+        database.rows("store/write_stretch", **now)
         self.learner = kind(self.settings, store)
         self.memory = kind.memory(self.settings, store.policy)
         self._retention = Retention(store)
@@ -199,16 +202,19 @@ class Loop:
         store.flush()
         first = store.tick - store.step + 1
         rows = store.database.rows("store/read_steps", first=first, last=store.tick)
-        states = read_states(store.database, [row[3] for row in rows] + [rows[-1][7]])
+        ids = [row.state_id for row in rows] + [rows[-1].next_state_id]
+        states = read_states(store.database, ids)
         seed, random = episode_draws(store.run.seed, store.episode)
         random.random()
         steps = []
-        for *_, state_id, action, _, reward, next_id, _, case, mask, next_mask in rows:
-            state, next_state = states[state_id], states[next_id]
-            masks = allowed(state, mask), allowed(next_state, next_mask)
+        for row in rows:
+            state, next_state = states[row.state_id], states[row.next_state_id]
+            masks = allowed(state, row.mask), allowed(next_state, row.next_mask)
             draw = [random.random() for _ in range(3)][-1]
-            step = Step(state, action, reward, next_state, False, *masks, case, draw)
-            steps.append((step, mask, next_mask))
+            step = Step(
+                state, row.action_id, row.reward, next_state, False, *masks, row.chooser, draw
+            )
+            steps.append((step, row.mask, row.next_mask))
         return steps, seed, random
 
     def abandon(self) -> None:

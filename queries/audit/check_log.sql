@@ -21,14 +21,6 @@ broken_chain AS (
     WHERE later.episode = earlier.episode AND later.chooser != 3
         AND (later.state_id != earlier.next_state_id OR later.mask != earlier.next_mask)
 ),
-unknown_state AS (
-    SELECT min(tick) AS tick FROM step
-    WHERE EXISTS (
-        SELECT 1 FROM (SELECT step.state_id AS id UNION ALL SELECT step.next_state_id)
-        WHERE (SELECT count(*) FROM state_value WHERE state_id = id)
-            != (SELECT count(*) FROM attribute)
-    )
-),
 misplaced_episode AS (
     SELECT min(this.episode) AS episode, this.first_tick
     FROM episode AS this LEFT JOIN episode AS previous ON previous.episode = this.episode - 1
@@ -58,9 +50,6 @@ FROM stray_step WHERE tick IS NOT NULL
 UNION ALL
 SELECT tick, 'step', 'tick = ' || tick, 'the step does not start where the one before it ended'
 FROM broken_chain WHERE tick
-UNION ALL
-SELECT tick, 'step', 'tick = ' || tick, 'a state of the step lacks attribute values'
-FROM unknown_state WHERE tick
 UNION ALL
 SELECT first_tick, 'episode', 'episode = ' || episode, 'it does not follow the episode before it'
 FROM misplaced_episode WHERE episode

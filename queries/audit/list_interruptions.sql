@@ -1,4 +1,5 @@
--- All that happened between two steps up to the tick :last, in the order in which it happened.
+-- All that happened between the steps that follow the tick :after, up to the step :last, in the order
+-- in which it happened. What followed that step is included if it :ends_file. A fit brings steps.
 WITH interruptions (tick, finished_episodes, last_steering_id, position, kind, id) AS (
     SELECT first_tick + steps - 1, episode, -1, 0, 'abandonment', episode
     FROM episode WHERE ending = 3
@@ -6,9 +7,9 @@ WITH interruptions (tick, finished_episodes, last_steering_id, position, kind, i
     SELECT CAST(tick AS INTEGER), finished_episodes, steering_id, 0, 'steering', steering_id
     FROM steering
     UNION ALL
-    SELECT tick, finished_episodes, last_steering_id, log_event_id, 'log', log_event_id
+    SELECT tick, finished_episodes, last_steering_id, log_event_id, kind, log_event_id
     FROM log_event
-    WHERE kind != 'fit' OR tick < :last
 )
-SELECT tick, kind, id FROM interruptions WHERE tick <= :last
+SELECT tick, kind, id FROM interruptions
+WHERE iif(kind = 'fit', tick >= :after AND tick < :last, tick > :after AND tick < :last + :ends_file)
 ORDER BY tick, finished_episodes, last_steering_id, position;

@@ -1,6 +1,6 @@
 -- The state and mask of at most about :most logged steps, spread evenly over the log and given in
--- a scrambled order, so that any first part of them is a fair sample too. A simplified file has no
--- steps, and offers its examples.
+-- a scrambled order, so that any first part of them is a fair sample too. A rule list has no
+-- steps, but one of format 1 offers its examples.
 WITH span AS (
     SELECT
         (SELECT min(tick) FROM step) AS first,

@@ -1,22 +1,11 @@
 """The inspection commands on a run that was fitted from logs, steered, and then trained."""
 
-import numpy as np
-import pandas as pd
 import pytest
 
 import fcqldb
 from fcqldb.knowledge import verify
 from fcqldb.training.steering import steer_file
-from tests.support.audited_runs import Doors, scalar, tamper
-
-
-def door_log(seed, doors):
-    """400 decisions, in which the door that the lamp names pays if the lock is 0."""
-    draws = np.random.default_rng(seed)
-    log = pd.DataFrame(draws.integers(3, size=(400, 3)), columns=["lamp", "lock", "noise"])
-    log["door"] = draws.choice(doors, len(log))
-    log["pay"] = ((log["door"] - 10 == log["lamp"]) & (log["lock"] == 0)).astype(float)
-    return log
+from tests.support.audited_runs import Doors, door_log, scalar, tamper
 
 
 @pytest.fixture
@@ -72,3 +61,12 @@ def test_logs_steering_new_actions_and_training_verify_in_any_mix(fitted, db):
 def test_doctored_evidence_is_caught(fitted, db, script, table):
     tamper(db, script)
     assert verify(db).problems["table"][0] == table
+
+
+def test_a_time_inside_a_log_is_refused(fitted, db, cli):
+    for time in ({"episode": 1}, {"episode": 399}, {"steps": 200}):
+        with pytest.raises(fcqldb.Error, match=r"fitted whole.*episode 0, .*episode 400, "):
+            fitted.as_of(**time)
+    assert "fitted whole" in cli("features", db, "--as-of", 200).stderr
+    with fitted.as_of(0) as before, fitted.as_of(400) as after:
+        assert (len(before.features()), len(after.features())) == (0, len(fitted.features()))

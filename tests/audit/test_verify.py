@@ -87,7 +87,7 @@ BORN = (
 @pytest.mark.parametrize(
     ("script", "table", "said"),
     [
-        (INVENTED, "feature", "the replay does not make it"),
+        (INVENTED, "feature", "was not sealed"),
         (INVENTED + BORN.format(50, "'adopted'"), "feature", "the replay does not make it"),
         (INVENTED + BORN.format(300.5, "'given'"), "feature", "the replay does not make it"),
         (
@@ -105,7 +105,8 @@ BORN = (
         ("UPDATE step SET action_id = (action_id + 1) % 3 WHERE tick = 40", "step", "policy draws"),
         ("UPDATE step SET state_id = state_id + 1 WHERE tick = 2", "step", "does not start where"),
         ("UPDATE state_value SET value = 5 WHERE state_id = 3", "state", "digest"),
-        ("DELETE FROM state_value WHERE state_id = 3 AND attribute_id = 0", "step", "lacks"),
+        ("DELETE FROM state_value WHERE state_id = 3 AND attribute_id = 0", "state", "digest"),
+        ("DELETE FROM state_value WHERE state_id = 3", "state", "lacks its values"),
         ("UPDATE episode SET total_reward = 99 WHERE episode = 7", "episode", "add up to"),
         ("DELETE FROM step WHERE tick = 300", "step", "missing"),
         (
@@ -136,7 +137,7 @@ def test_a_reward_edited_with_its_total_is_caught_by_what_it_taught(honest, db):
 
 
 def test_below_the_retention_watermark_it_says_what_it_cannot_check(db, tmp_path, monkeypatch):
-    monkeypatch.setattr("fcqldb.audit.verify._SAMPLED", 10)
+    monkeypatch.setattr("fcqldb.audit.stretches._SAMPLED", 10)
     with open_agent(db, "fcql", keep_steps=20) as agent:
         verdict = agent.learn(steps=3000).verify()
         with pytest.raises(fcqldb.Error, match="retention limit dropped it"):
@@ -148,7 +149,7 @@ def test_below_the_retention_watermark_it_says_what_it_cannot_check(db, tmp_path
     assert "the policy gives" in found["problem"]
 
 
-def test_a_rule_list_is_inspected_and_verified_from_its_examples(honest, db, tmp_path, cli):
+def test_a_rule_list_is_inspected_and_verified(honest, db, tmp_path, cli):
     with fcqldb.open(honest("fcql")) as original, original.simplify(db) as short:
         found = short.explain([1, 0, 0])
         assert found.action == short.predict([1, 0, 0])[0] == 11
@@ -159,15 +160,7 @@ def test_a_rule_list_is_inspected_and_verified_from_its_examples(honest, db, tmp
         assert short.verify().ok
     assert "cannot learn or be steered" in cli("steer", db, "add", "lamp = 1").stderr
     found = first_problem(db, tmp_path / "copy.db", "UPDATE f_value SET value = value + 0.01")
-    assert "the examples give" in found["problem"]
-
-
-def test_a_failure_points_to_other_versions(honest, db):
-    shutil.copy(honest("fcql"), db)
-    tamper(db, "UPDATE parameter SET value = 1")
-    assert "versions" not in set(verify(db).checks["check"])
-    tamper(db, "UPDATE run_event SET detail = 'fcqldb 0.0.1' WHERE kind = 'started'")
-    assert "trained with fcqldb 0.0.1" in str(verify(db))
+    assert (found["table"], found["problem"]) == ("f_value", "a row is not as it was sealed")
 
 
 def test_a_run_verifies_while_it_trains(db):

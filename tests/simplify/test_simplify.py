@@ -1,8 +1,5 @@
 """`simplify` finds the short list that is there, and says truly what it costs."""
 
-import shutil
-import sqlite3
-from contextlib import closing
 from itertools import product
 from random import Random
 
@@ -154,7 +151,9 @@ def test_other_commands_work_on_the_result(maze, cli, arguments):
 
 def test_a_list_can_be_simplified_further(maze, new):
     with fcqldb.open(maze / "short.db") as short:
-        shorter = short.simplify(new, max_rules=2, rollouts=False)
+        with pytest.raises(fcqldb.Error, match="Simplify the run that it came from"):
+            short.simplify(new, rollouts=False)
+        shorter = short.simplify(new, max_rules=2, episodes=4)
     with shorter:
         assert len(listed(shorter)) <= 2
         assert shorter.verify().ok
@@ -167,19 +166,18 @@ def test_the_same_run_gives_the_same_list(maze, new):
         assert (listed(again), figures(again)) == (listed(first), figures(first))
 
 
-@pytest.mark.parametrize(
-    "edit",
-    [
-        "DROP TRIGGER f_value_no_update; UPDATE f_value SET value = value + 0.01",
-        "DROP TRIGGER simplification_example_no_delete; "
-        "DELETE FROM simplification_example WHERE example = 1",
-    ],
-)
-def test_an_edited_list_fails_verification(maze, new, edit):
-    with closing(sqlite3.connect(shutil.copy(maze / "short.db", new))) as connection:
-        connection.executescript(edit)
-    with fcqldb.open(new) as short:
-        assert "the examples give" in str(short.verify())
+def test_a_list_holds_no_logged_row_even_in_its_free_pages(db, new):
+    attributes = [Attribute("name", "category"), *X]
+    visited = [(f"patient-{number}", number) for number in range(300)]
+    with made(db, attributes, [0, 1], [("x > 100", [0, 1])], visited=visited) as kb:
+        short = kb.simplify(new)
+    with short:
+        assert short.verify().ok
+        for view in ("state_attributes", "simplification_examples"):
+            assert short.sql(f"SELECT * FROM {view}").empty
+    assert b"patient-" in db.read_bytes()
+    assert b"patient-" not in new.read_bytes()
+    assert sorted(db.parent.iterdir()) == [db, new]
 
 
 def test_a_list_does_not_train(maze, cli):

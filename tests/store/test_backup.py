@@ -1,11 +1,15 @@
 """A backup is one whole file that resumes, and it never replaces a file by surprise."""
 
+import os
+import signal
+
 import pytest
 
 import fcqldb
 from fcqldb.training import loop
-from tests.support.crashes import check_survivor, contents, train
-from tests.support.whole_runs import STEPS, agent_of, assert_unbroken
+from tests.support.audited_runs import ALL_LEARNERS, Doors, door_log, open_agent, tamper
+from tests.support.crashes import check_survivor, contents, spawn, train
+from tests.support.whole_runs import STEPS, agent_of, assert_unbroken, every_learner
 
 
 @pytest.mark.parametrize("learner", ["fitted", "fcql"])
@@ -56,3 +60,87 @@ def test_places_that_are_refused_even_on_request(db, tmp_path):
                 agent.backup(tmp_path / name, overwrite=True)
         agent.learn(steps=STEPS)
     assert_unbroken(db, "fcql")
+
+
+@every_learner
+def test_a_copy_of_the_past_is_a_run_stopped_there_and_resumes_exactly(db, learner):
+    stopped, copy = db.with_name("stopped.db"), db.with_name("copy.db")
+    train(db, learner, STEPS)
+    with fcqldb.open(db) as knowledge:
+        for steps in (0, 257, 533):
+            train(stopped, learner, steps)
+            with knowledge.as_of(steps=steps) as past:
+                past.backup(copy, overwrite=True)
+            assert contents(copy, "table") == contents(stopped, "table")
+    train(copy, learner, STEPS)
+    assert contents(copy, "table") == contents(db, "table")
+    assert check_survivor(copy) == STEPS
+
+
+@pytest.mark.parametrize("learner", ALL_LEARNERS)
+def test_later_steering_and_abandonment_are_not_in_a_copy_of_the_past(db, learner):
+    env = Doors(repeatable=False)
+    with open_agent(db, learner, env) as agent:
+        steps = agent.learn(episodes=20).summary()["steps"] + 2
+        expected = contents(agent.learn(steps=steps).path, "table")
+    with open_agent(db, learner, env) as agent:
+        agent.forbid("right", "lock = 1")
+        agent.learn(steps=200)
+        assert not agent.sql("SELECT * FROM episodes WHERE ending = 'abandoned'").empty
+        with agent.as_of(steps=steps) as past:
+            assert contents(past.backup(db.with_name("copy.db")), "table") == expected
+
+
+def test_a_later_log_is_not_in_a_copy_of_the_past(db, cli):
+    copy = db.with_name("copy.db")
+    fcqldb.fit(db, door_log(0, [10, 11]), "door", "pay").close()
+    expected = contents(db, "table")
+    later = door_log(1, [10, 11, 12])
+    fcqldb.fit(db, later, "door", "pay", missing="confidential").close()
+    assert cli("backup", db, copy, "--as-of", 400).exit_code == 0
+    assert contents(copy, "table") == expected
+    assert b"confidential" not in copy.read_bytes()
+    fcqldb.fit(copy, later, "door", "pay", missing="confidential").close()
+    assert contents(copy, "table") == contents(db, "table")
+    assert check_survivor(copy) == 800
+
+
+def test_a_past_that_cannot_be_trusted_or_resumed_is_not_copied(db, cli):
+    short, copy = db.with_name("short.db"), db.with_name("copy.db")
+    train(db, "fcql", 400)
+    tamper(db, "UPDATE step SET probability = 0.123 WHERE tick = 3")
+    assert "does not match its seal" in cli("backup", db, copy, "--as-of", 1).stderr
+    train(short, "fcql", 1000, keep_steps=100)
+    assert "retention limit" in cli("backup", short, copy, "--as-of", 1).stderr
+    assert sorted(db.parent.iterdir()) == [db, short]
+
+
+def _die_while_training(path):
+    with agent_of(path, "fcql") as agent:
+        agent.learn(steps=700)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_a_backup_is_restored_over_a_killed_run(db, cli, is_damaged):
+    copy = db.with_name("copy.db")
+    train(db, "fcql", 300)
+    cli("backup", db, copy)
+    spawn(_die_while_training, db).join()
+    assert db.with_name("run.db-wal").stat().st_size
+    if is_damaged:
+        db.write_bytes(b"junk" * 2000)
+    assert cli("backup", copy, db, "--overwrite").exit_code == 0
+    assert sorted(db.parent.iterdir()) == [copy, db]
+    assert check_survivor(db) == 300
+    train(db, "fcql", STEPS)
+    assert_unbroken(db, "fcql")
+
+
+def test_a_killed_run_that_is_being_read_is_not_replaced(db, cli):
+    copy = db.with_name("copy.db")
+    train(copy, "fcql", 10)
+    spawn(_die_while_training, db).join()
+    with fcqldb.open(db):
+        assert "open in another program" in cli("backup", copy, db, "--overwrite").stderr
+    assert check_survivor(db) == 700

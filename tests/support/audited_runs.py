@@ -5,6 +5,7 @@ from contextlib import closing
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 
 import fcqldb
 from fcqldb.learners import LEARNERS
@@ -43,6 +44,15 @@ class Doors(gym.Env):
         return self._seen.copy(), {"action_mask": [1, 1, int(self._seen[2] != 2)]}
 
 
+def door_log(seed, doors):
+    """400 decisions, in which the door that the lamp names pays if the lock is 0."""
+    draws = np.random.default_rng(seed)
+    log = pd.DataFrame(draws.integers(3, size=(400, 3)), columns=["lamp", "lock", "noise"])
+    log["door"] = draws.choice(doors, len(log))
+    log["pay"] = ((log["door"] - 10 == log["lamp"]) & (log["lock"] == 0)).astype(float)
+    return log
+
+
 def open_agent(path, learner, env=None, seed=0, **settings):
     """An agent in `Doors`, set up so that a short run makes features."""
     early = {"delay": 3} if learner == "fcql" else {}
@@ -50,12 +60,14 @@ def open_agent(path, learner, env=None, seed=0, **settings):
 
 
 def tamper(path, script):
-    """Edit a file as someone would who first drops the triggers that guard it."""
+    """Edit a file as someone would who takes off the triggers that guard it, and puts them back."""
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
-        triggers = connection.execute("SELECT name FROM sqlite_schema WHERE type = 'trigger'")
-        for (name,) in triggers.fetchall():
-            connection.execute(f"DROP TRIGGER {name}")
-        connection.executescript(script)
+        connection.execute("PRAGMA synchronous = OFF")
+        listed = connection.execute("SELECT name, sql FROM sqlite_schema WHERE type = 'trigger'")
+        triggers = listed.fetchall()
+        dropping = "".join(f"DROP TRIGGER {name};" for name, _ in triggers)
+        making = "".join(f"{sql};" for _, sql in triggers)
+        connection.executescript(f"BEGIN; {dropping} {script}; {making} COMMIT;")
 
 
 def scalar(knowledge, sql, *parameters):

@@ -22,6 +22,8 @@ RUNS: dict[str, dict[str, Any]] = {
     "sga": {"env": "fcqldb/AliasedMazeA-v0", "max_steps": 100},
     "memory": {"env": "fcqldb/AliasedMazeA-v0", "max_steps": 100, "window": 300},
 }
+#: The record of starts and stops, and the seal, whose links end where commits fell.
+CLOCKED = ("run_event", "seal", "seal_part", "seal_revision")
 
 
 class Ordeal(NamedTuple):
@@ -32,13 +34,13 @@ class Ordeal(NamedTuple):
 
 
 def contents(path: Path, kind: str = "view") -> dict[str, list[str]]:
-    """Every view's rows, or every table's, as text. The record of starts and stops is left out."""
+    """Every view's rows, or every table's, as text. What depends on the clock is left out."""
     with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
         listed = connection.execute("SELECT name FROM sqlite_schema WHERE type = ?", (kind,))
         return {
             name: sorted(map(repr, connection.execute(f'SELECT * FROM "{name}"')))
             for (name,) in listed.fetchall()
-            if name != "run_event"
+            if name not in CLOCKED
         }
 
 

@@ -110,15 +110,26 @@ class Fitted(base.Learner):
         self.store.flush()
         terms = [(feature.feature_id, action) for action in range(len(feature.values))]
         self.store.database.insert("fitted_term", terms)
+        self.store.database.rows("fitted/record_terms", tick=self.store.now)
 
     def steered(self) -> None:
         self._round([])
 
+    def rebuild(self) -> None:
+        database = self.store.database
+        for taken in database.rows("fitted/list_samplings"):
+            self._sample(taken.first, taken.last)
+        database.rows("fitted/restore_terms")
+
+    def _sample(self, first: int, last: int) -> None:
+        for start in range(first, last + 1, 100_000):
+            span = {"first": start, "last": min(start + 99_999, last)}
+            self.store.database.rows("fitted/add_to_sample", **span, size=self.settings.sample_size)
+
     def _take_new_steps(self, exploring: bool) -> None:
-        store, size = self.store, self.settings.sample_size
+        store = self.store
         store.flush()
-        for first in range(self.sampled_tick + 1, store.tick + 1, 100_000):
-            store.database.rows("fitted/add_to_sample", first=first, last=first + 99_999, size=size)
+        self._sample(self.sampled_tick + 1, store.tick)
         store.set_parameter("sampled_tick", float(store.tick))
         store.set_parameter("exploring", float(exploring))
 
@@ -149,6 +160,7 @@ class Fitted(base.Learner):
             if exploring:
                 offer_untried_actions(fit)
             publish_values(store, fit)
+        database.rows("fitted/record_terms", tick=store.now)
         scaled = self.settings.exploration * temperature(fit, store.tick)
         store.set_parameter("temperature", float(f"{scaled:.6g}"))
         store.set_parameter("epsilon", round(epsilon(fit), 6) if exploring else 0.0)

@@ -1,0 +1,170 @@
+"""Replay the stretches that this version of the learner wrote, and say which those were."""
+
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from fcqldb.audit.comparison import Problem, compare
+from fcqldb.audit.past import rewind
+from fcqldb.audit.replay import Redo, logged_steps, replay
+from fcqldb.learners import learner_class
+from fcqldb.rules.policy import LOG
+from fcqldb.store.backup import copy_snapshot
+from fcqldb.store.database import Database
+from fcqldb.store.files import scratch_folder
+from fcqldb.store.run import read_policy, read_run, set_horizon
+from fcqldb.versions import arithmetic
+
+NOT_CHECKED = "not checked"
+
+_LAST_BITS = 1e-9
+"""How far numbers may differ under the same libraries, or where no library was used."""
+_LAST_DIGIT = 2e-3
+"""The same under other libraries. Standard errors are stored to four digits."""
+_MOST_PARTINGS = 5
+"""Each new start copies the file."""
+_SAMPLED = 100
+
+
+class Check(NamedTuple):
+    """A line of the verdict."""
+
+    name: str
+    result: str
+    detail: str
+    problems: Sequence[Problem] = ()
+
+    @classmethod
+    def of(cls, name: str, detail: str, problems: Sequence[Problem]) -> "Check":
+        """A check that was made."""
+        return cls(name, "FAILED" if problems else "ok", detail, problems)
+
+
+def replay_checks(database: Database, redo: Redo, gaps: Sequence[Problem]) -> list[Check]:
+    """The second part of `verify`. It stops short of the first of the step log's `gaps`."""
+    with scratch_folder() as folder:
+        path = folder / "logged.db"
+        copy_snapshot(database, path)
+        Database(path, write=True, sealing=False).close()  # Brings it to the newest format.
+        with closing(Database(path)) as logged:
+            return list(_Replays(logged, folder / "replay.db", redo, gaps).checks())
+
+
+class _Replays:
+    def __init__(self, logged: Database, scratch: Path, redo: Redo, gaps: Sequence[Problem]):
+        self._logged = logged
+        self._scratch = scratch
+        self._redo = redo
+        self._log = log = logged.row("audit/measure_log")
+        sound = min([log.last, *(int(gap.tick or 1) - 1 for gap in gaps)])
+        self._sound: int = logged.row("audit/find_replayable_end", last=sound).last
+        self._left_out: list[int] = []
+
+    def checks(self) -> Iterator[Check]:
+        log = self._log
+        if log.first > 1:
+            reason = (
+                f"the retention limit dropped the steps before {log.first:,}, so no value, class "
+                "count or choice of a feature can be derived again"
+            )
+            yield self._skip(log.first - 1, log.last, reason)
+        own = learner_class(log.learner).version
+        for stretch in self._logged.rows("audit/list_stretches") if log.first == 1 else ():
+            last = min(log.last if stretch.last is None else stretch.last, self._sound)
+            if stretch.version != own:
+                reason = f"version {stretch.version} of {log.learner} wrote them, and this is {own}"
+                if last > stretch.after or stretch.is_first:
+                    yield self._skip(stretch.after, last, reason)
+            elif last > stretch.after or stretch.is_first:
+                ends_file = stretch.last is None and last == log.last
+                yield from self._stretch(
+                    None if stretch.is_first else stretch.after, last, ends_file
+                )
+        if ticks := self._left_out[:: len(self._left_out) // _SAMPLED + 1]:
+            detail = f"{len(ticks)} steps that were not replayed, against the policy of their time"
+            yield Check.of("probabilities", detail, list(self._probabilities(ticks)))
+
+    def _skip(self, after: int, last: int, reason: str) -> Check:
+        last = min(last, self._sound)
+        self._left_out += sorted(range(last, after, -((last - after) // _SAMPLED + 1) or -1))
+        return Check("replay", NOT_CHECKED, f"{_span(after, last)}: {reason}")
+
+    def _stretch(self, start: int | None, last: int, ends_file: bool) -> Iterator[Check]:
+        """Replay from the beginning, or from the file as it stood after the tick `start`.
+
+        Other numerical libraries can settle a near-tie the other way, and all that follows then
+        differs. That proves nothing either way, so the replay starts again from the file.
+        """
+        for _ in range(_MOST_PARTINGS):
+            after = start or 0
+            tolerance = _LAST_DIGIT if self._other_arithmetic(after, last) else _LAST_BITS
+            problems = self._differences(start, last, ends_file, tolerance)
+            tick = min((p.tick for p in problems if p.tick is not None), default=last)
+            other = self._other_arithmetic(after, tick)
+            is_inside_log = self._logged.rows("store/find_log_around", tick=tick)
+            if not problems or not other or is_inside_log:
+                detail = f"{_span(after, last)}: all that they taught, to within {tolerance:g}"
+                yield Check.of("replay", detail, problems)
+                return
+            start = int(tick)
+            agreed = self._logged.row("audit/find_replayable_end", last=start - 1).last
+            if agreed > after:
+                detail = f"{_span(after, agreed)}: all that they taught, to within {tolerance:g}"
+                yield Check.of("replay", detail, ())
+            reason = f"the replay chooses otherwise, as rounding can make it; the run used {other}"
+            yield self._skip(max(agreed, after), start, reason)
+            if start >= last:
+                return
+        yield self._skip(start or 0, last, f"the replay parted ways {_MOST_PARTINGS} times")
+
+    def _other_arithmetic(self, after: int, last: float) -> str | None:
+        span = {"after": after, "last": last, "arithmetic": arithmetic()}
+        found = self._logged.rows("audit/find_other_arithmetic", **span)
+        return str(found[0].arithmetic) if found else None
+
+    def _differences(
+        self, start: int | None, last: int, ends_file: bool, tolerance: float
+    ) -> list[Problem]:
+        logged, scratch = self._logged, self._scratch
+        scratch.unlink(missing_ok=True)
+        if start is not None:
+            shutil.copyfile(logged.path, scratch)
+        with closing(Database(scratch, write=True, sealing=False)) as database:
+            database.driver.execute("PRAGMA synchronous = OFF")
+            if start is not None:
+                rewind(database, start + 0.5)
+            tick, failure, written = replay(logged, database, start, last, ends_file, self._redo)
+        logged.driver.execute("ATTACH ? AS replay", (str(scratch),))
+        problems = list(
+            compare(logged, written, math.inf if ends_file and not failure else tick, tolerance)
+        )
+        logged.driver.execute("DETACH replay")
+        if failure:
+            stop = f"the replay stops. {failure}"
+            problems.append(Problem(tick + 1, "step", f"tick = {tick + 1}", stop))
+        return problems
+
+    def _probabilities(self, ticks: list[int]) -> Iterator[Problem]:
+        with closing(Database(self._logged.path)) as past:
+            for tick in ticks:
+                set_horizon(past, tick - 0.5)
+                run = read_run(past)
+                (step,) = logged_steps(past, run, tick, tick)
+                if step.chooser == LOG:
+                    continue
+                policy, _ = read_policy(past, run)
+                allowed = policy.allowed(step.state, step.mask)
+                chance = policy.probabilities(step.state, allowed)[1][step.action]
+                if step.probability is None or not math.isclose(chance, step.probability):
+                    problem = f"probability is {step.probability}, and the policy gives {chance}"
+                    yield Problem(tick, "step", f"tick = {tick}", problem)
+                    return
+
+
+def _span(after: int, last: int) -> str:
+    if last <= after + 1:
+        return f"step {last:,}" if last else "the start"
+    return f"steps {after + 1:,} to {last:,}"

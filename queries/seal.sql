@@ -1,0 +1,52 @@
+-- name: find_split_part
+-- The part of the table :name that has rows on both sides of a new retention watermark :tick.
+SELECT first, last, digest FROM seal_part
+WHERE table_name = :name AND first < :tick AND :tick <= last
+    AND first >= (SELECT first_kept_tick FROM run);
+
+-- name: list_columns
+-- Every table's columns, each with the table that it refers to.
+SELECT
+    owner.name AS owner, field.name, field.pk AS place_in_key,
+    CASE
+        WHEN field.type = 'INTEGER' AND NOT field."notnull" AND NOT field.pk THEN 'ANY'
+        WHEN field.type = 'ANY' AND field.name = 'tick' THEN 'REAL'
+        ELSE field.type
+    END AS type,
+    (
+        SELECT "table" FROM pragma_foreign_key_list(owner.name, 'main') WHERE "from" = field.name
+    ) AS parent
+FROM main.sqlite_schema AS owner, pragma_table_info(owner.name, 'main') AS field
+WHERE owner.type = 'table' AND owner.name NOT GLOB 'sqlite_*'
+ORDER BY owner.rowid, field.cid;
+
+-- name: list_links
+-- The chain, oldest link first.
+SELECT link_id, tick, origin, digest FROM seal ORDER BY link_id;
+
+-- name: list_parts
+-- Every link's parts.
+SELECT table_name, link_id, first, last, rows, digest FROM seal_part ORDER BY link_id, first;
+
+-- name: list_revisions
+-- The changes to sealed rows of the table :name, from the revision :first on.
+SELECT old, new FROM seal_revision
+WHERE table_name = :name AND revision_id >= :first ORDER BY revision_id;
+
+-- name: read_last_link
+-- The end of the chain, and how many steps the run has taken.
+SELECT
+    coalesce(link_id, 0) AS link_id, coalesce(digest, '') AS digest,
+    coalesce((SELECT first_tick + steps - 1 FROM episode ORDER BY episode DESC LIMIT 1), 0) AS steps
+FROM (SELECT 1) LEFT JOIN seal ON link_id = (SELECT max(link_id) FROM seal);
+
+-- name: read_last_part
+-- The latest digest of the table :name, and how far its parts reach.
+SELECT digest, (SELECT max(last) FROM seal_part WHERE table_name = :name) AS last
+FROM seal_part WHERE table_name = :name ORDER BY link_id DESC LIMIT 1;
+
+-- name: remove_chain
+-- Make way for a new seal.
+DELETE FROM seal_revision;
+DELETE FROM seal_part;
+DELETE FROM seal;
