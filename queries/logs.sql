@@ -58,33 +58,27 @@ SELECT feature_id FROM caution JOIN prohibitions USING (feature_id);
 -- The log that the run began with, if it began with one.
 SELECT source_id FROM log_fit WHERE first_tick = 1;
 
+-- name: read_identifiers
+-- The columns that told each log's rows apart.
+SELECT identifier_id, source_id, name, kind FROM log_identifier ORDER BY identifier_id;
+
 -- name: read_last_estimate
 -- The policy's estimated value after the last log.
 SELECT * FROM policy_estimates WHERE source_id = (SELECT max(source_id) FROM logs);
+
+-- name: read_last_key
+-- The columns that were last named as the key.
+SELECT name FROM log_identifier
+WHERE in_key AND source_id = (SELECT max(source_id) FROM log_identifier WHERE in_key)
+ORDER BY identifier_id;
 
 -- name: read_last_roles
 -- The roles in the last log that was a table.
 SELECT role, value FROM log_role WHERE source_id = (SELECT max(source_id) FROM log_role);
 
--- name: read_log_columns
--- How a log's columns were read.
-SELECT * FROM log_column WHERE source_id = :source_id;
-
 -- name: read_log_events
 -- The logs, late actions and starts of exploring, in order.
 SELECT log_event_id, kind, subject FROM log_event ORDER BY log_event_id;
-
--- name: read_log_notes
--- What was remarked on while a log was read.
-SELECT * FROM log_note WHERE source_id = :source_id;
-
--- name: read_log_roles
--- The roles that a log's columns were given.
-SELECT * FROM log_role WHERE source_id = :source_id;
-
--- name: read_log_tables
--- The number and the hash of a log's rows, if it was a table of sequences.
-SELECT * FROM log_table WHERE source_id = :source_id;
 
 -- name: read_logged_values
 -- The values that the fitted rows have, unless the run has learned in an environment since.
@@ -95,18 +89,15 @@ WHERE source_id = (
 )
 ORDER BY attribute_id, position;
 
--- name: read_missing_texts
--- The texts that a log was the first to name as missing values.
-SELECT * FROM missing_text WHERE source_id = :source_id;
-
 -- name: read_run_as_log
 -- A run's steps as a log for another. An episode that is open or was abandoned ends as truncated.
 SELECT
     tick AS row, state_id AS state, action_id AS action, nullif(probability, 0) AS probability,
     reward, next_state_id AS next_state,
     iif(step.ending = 0 AND tick = first_tick + steps - 1, 2, step.ending) AS ending,
-    nullif(mask, '') AS mask, nullif(next_mask, '') AS next_mask
-FROM step JOIN episode USING (episode)
+    nullif(mask, '') AS mask, nullif(next_mask, '') AS next_mask, source_id
+FROM step JOIN episode USING (episode) LEFT JOIN source_row USING (tick)
+WHERE source_id IS NOT NULL OR NOT :logged_only
 ORDER BY tick;
 
 -- name: read_source_rows
@@ -122,6 +113,13 @@ ORDER BY source_id;
 -- name: read_standard_errors
 -- The learner's standard error of each F value that has one.
 SELECT feature_id, action_id, standard_error FROM policy_values WHERE standard_error IS NOT NULL;
+
+-- name: read_step_digests
+-- The hash of each step's value in one of a log's identifiers.
+SELECT tick, digest
+FROM log_identifier JOIN log_fit USING (source_id) CROSS JOIN step_identifier USING (identifier_id)
+WHERE identifier_id = :identifier_id AND tick BETWEEN first_tick AND last_tick
+ORDER BY tick;
 
 -- name: read_step_numbers
 -- The steps from tick :first to tick :last. A step from an environment has no source row.

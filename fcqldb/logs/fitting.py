@@ -11,11 +11,9 @@ import numpy as np
 
 from fcqldb.errors import Error, unknown, whole_number
 from fcqldb.logs.absorbing import Source, SourceStep, absorb, add_actions
-from fcqldb.logs.growth import new_steps
-from fcqldb.logs.predicting import attribute_types
 from fcqldb.logs.reading.columns import log_from_table
-from fcqldb.logs.reading.log import Log, content_hash
-from fcqldb.logs.reading.precedents import inherit_roles, refuse_respellings
+from fcqldb.logs.reading.log import Log
+from fcqldb.logs.reading.precedents import Precedents, inherit_roles, refuse_respellings
 from fcqldb.logs.reading.recordings import (
     choose_attributes,
     log_from_minari,
@@ -23,11 +21,11 @@ from fcqldb.logs.reading.recordings import (
     minari_folder,
 )
 from fcqldb.logs.reading.roles import Roles
+from fcqldb.logs.repeats import new_steps
 from fcqldb.spaces.attributes import Converter
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.run import Run, read_run
+from fcqldb.store.run import Run, extend_read_rules, read_run
 from fcqldb.store.writer import OPEN
-from fcqldb.tables.cell_reading import missing_texts
 from fcqldb.tables.inputs import is_sqlite, read_table
 from fcqldb.tables.options import Dialect, listed
 from fcqldb.tables.table import Array
@@ -37,6 +35,9 @@ from fcqldb.training.resuming import check_same_settings, find_action
 from fcqldb.versions import versions
 
 _CHUNK_VALUES = 200_000
+_CHUNK_STEPS = 10_000
+_LOGGED_TYPES = {"date": "text", "any": "mixed"}
+"""The table `log_column` has fewer types than a read rule."""
 
 
 def fit_log(
@@ -57,6 +58,8 @@ def fit_log(
     learner = settings.pop("learner", "fitted")
     if learner != "fitted":
         raise Error(f"Only the fitted learner learns from logs, not {learner!r}.")
+    if "new" in roles.key:
+        roles = replace(roles, key=[name for name in roles.key if name != "new"], all_new=True)
     with closing(Database(path, write=True)) as database:
         stored = None if database.is_new else read_run(database)
         if stored is not None:
@@ -71,25 +74,29 @@ def fit_log(
             if stored is None:
                 described = (log.attributes, log.actions, log.environment)
                 new_run = describe_run("fitted", settings, seed or 0, *described)
-            notes = _add(Loop(database, new_run), log, held_out, min_support, dialect.missing)
-    return notes
+            loop = Loop(database, new_run)
+            if _keep_new_steps(loop, log, content := log.content_hash(), roles.all_new):
+                _add(loop, log, content, held_out, min_support, dialect.missing)
+    return log.notes
 
 
 def _read_log(
     database: Database, stored: Run | None, data: Any, roles: Roles, dialect: Dialect
 ) -> Log:
-    known = None if stored is None else attribute_types(database, stored)
+    earlier = Precedents() if stored is None else Precedents.of(database, stored)
+    known = earlier.attributes
     is_folder = isinstance(data, str | os.PathLike) and os.path.isdir(data)  # noqa: PTH112
     if not is_folder and not (is_sqlite(data) and dialect.query is None):
         if roles.action is None or roles.reward is None:
             raise Error("Name the columns of the action and the reward: --action and --reward.")
-        needed = listed([*roles.named.values(), *(known or roles.attributes)])
+        needed = listed([*roles.named.values(), *roles.key, *(known or roles.attributes)])
         if stored is None:
-            return log_from_table(read_table(data, needed, dialect), roles, None)
-        dialect = replace(dialect, missing=[*dialect.missing, *missing_texts(database)])
+            return log_from_table(read_table(data, needed, dialect), roles, earlier)
+        named = (text for attribute in stored.observed for text in attribute.missing)
+        dialect = replace(dialect, missing=listed([*dialect.missing, *named]))
         table = read_table(data, needed, dialect)
         roles, notes = inherit_roles(database, table, roles)
-        log = log_from_table(table, roles, known)
+        log = log_from_table(table, roles, earlier)
         refuse_respellings(database, stored, log)
         log.notes += notes
         return log
@@ -102,47 +109,71 @@ def _read_log(
         raise Error(f"{data} cannot be its own log. Give the name of a new file first.")
     else:
         log = log_from_run(Path(data))
-    if roles.is_sequence or roles.propensity or roles.categories:
+    if roles.is_sequence or roles.propensity or roles.categories or roles.key:
         raise Error(f"{data} records its own episodes and types, so name no columns for them.")
     return choose_attributes(log, list(known or roles.attributes), roles.ignore)
 
 
+def _keep_new_steps(loop: Loop, log: Log, content: str, all_new: bool) -> bool:
+    """Leave in a log what the run does not yet have, and say whether that is anything."""
+    earlier = loop.store.database.rows("logs/read_sources")
+    if any(
+        content == each.content_sha256 or (log.sha256, log.name) == (each.sha256, each.name)
+        for each in earlier
+    ):
+        steps = log.steps[:0]
+    else:
+        steps = log.steps if all_new else new_steps(loop.store, log)
+    if steps.empty:
+        log.notes = [f"{log.name} is already in this knowledge base, so nothing was added."]
+    elif repeated := len(log.steps) - len(steps):
+        log.notes.append(f"{repeated:,} steps were already here, and were skipped.")
+    log.steps, log.skipped = steps, len(log.steps) - len(steps)
+    return not steps.empty
+
+
 def _add(
-    loop: Loop, log: Log, held_out: float, min_support: int, missing: Sequence[str]
-) -> list[str]:
-    """Fit what the run does not yet have of a log, and return what the user should be told."""
+    loop: Loop, log: Log, content: str, held_out: float, min_support: int, missing: Sequence[str]
+) -> None:
+    """Fit a log's steps, and record how they were read."""
     database = loop.store.database
-    earlier = [Source(*row[:6]) for row in database.rows("logs/read_sources")]
-    hashes = log.step_hashes()
-    content = content_hash(hashes)
-    is_known = any(content == s.content_sha256 or log.sha256 == s.sha256 for s in earlier)
-    if is_known or (steps := new_steps(loop.store, log, hashes, earlier)).empty:
-        return [f"{log.name} is already in this knowledge base, so nothing was added."]
-    if repeated := len(log.steps) - len(steps):
-        log.notes.append(f"The first {repeated:,} steps were already here, and were skipped.")
-    log.steps = steps
-    source_id = len(earlier) + 1
+    earlier = database.rows("logs/read_sources")
+    source_id, steps = len(earlier) + 1, len(log.steps) + log.skipped
+    # Two sheets of one workbook have the same file.
+    sha256 = content if log.sha256 in (None, *(each.sha256 for each in earlier)) else log.sha256
     new = [a for a in log.actions if find_action(a, loop.store.run.actions) is None]
     if new and (loop.store.run.environment or (loop.store.tick and not began_as_log(database))):
         raise unknown("action", new[0].value, [a.name for a in loop.store.run.actions])
     loop = add_actions(loop, new)
     random = np.random.default_rng([loop.store.run.seed, source_id])
     held = _hold_out(log.steps["ending"].to_numpy(), held_out, random)
-    source = Source(source_id, log.name, log.sha256 or content, content, len(hashes), min_support)
+    source = Source(source_id, log.name, str(sha256), content, steps, min_support)
     loop.store.note("started", versions())
     log.notes += absorb(loop, source, _logged_steps(log, loop.store.run, held))
-    _record_reading(database, source_id, log, missing)
-    return log.notes
-
-
-def _record_reading(database: Database, source_id: int, log: Log, missing: Sequence[str]) -> None:
-    new_texts = sorted(set(missing).difference(missing_texts(database)))
-    database.insert("missing_text", [(text, source_id) for text in new_texts])
+    extend_read_rules(database, source_id, missing)
+    _record_identifiers(database, source_id, log, loop.store.tick - len(log.steps) + 1)
+    readings = [r._replace(type=_LOGGED_TYPES.get(str(r.type), r.type)) for r in log.readings]
     database.insert("log_role", [(source_id, *each) for each in log.roles.items()])
-    if (rows := log.row_hashes) is not None:
-        database.insert("log_table", [(source_id, len(rows), content_hash(rows))])
-    database.insert("log_column", [(source_id, i, *each) for i, each in enumerate(log.readings)])
+    database.insert("log_column", [(source_id, i, *each) for i, each in enumerate(readings)])
     database.insert("log_note", [(source_id, *each) for each in enumerate(log.notes)])
+
+
+def _record_identifiers(database: Database, source_id: int, log: Log, first_tick: int) -> None:
+    first_id = len(database.rows("logs/read_identifiers")) + 1
+    numbered = list(enumerate(log.identifiers, start=first_id))
+    described = [(n, source_id, each.name, each.kind, int(each.in_key)) for n, each in numbered]
+    database.insert("log_identifier", described)
+    positions = log.steps["state"].to_numpy()
+    for first in range(0, len(positions), _CHUNK_STEPS):
+        chunk = positions[first : first + _CHUNK_STEPS]
+        rows = [
+            (tick, number, digest)
+            for number, each in numbered
+            for tick, digest in enumerate(each.digests[chunk].tolist(), start=first_tick + first)
+        ]
+        database.insert("step_identifier", sorted(rows))
+        if database.sealer:
+            database.sealer.link()  # Or it would hold every row until the commit.
 
 
 def _hold_out(endings: Array, share: float, random: np.random.Generator) -> Array:

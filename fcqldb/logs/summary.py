@@ -13,10 +13,10 @@ Section = tuple[list[str], pd.DataFrame | None]
 def sections(knowledge: OpenRun, most_rows: int) -> Iterator[Section]:
     """The summary of the last log that a knowledge base took in."""
     database = knowledge.database
-    ((name, rows, held_out, logs),) = database.rows("logs/summarise_last_log")
-    others = f" The evidence below covers all {logs} logs." if logs > 1 else ""
+    last = database.row("logs/summarise_last_log")
+    others = f" The evidence below covers all {last.source_id} logs." if last.source_id > 1 else ""
     yield (
-        [f"{name}: {rows:,} rows, {held_out:,} of them held out.{others}"],
+        [f"{last.source}: {last.rows:,} rows, {last.held_out_rows:,} of them held out.{others}"],
         database.frame("logs/list_columns"),
     )
     sizes = knowledge.summary()

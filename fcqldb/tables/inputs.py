@@ -14,11 +14,17 @@ import sqlalchemy as sa
 
 from fcqldb.errors import Error
 from fcqldb.tables.options import Dialect
-from fcqldb.tables.table import TAIL_ROWS, Table, checked_header
+from fcqldb.tables.table import TAIL_ROWS, Table
 from fcqldb.tables.text_tables import read_delimited
-from fcqldb.tables.worksheets import read_worksheet
 
 _SQLITE_HEADER = b"SQLite format 3\0"
+_READ_ONLY = {
+    "sqlite": "PRAGMA query_only = ON",
+    **dict.fromkeys(["postgresql", "oracle"], "SET TRANSACTION READ ONLY"),
+    **dict.fromkeys(["mysql", "mariadb"], "SET SESSION TRANSACTION READ ONLY"),
+}
+_REFUSE_SCRIPTS = {"pysqlite", "psycopg"}
+"""The drivers that run only one statement when they stream its rows."""
 
 
 def read_table(data: Any, needed: Sequence[str], dialect: Dialect) -> Table:
@@ -78,7 +84,8 @@ def _from_file(path: Path, needed: Sequence[str], dialect: Dialect) -> Table:
             table = _from_parquet(path, dialect)
         elif suffix in (".xlsx", ".xlsm"):
             with extra("excel"):
-                table = read_worksheet(path, needed, dialect)
+                from fcqldb.tables.worksheets import read_worksheet
+            table = read_worksheet(path, needed, dialect)
         else:
             table = read_delimited(path, needed, dialect)
     table.sha256 = sha256
@@ -90,9 +97,11 @@ def _from_parquet(path: Path, dialect: Dialect) -> Table:
         import pyarrow
 
     try:
-        return _from_frame(path.name, pd.read_parquet(path.resolve()), dialect)
+        # With NumPy's own types, integers beside a null would become floats and lose digits.
+        frame = pd.read_parquet(path.resolve(), dtype_backend="numpy_nullable")
     except pyarrow.ArrowException as error:
         raise Error(f"{path.name} is not a readable Parquet file: {error}") from None
+    return _from_frame(path.name, frame, dialect)
 
 
 def _from_database(given: str | sa.URL, dialect: Dialect) -> Table:
@@ -108,16 +117,19 @@ def _from_database(given: str | sa.URL, dialect: Dialect) -> Table:
     is_file = url.get_backend_name() == "sqlite" and "uri" not in url.query
     if is_file and not Path(url.database or "").is_file():
         raise Error(f"{name}: there is no such file.")
+    # A second statement could follow a COMMIT, which ends the read-only transaction.
+    if engine.driver not in _REFUSE_SCRIPTS and ";" in dialect.query.rstrip("; \t\r\n"):
+        raise Error(f"{name}: the query must be one statement, with no semicolon inside it.")
     try:
         with engine.connect() as connection:  # It is never committed.
-            if url.get_backend_name() == "sqlite":
-                connection.exec_driver_sql("PRAGMA query_only = ON")
-            result = connection.execution_options(no_parameters=True).exec_driver_sql(dialect.query)
-            frame = pd.DataFrame.from_records(
-                result.fetchall(), columns=list(result.keys()), coerce_float=True
-            )
+            if engine.name in _READ_ONLY:
+                connection.exec_driver_sql(_READ_ONLY[engine.name])
+            connection.execution_options(no_parameters=True, stream_results=True)
+            with connection.exec_driver_sql(dialect.query) as result:
+                frame = pd.DataFrame(result.all(), columns=list(result.keys()), dtype=object)
     except (sa.exc.SQLAlchemyError, sqlite3.Warning) as error:
-        raise Error(f"{name}: the query failed: {getattr(error, 'orig', error)}") from None
+        problem = getattr(error, "orig", error)
+        raise Error(f"{name}: the query, which must be one SELECT, failed: {problem}") from None
     return _from_frame(f"{name} ({dialect.query})", frame, dialect)
 
 
@@ -127,8 +139,13 @@ def _from_frame(name: str, frame: pd.DataFrame, dialect: Dialect) -> Table:
     # A named index is a column to its owner, as after `set_index` or `groupby`.
     if levels := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(levels)
-    names, rows = checked_header(name, frame.columns), np.arange(1, len(frame) + 1)
-    return Table(
-        name, names, rows, lambda index: frame.iloc[:, index], False, dialect.decimal,
-        dialect.missing, tail=frame.tail(TAIL_ROWS).to_numpy(dtype=object).tolist(),
-    )  # fmt: skip
+    names, rows = list(map(str, frame.columns)), np.arange(1, len(frame) + 1)
+    tail = frame.tail(TAIL_ROWS).to_numpy(dtype=object).tolist()
+    table = Table(name, names, rows, lambda index: frame.iloc[:, index], dialect, False, tail)
+    for index, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "mc":
+            table.unreadable[index] = (
+                f"{name}: the column {names[index]!r} holds {dtype} values. "
+                "Turn them into plain numbers, or ignore it."
+            )
+    return table

@@ -1,4 +1,4 @@
-"""Read numbers from text, with a decimal point or comma, and never guess between the two."""
+"""Undo a file's decimal commas and thousands separators, and never guess between the two."""
 
 import re
 from collections.abc import Iterable
@@ -6,71 +6,77 @@ from contextlib import suppress
 
 import numpy as np
 
+from fcqldb.spaces.values import EXACT_INTEGERS
+from fcqldb.spaces.values import NOT_AVAILABLE as NOT_AVAILABLE
 from fcqldb.tables.table import Array, Cells
-
-NOT_AVAILABLE = {
-    *("NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "None"),
-    *("\\N", "?", "-", "–", "—", "."),
-}
-"""What stands for a missing value among numbers or booleans. Among text it is a category."""
 
 _SPACES = " \u00a0\u202f'’"
 _OTHER = {".": ",", ",": "."}
-_PATTERNS = {
+_FITS = {
     mark: re.compile(
         rf"[-+−]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{other}{_SPACES}][0-9]{{3}})+)"
         rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?|[-+]?(?i:inf|infinity)"
-    )
+    ).fullmatch
     for mark, other in _OTHER.items()
 }
 _PLAIN = {
     mark: str.maketrans({mark: ".", "−": "-", **dict.fromkeys(other + _SPACES)})
     for mark, other in _OTHER.items()
 }
-_PLAIN_CHARACTERS = str.maketrans(dict.fromkeys("0123456789.eE+-"))
 _AMBIGUOUS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-
-
-def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The one decimal mark that some of a file's cells show beyond doubt, if there is one."""
-    marks = set()
-    for text in set(texts):
-        fitting = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text.strip())]
-        if len(fitting) == 1 and fitting[0] in text:
-            marks.add(fitting[0])
-    return marks.pop() if len(marks) == 1 else None
 
 
 def is_number(text: str) -> bool:
     """Whether text is a number under either decimal mark."""
-    return any(pattern.fullmatch(text) for pattern in _PATTERNS.values())
+    return bool(_FITS["."](text) or _FITS[","](text))
 
 
-def parse_numbers(cells: Cells) -> Array:
-    """The distinct texts of a column as floats. The error names the first that is not one."""
-    table, texts = cells.table, [str(value) for value in cells.values.tolist()]
-    usual = "." if table.expects_points else None
-    likely = {table.decimal} if table.decimal else {table.shown_decimal, usual} - {None}
-    if likely == {"."} and not "".join(texts).translate(_PLAIN_CHARACTERS):
+def as_floats(texts: list[str]) -> Array | None:
+    """The quick way for the usual column, of plain numbers that a float holds."""
+    if not re.search(r"[^-+.0-9eE]", "".join(texts)):
         with suppress(ValueError):
-            return np.array(texts, dtype=float)
-    misfits = {
-        mark: next((index for index, text in enumerate(texts) if not pattern.fullmatch(text)), None)
-        for mark, pattern in _PATTERNS.items()
-    }
-    marks = [mark for mark, misfit in misfits.items() if misfit is None]
-    if not marks:
-        index = max(misfit or 0 for misfit in misfits.values())
-        mixed = "has another decimal mark than the rows above it."
-        raise cells.refuse_value(index, mixed if is_number(texts[index]) else "is not a number.")
-    mark = next((mark for mark in marks if mark in likely), marks[0])
-    if len(marks) == 2 and table.decimal is None:
-        for index, text in enumerate(texts):
-            is_settled = len(likely) == 1 and (table.shown_decimal or mark in text)
-            if not is_settled and _AMBIGUOUS.fullmatch(text):
-                raise cells.refuse_value(
-                    index,
-                    "has either a decimal mark or a thousands separator. "
-                    "Say which with --decimal . or --decimal ,",
-                )
-    return np.array([text.translate(_PLAIN[mark]) for text in texts], dtype=float)
+            numbers = np.array(texts, dtype=float)
+            return numbers if (np.abs(numbers) < EXACT_INTEGERS).all() else None
+    return None
+
+
+def plain_numbers(cells: Cells) -> Array:
+    """A column's distinct texts as floats, or else with its numbers spelled the plain way."""
+    texts = cells.values.tolist()
+    mark = next(iter(_shown_marks(texts)), None) or _mark_of_table(cells)
+    if mark == "." and (numbers := as_floats(texts)) is not None:
+        return numbers
+    for index, text in enumerate(texts):
+        if _FITS[mark](text):
+            texts[index] = float(text) if "inf" in text.lower() else text.translate(_PLAIN[mark])
+        elif is_number(text):
+            raise cells.refuse_value(index, "has another decimal mark than the rows above it.")
+    return np.array(texts, dtype=object)
+
+
+def _shown_marks(texts: Iterable[str]) -> Iterable[str]:
+    """The decimal mark of each text that is a number under only one."""
+    for text in texts:
+        if ("." in text or "," in text) and (point := bool(_FITS["."](text))) != bool(
+            _FITS[","](text)
+        ):
+            yield "." if point else ","
+
+
+def _mark_of_table(cells: Cells) -> str:
+    """The decimal mark for a column that does not show its own."""
+    table, texts = cells.table, cells.values.tolist()
+    doubtful = [index for index, text in enumerate(texts) if _AMBIGUOUS.fullmatch(text)]
+    if table.dialect.decimal or not doubtful:
+        return table.dialect.decimal or "."
+    if table.shown_marks is None:
+        columns = map(table.unpack, range(len(table.names)) if table.is_text else ())
+        table.shown_marks = {mark for column in columns for mark in _shown_marks(set(column))}
+    shown = table.shown_marks if len(table.shown_marks) == 1 else set()
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    likely = shown if table.dialect.separator == ";" else shown | {"."}
+    for index in doubtful:
+        if len(likely) != 1 or not (shown or "." in texts[index]):
+            problem = "has either a decimal mark or a thousands separator. Say which with"
+            raise cells.refuse_value(index, f"{problem} --decimal . or --decimal ,")
+    return min(likely)

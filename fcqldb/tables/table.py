@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fcqldb.errors import Error
+from fcqldb.spaces.values import ReadRule
+from fcqldb.tables.options import Dialect
 
 Array = NDArray[Any]
 
@@ -33,20 +34,27 @@ class Table:
     rows: Array
     """Each row's number: as a spreadsheet shows it for a file of text, otherwise from 1."""
     unpack: Callable[[int], Any]
+    dialect: Dialect
     is_text: bool
     """Whether the cells are all text, from which numbers and booleans must be recognised."""
-    decimal: str | None = None
-    """The decimal mark that the user gave."""
-    missing: Sequence[str] = ()
-    shown_decimal: str | None = None
-    """The decimal mark that the file's first rows show."""
-    expects_points: bool = True
-    """Whether 1.234 has a decimal point if nothing says otherwise."""
+    tail: Sequence[Sequence[Any]] = ()
+    """The last few rows, as they were read."""
     sha256: str | None = None
     labels: "pd.Index[Any] | None" = None
     """A DataFrame's index, by which its owner finds a row."""
-    tail: Sequence[Sequence[Any]] = ()
-    """The last few rows, as they were read."""
+    unreadable: dict[int, str] = field(default_factory=dict)
+    """The error to give for a column, but only if it is used."""
+    shown_marks: set[str] | None = None
+    """The decimal marks that the whole table shows, once a column has needed them."""
+
+    def __post_init__(self) -> None:
+        # A blank name becomes the one that pandas would give.
+        self.names = [name or f"Unnamed: {index}" for index, name in enumerate(self.names)]
+        if len(self.names) > MAX_COLUMNS:
+            raise Error(f"{self.name} has more than the limit of {MAX_COLUMNS:,} columns.")
+        for name, count in Counter(self.names).items():
+            if count > 1:
+                raise Error(f"{self.name} has {count} columns named {name!r}. Rename all but one.")
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse the table unless it has these columns."""
@@ -72,12 +80,10 @@ class Table:
     def cells(self, name: str) -> "Cells":
         """One column, as its distinct values and each row's place among them."""
         self.require([name])
-        raw = self.unpack(self.names.index(name))
-        if raw.dtype.kind in "mc":
-            raise Error(
-                f"{self.name}: the column {name!r} holds {raw.dtype} values. "
-                "Turn them into plain numbers, or ignore it."
-            )
+        index = self.names.index(name)
+        if index in self.unreadable:
+            raise Error(self.unreadable[index])
+        raw = self.unpack(index)
         try:
             codes, distinct = pd.factorize(raw)
         except TypeError:
@@ -85,16 +91,12 @@ class Table:
                 f"{self.name}: the column {name!r} holds lists or other nested values. "
                 "Spread them over columns of their own, or ignore it."
             ) from None
-        cells = Cells(self, name, codes, np.asarray(distinct), str(raw.dtype))
-        if self.is_text:
-            texts = list(map(str.strip, cells.values.tolist()))
-            if not "".join(texts).isascii():  # Text that looks the same must be the same.
-                texts = [normalize("NFC", text).replace("\u00a0", " ") for text in texts]
-            cells.values = np.array(texts, dtype=object)
-        missing = missing_spellings(self.missing)
-        if cells.values.dtype.kind in "iuf" and missing:
-            return cells.keeping(~np.isin(cells.values.astype(str), list(missing)))
-        return cells.without({"", *missing} if self.is_text else missing)
+        values = np.asarray(distinct)
+        if pd.api.types.infer_dtype(values) in ("integer", "floating"):
+            values = pd.Series(values).infer_objects().to_numpy()
+        rule = ReadRule("text", missing=tuple(self.dialect.missing), spaces=not self.is_text)
+        cells = Cells(self, name, codes, values, str(raw.dtype))
+        return cells.without({*rule.missing_texts, *rule.spelled})
 
     def where(self, position: int) -> str:
         """Name a row in a message."""
@@ -104,7 +106,7 @@ class Table:
 
 @dataclass
 class Cells:
-    """A column. Typing looks at each distinct value once."""
+    """A column. Each distinct value is looked at once."""
 
     table: Table
     name: str
@@ -113,22 +115,17 @@ class Cells:
     values: Array
     dtype: str
 
-    def without(self, missing: set[str]) -> "Cells":
-        """The same column, with these texts as missing values."""
-        if not missing or self.values.dtype != object or missing.isdisjoint(self.values.tolist()):
-            return self
-        return self.keeping(np.array([value not in missing for value in self.values.tolist()]))
-
-    def keeping(self, kept: Array) -> "Cells":
-        """The same column, with all but these of its distinct values as missing values."""
+    def without(self, missing: Collection[Any]) -> "Cells":
+        """The same column, with these values as missing ones."""
+        kept = ~pd.Index(self.values, dtype=self.values.dtype).isin(missing)
         renumbered = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-        return Cells(self.table, self.name, renumbered[self.codes], self.values[kept], self.dtype)
+        return replace(self, codes=renumbered[self.codes], values=self.values[kept])
 
     def spread(self, converted: Array, missing: Any) -> Array:
         """Give each row the converted form of its value."""
-        if not (self.codes < 0).any():
-            return np.asarray(converted[self.codes])
-        return np.asarray(np.append(converted, np.array([missing]))[self.codes])
+        if (self.codes < 0).any():
+            converted = np.append(converted, np.array([missing]))
+        return np.asarray(converted[self.codes])
 
     def refuse_value(self, index: int, problem: str) -> Error:
         """The error for the first row that holds a distinct value."""
@@ -136,23 +133,12 @@ class Cells:
 
     def refuse_row(self, position: int, problem: str) -> Error:
         """The error that names a row, the column and the value there."""
-        code = self.codes[position]
-        value = self.values[code : code + 1].tolist()
-        shown = "an empty or NaN cell" if code < 0 else f"{value[0]!r:.60}"
+        value = self.values[self.codes[position]] if self.codes[position] >= 0 else None
+        shown = repr(value) if isinstance(value, str) else str(value)
+        shown = "an empty or NaN cell" if value is None else f"{shown:.60}"
         return Error(f"{self.table.where(position)}, column {self.name!r}: {shown} {problem}")
 
 
 def missing_spellings(texts: Sequence[str]) -> set[str]:
-    """The texts named as missing, with -999.0 for -999, which is how a float column has it."""
-    return {*texts, *(f"{text}.0" for text in texts if re.fullmatch(r"-?[0-9]+", text))}
-
-
-def checked_header(source: str, header: Iterable[object]) -> list[str]:
-    """The column names, where one that is blank is named as pandas would name it."""
-    names = [str(name) or f"Unnamed: {index}" for index, name in enumerate(header)]
-    if len(names) > MAX_COLUMNS:
-        raise Error(f"{source} has more than the limit of {MAX_COLUMNS:,} columns.")
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise Error(f"{source} has {count} columns named {name!r}. Rename all but one.")
-    return names
+    """The texts named as missing, for `cell_reading`."""
+    return ReadRule("text", missing=tuple(texts), spaces=True).missing_texts

@@ -2,6 +2,8 @@
 
 The header is the first row that holds the columns which are needed. That one rule finds the
 separator and passes over titles, without guessing from what the data look like.
+
+The `csv` module splits the rows, because `pandas.read_csv` pads a short row without a word.
 """
 
 import bz2
@@ -11,25 +13,22 @@ import io
 import lzma
 import zipfile
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.tables.numerals import decimal_mark
+from fcqldb.spaces.values import tidy
 from fcqldb.tables.options import Dialect
-from fcqldb.tables.table import TAIL_ROWS, Array, Table, checked_header
+from fcqldb.tables.table import TAIL_ROWS, Table
 
 HEADER_ROWS = 50
 """How far down the header may be."""
 
-_SEPARATORS = ",;\t|"
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _CHUNK_ROWS = 2000
 _JOINT = "\0"
 
@@ -38,18 +37,18 @@ Row = Sequence[str]
 
 def read_delimited(path: Path, needed: Sequence[str], dialect: Dialect) -> Table:
     """Read a CSV file, which may be compressed."""
+    openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _unzip}
     try:
-        with ExitStack() as stack:
-            binary = _open(path, stack)
+        with openers.get(path.suffix.lower(), open)(path, "rb") as binary:
             lines = io.TextIOWrapper(binary, encoding=dialect.encoding or "utf-8-sig", newline="")
             top = list(islice(lines, HEADER_ROWS))
             if top and _JOINT in top[0]:  # As in UTF-16.
                 raise UnicodeError
             separator = dialect.separator or max(
-                _SEPARATORS, key=lambda mark: find_header(_split(top, mark), needed)[0]
+                ",;\t|", key=lambda mark: find_header(_split(top, mark, False), needed)[0]
             )
-            rows = _split(chain(top, lines), separator, strict=True)
-            table = collect_rows(path.name, rows, needed, dialect)
+            rows = _split(chain(top, lines), separator, True)
+            return collect_rows(path.name, rows, needed, replace(dialect, separator=separator))
     except UnicodeError:
         raise Error(
             f"{path.name} is not {dialect.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
@@ -58,42 +57,48 @@ def read_delimited(path: Path, needed: Sequence[str], dialect: Dialect) -> Table
     except LookupError:
         raise Error(f"Unknown encoding {dialect.encoding!r}.") from None
     except csv.Error as error:
-        raise Error(f"{path.name}, {error}.") from None
+        raise Error(f"{path.name}, {error}; look for a stray or unclosed quote.") from None
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
         raise Error(f"{path.name} cannot be decompressed: {error}.") from None
-    # Semicolons are what spreadsheets write where the comma is the decimal mark.
-    table.expects_points = separator != ";"
-    return table
 
 
-def _open(path: Path, stack: ExitStack) -> IO[bytes]:
-    if path.suffix.lower() != ".zip":
-        opened: IO[bytes] = _OPENERS.get(path.suffix.lower(), open)(path, "rb")
-        return stack.enter_context(opened)
-    archive = stack.enter_context(zipfile.ZipFile(path))
-    members = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-    members = [name for name in members if not name.endswith("/")]
-    if len(members) != 1:
-        raise Error(f"{path.name} holds {len(members)} files; an archive must hold just the log.")
-    return stack.enter_context(archive.open(members[0]))
+def _unzip(path: Path, _mode: str) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        files = [name for name in archive.namelist() if name[-1] != "/" and name[:8] != "__MACOSX"]
+        if len(files) != 1:
+            raise Error(f"{path.name} holds {len(files)} files; an archive must hold just the log.")
+        return archive.open(files[0])
 
 
-def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Row]:
-    done = 0
+def _split(lines: Iterable[str], separator: str, strict: bool) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    number, line = 1, 0
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
-            done += 1
+        for row in reader:
+            if strict and reader.line_num > line + 1 and row[1:] and _holds_rows(row, separator):
+                raise csv.Error("a quoted cell takes in the rows below it")
             yield row
+            number, line = number + 1, reader.line_num
     except csv.Error as error:
-        raise csv.Error(f"row {done + 1}: {error}; look for a stray or unclosed quote") from None
+        raise csv.Error(f"row {number}: {error}") from None
+
+
+def _holds_rows(row: Row, separator: str) -> bool:
+    """Whether most lines of a cell would be whole rows, if its quotes were ordinary characters."""
+    for index, cell in enumerate(row):
+        counts = [line.count(separator) for line in cell.splitlines() if line] or [0]
+        whole = [counts[0] + index, *counts[1:-1], counts[-1] + len(row) - 1 - index]
+        if ("\n" in cell or "\r" in cell) and whole.count(len(row) - 1) > len(whole) / 2:
+            return True
+    return False
 
 
 def find_header(rows: Iterable[Row], needed: Sequence[str]) -> tuple[tuple[int, int], int]:
     """The best header's score, (needed columns, filled cells), and its position."""
     best = (0, 0), 0
     for position, row in enumerate(islice(rows, HEADER_ROWS)):
-        cells = Counter(cell.strip().casefold() for cell in row if cell.strip())
-        score = sum(name.casefold() in cells for name in needed), cells.total()
+        cells = [cell.strip().casefold() for cell in row if cell.strip()]
+        score = sum(name.casefold() in cells for name in needed), len(cells)
         if score > best[0]:
             best = score, position
         if score[0] == len(needed):
@@ -111,43 +116,36 @@ def collect_rows(
         raise Error(f"{name} is empty: it has no header and no rows.")
     header = [cell.strip() for cell in top[position]]
     respelled = {wanted.casefold(): wanted for wanted in needed if wanted not in header}
-    names = checked_header(name, [respelled.get(cell.casefold(), cell) for cell in header])
-    packed: list[list[str]] = [[] for _ in names]
+    names = [respelled.get(cell.casefold(), cell) for cell in header]
+    chunks: list[list[str]] = []
 
     def unpack(index: int) -> Any:
-        return np.array(_JOINT.join(packed[index]).split(_JOINT), dtype=object)
+        return np.array(_JOINT.join(chunk[index] for chunk in chunks).split(_JOINT), dtype=object)
 
-    table = Table(name, names, np.empty(0, int), unpack, True, dialect.decimal, dialect.missing)
+    table = Table(name, names, np.empty(0, int), unpack, dialect, is_text=True)
     table.require(needed)
-    body = _body(table, enumerate(chain(top, rows), start=1), position, pad)
-    numbers: list[Array] = []
-    while chunk := list(islice(body, _CHUNK_ROWS)):
-        chunk_numbers, chunk_rows = zip(*chunk, strict=True)
-        if not numbers:
-            table.shown_decimal = decimal_mark(chain(*chunk_rows))
-        numbers.append(np.array(chunk_numbers))
-        table.tail = [*table.tail, *chunk_rows][-TAIL_ROWS:]
-        for index, cells in enumerate(zip(*chunk_rows, strict=True)):
-            packed[index].append(_JOINT.join(cells))
-            if packed[index][-1].count(_JOINT) >= len(cells):
-                row = next(number for number, row in chunk if _JOINT in row[index])
-                raise Error(f"{name}, row {row}, column {names[index]!r} holds a NUL character.")
+    body = _body(table, top[position], chain(top[position + 1 :], rows), position + 2, pad)
+    numbers: list[int] = []
+    while chunk := dict(islice(body, _CHUNK_ROWS)):
+        numbers += chunk
+        chunks.append(
+            [_JOINT.join(map(tidy, cells)) for cells in zip(*chunk.values(), strict=True)]
+        )
+        table.tail = [*table.tail, *chunk.values()][-TAIL_ROWS:]
     if not numbers:
         raise Error(f"{name} has a header but no rows.")
-    table.rows = np.concatenate(numbers)
+    table.rows = np.array(numbers)
     return table
 
 
 def _body(
-    table: Table, rows: Iterator[tuple[int, Row]], header_position: int, pad: bool
+    table: Table, header: Row, rows: Iterable[Row], first: int, pad: bool
 ) -> Iterator[tuple[int, Row]]:
     """The numbered rows under the header, without empty ones and repeats of the header."""
-    names, width = table.names, len(table.names)
-    _, header = next(islice(rows, header_position, None))
+    names, width, usual = table.names, len(header), 0
     last_named = max(index for index, cell in enumerate(header) if cell.strip())
-    usual = 0
-    for number, row in rows:
-        if not (row and row[0].strip()) and not "".join(row).strip():
+    for number, row in enumerate(rows, start=first):
+        if not (text := "".join(row).strip()):
             continue
         usual = usual or len(row)
         if len(row) != width:
@@ -161,5 +159,8 @@ def _body(
             if len(row) <= last_named and not pad:
                 raise Error(f"{shape}: it ends before the column {names[len(row)]!r}.")
             row = [*row, *[""] * width][:width]
+        if _JOINT in text:
+            name = names[[_JOINT in cell for cell in row].index(True)]
+            raise Error(f"{table.name}, row {number}, column {name!r} holds a NUL character.")
         if row != header:
             yield number, row

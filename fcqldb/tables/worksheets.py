@@ -1,47 +1,46 @@
 """Read a worksheet as Excel shows it, which is more than its cells' stored values."""
 
+import re
 import zipfile
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
+import numpy as np
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
+from openpyxl.xml.constants import SHEET_MAIN_NS
+
 from fcqldb.errors import Error
 from fcqldb.tables.options import Dialect
-from fcqldb.tables.table import Table
+from fcqldb.tables.table import Array, Table
 from fcqldb.tables.text_tables import Row, collect_rows, find_header
 
-Span = tuple[int, int, int, int]
-"""A range's first column and row, and its last, counted from 1."""
+_ROW, _MERGE, _FORMULA, _VALUE = (f"{{{SHEET_MAIN_NS}}}{t}" for t in ("row", "mergeCell", "f", "v"))
 
 
 def read_worksheet(path: Path, needed: Sequence[str], dialect: Dialect) -> Table:
     """Read the sheet that is named, or else the only one that has the needed columns."""
-    import openpyxl
-
-    with ExitStack() as stack:
-        try:
-            file = stack.enter_context(path.open("rb"))
-            workbook = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = {sheet.title: sheet for sheet in workbook.worksheets}
-            title = _choose_sheet(path.name, sheets, needed, dialect.sheet)
+    try:
+        with path.open("rb") as file:
+            book = ExcelReader(file, read_only=True, data_only=True)
+            book.read()
+            sheets = {sheet.title: sheet for sheet in book.wb.worksheets}
+            title = dialect.sheet or _find_sheet(path.name, sheets, needed)
+            if title not in sheets:
+                raise Error(f"{path.name} has no sheet {title!r}. It has: {', '.join(sheets)}.")
             name = path.name if len(sheets) == 1 else f"{path.name}, sheet {title}"
-            table = _read_sheet(name, sheets[title], needed, dialect)
-        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
-            raise Error(f"{path.name} is not a readable Excel workbook: {error}.") from None
+            table = collect_rows(name, _sheet_rows(sheets[title]), needed, dialect, pad=True)
+            _mend(table, book, title)
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
+        raise Error(f"{path.name} is not a readable Excel workbook: {error}.") from None
     return table
 
 
-def _choose_sheet(
-    name: str, sheets: dict[str, Any], needed: Sequence[str], chosen: str | None
-) -> str:
-    if chosen is not None:
-        if chosen not in sheets:
-            raise Error(f"{name} has no sheet {chosen!r}. Choose from: {', '.join(sheets)}.")
-        return chosen
+def _find_sheet(name: str, sheets: dict[str, Any], needed: Sequence[str]) -> str:
     scores = {title: find_header(_sheet_rows(sheet), needed)[0] for title, sheet in sheets.items()}
     complete = [title for title, (found, _) in scores.items() if found == len(needed)]
     if len(complete) > 1:
@@ -55,67 +54,43 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
         yield ["" if cell is None else str(cell) for cell in row]
 
 
-def _read_sheet(name: str, sheet: Any, needed: Sequence[str], dialect: Dialect) -> Table:
-    header_row = find_header(_sheet_rows(sheet), needed)[1] + 1
-    merged, uncomputed = _survey(sheet, header_row)
-    table = collect_rows(name, _filled(_sheet_rows(sheet), merged), needed, dialect, pad=True)
-    unpack = table.unpack
+def _mend(table: Table, book: Any, title: str) -> None:
+    """Share out the values of merged cells, and mark the formulas that have no result.
 
-    def unpack_computed(index: int) -> Any:
-        if index + 1 in uncomputed:
-            raise Error(
-                f"{name}, row {uncomputed[index + 1]}, column {table.names[index]!r} holds a "
-                "formula whose result was not saved. Open the workbook in a spreadsheet program "
-                "and save it, or ignore the column."
-            )
-        return unpack(index)
-
-    table.unpack = unpack_computed
-    return table
-
-
-def _survey(sheet: Any, header_row: int) -> tuple[list[Span], dict[int, int]]:
-    """Under the header: the merged ranges, and each column's first formula without a result.
-
-    When it streams a sheet, openpyxl gives both as empty cells, so the XML is read for them.
+    openpyxl shows neither while it streams a sheet, so the XML is read for them.
     """
-    from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
-    from openpyxl.xml.constants import SHEET_MAIN_NS
+    header = find_header(_sheet_rows(book.wb[title]), table.names)[1] + 1
+    # A program that cannot calculate stores 0 for each result, and asks for a recalculation.
+    settings = book.archive.read(book.parser.workbook_part_name)
+    no_results = ("", "0") if re.search(rb"fullCalcOnLoad=.(1|true)", settings) else ("",)
+    part = next(rel.target for sheet, rel in book.parser.find_sheets() if sheet.name == title)
+    merged, row = [], 0
+    for _, element in iterparse(book.archive.open(part)):
+        if element.tag == _MERGE:
+            merged.append(range_boundaries(element.attrib["ref"]))
+        elif element.tag == _ROW:
+            row = int(element.get("r", row + 1))
+            for place, cell in enumerate(element if row > header else (), start=1):
+                is_empty = cell.get("t") != "str" and cell.findtext(_VALUE, "") in no_results
+                if is_empty and cell.find(_FORMULA) is not None:
+                    index = (coordinate_to_tuple(cell.get("r"))[1] if cell.get("r") else place) - 1
+                    for name in table.names[index : index + 1]:
+                        table.unreadable.setdefault(
+                            index,
+                            f"{table.name}, row {row}, column {name!r} holds a formula whose "
+                            "result was not saved. Recalculate the workbook in a spreadsheet "
+                            "program and save it, or ignore the column.",
+                        )
+            element.clear()
+    stored = table.unpack
 
-    row_tag, merge_tag, formula_tag, value_tag = (
-        f"{{{SHEET_MAIN_NS}}}{name}" for name in ("row", "mergeCell", "f", "v")
-    )
-    merged: list[Span] = []
-    uncomputed: dict[int, int] = {}
-    row = 0
-    with sheet._get_source() as source:
-        for _, element in iterparse(source):
-            if element.tag == merge_tag:
-                merged.append(range_boundaries(element.attrib["ref"]))
-            elif element.tag == row_tag:
-                row = int(element.get("r", row + 1))
-                for place, cell in enumerate(element if row > header_row else (), start=1):
-                    has_result = cell.findtext(value_tag) or cell.get("t") == "str"
-                    if not has_result and cell.find(formula_tag) is not None:
-                        column = coordinate_to_tuple(cell.get("r"))[1] if cell.get("r") else place
-                        uncomputed.setdefault(column, row)
-                element.clear()
-    return [span for span in merged if span[1] > header_row], uncomputed
+    def unpack(index: int) -> Array:
+        column_at = cache(stored)
+        column: Array = column_at(index)
+        for left, top, right, bottom in merged:
+            if left <= index + 1 <= right and top > header:
+                first, end = np.searchsorted(table.rows, [top, bottom + 1])
+                column[first:end] = column_at(left - 1)[first : first + 1]
+        return column
 
-
-def _filled(rows: Iterator[Row], merged: Sequence[Span]) -> Iterator[Row]:
-    """Give every cell of a merged range the value that its first one holds."""
-    starting: dict[int, list[Span]] = defaultdict(list)
-    for span in merged:
-        starting[span[1]].append(span)
-    current: list[tuple[Span, str]] = []
-    for number, row in enumerate(rows, start=1):
-        current = [(span, text) for span, text in current if span[3] >= number]
-        current += [
-            (span, "".join(row[span[0] - 1 : span[0]])) for span in starting.get(number, ())
-        ]
-        cells = list(row)
-        for (first, _, last, _), text in current:
-            cells += [""] * (last - len(cells))
-            cells[first - 1 : last] = [text] * (last - first + 1)
-        yield cells
+    table.unpack = unpack

@@ -33,12 +33,12 @@ def test_a_life_has_the_evidence_and_the_source_rows(fitted):
 
 def test_logs_steering_new_actions_and_training_verify_in_any_mix(fitted, db):
     steer_file(db, "ban", "noise = 1")
-    fcqldb.fit(db, door_log(1, [10, 11]), "door", "pay").close()
+    fcqldb.fit(db, door_log(1, [10, 11]), "door", "pay", key="new").close()
     with fcqldb.Agent(db, Doors()) as agent:
         agent.forbid(10, "lock = 2")
         agent.learn(steps=803)
     steer_file(db, "pin", "noise = 0")
-    fcqldb.fit(db, door_log(2, [10, 11, 12]), "door", "pay").close()
+    fcqldb.fit(db, door_log(2, [10, 11, 12]), "door", "pay", key="new").close()
     assert scalar(fitted, "SELECT count(DISTINCT kind) FROM log_event") == 3
     verdict = fitted.verify()
     assert verdict.ok, verdict

@@ -151,7 +151,7 @@ def test_every_earlier_seal_holds_as_the_run_goes_on(db, learner, monkeypatch):
 def test_a_seal_of_a_log_holds_after_another_log_and_an_environment(db):
     with fcqldb.fit(db, door_log(0, [10, 11]), "door", "pay") as knowledge:
         seal = knowledge.verify().seal
-    fcqldb.fit(db, door_log(1, [10, 11]), "door", "pay", missing="none").close()
+    fcqldb.fit(db, door_log(1, [10, 11]), "door", "pay", missing="none", key="new").close()
     assert set(verify(db, seal).checks["result"]) == {"ok"}
     with fcqldb.Agent(db, Doors()) as agent:
         verdict = agent.learn(steps=850).verify(seal)

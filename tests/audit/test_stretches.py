@@ -51,7 +51,7 @@ def test_a_log_is_replayed_from_the_file_as_an_earlier_version_left_it(db, monke
     fcqldb.fit(db, door_log(0, [10, 11]), "door", "pay").close()
     kind = learner_class("fitted")
     monkeypatch.setattr(kind, "version", kind.version + 1)
-    fcqldb.fit(db, door_log(1, [10, 11, 12]), "door", "pay").close()
+    fcqldb.fit(db, door_log(1, [10, 11, 12]), "door", "pay", key="new").close()
     assert replays(verify(db)) == [("steps 1 to 400", "not checked"), ("steps 401 to 800", "ok")]
 
 

@@ -47,7 +47,7 @@ def test_a_prohibition_outlives_a_caution_that_said_the_same(db, cli):
     assert f"Prohibition {own} already says that" in cli(*forbid).stderr
     choices = f"{caution} is a caution against high; {own} is a prohibition against high"
     assert choices in cli("steer", db, "lift", rule).stderr
-    with fcqldb.fit(db, dosing_log(900, seed=1), "dose", "outcome") as knowledge:
+    with fcqldb.fit(db, dosing_log(900, seed=1), "dose", "outcome", key="new") as knowledge:
         assert rows(knowledge, "SELECT feature_id FROM prohibitions") == [(own,)]
         assert knowledge.predict(NEW)[0][1] == "low"
         assert cli("steer", db, "lift", rule).exit_code == 0

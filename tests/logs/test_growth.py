@@ -31,7 +31,7 @@ def test_the_same_log_counts_once_in_any_order_and_format(db, tmp_path):
 def test_a_log_that_has_grown_adds_only_its_new_rows(db):
     log = dosing_log(80)
     fit(db, log[:50])
-    with pytest.warns(LogWarning, match="first 50 steps were already here"):
+    with pytest.warns(LogWarning, match="50 steps were already here"):
         assert fit(db, log)[1] == 80
 
 

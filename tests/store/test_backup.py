@@ -96,11 +96,11 @@ def test_a_later_log_is_not_in_a_copy_of_the_past(db, cli):
     fcqldb.fit(db, door_log(0, [10, 11]), "door", "pay").close()
     expected = contents(db, "table")
     later = door_log(1, [10, 11, 12])
-    fcqldb.fit(db, later, "door", "pay", missing="confidential").close()
+    fcqldb.fit(db, later, "door", "pay", missing="confidential", key="new").close()
     assert cli("backup", db, copy, "--as-of", 400).exit_code == 0
     assert contents(copy, "table") == expected
     assert b"confidential" not in copy.read_bytes()
-    fcqldb.fit(copy, later, "door", "pay", missing="confidential").close()
+    fcqldb.fit(copy, later, "door", "pay", missing="confidential", key="new").close()
     assert contents(copy, "table") == contents(db, "table")
     assert check_survivor(copy) == 800
 

@@ -155,6 +155,7 @@ BAD = [
     (TOP + b"b,low\n", "row 3 has 2 cells.*'outcome'"),
     (TOP + b"b,low,1,5\n", "row 3 has 4 cells.*'outcome'"),
     (TOP + b'"b,low,1\nc,low,1\n', "row 3.*quote"),
+    (TOP + b"b,l\0w,1\n", "row 3, column 'dose' holds a NUL"),
     (TOP + b"Z\xfcrich,low,1\n", "not UTF-8.*--encoding"),
     (TOP + b'b,low,"1,250"\n', "row 3, column 'outcome': '1,250' has either"),
     (b'x,dose,outcome\n"1,5",low,1.250\n', "row 2, column 'outcome': '1.250' has either"),

@@ -167,7 +167,7 @@ def test_an_open_reader_follows_new_actions_and_missing_texts(db):
 
 def test_masks_and_values_have_one_order_after_a_smaller_action_is_added(db):
     fcqldb.fit(db, paid_log([0, 2], 2), "a", "r").close()
-    with fcqldb.fit(db, paid_log([0, 1, 2], 2), "a", "r") as knowledge:
+    with fcqldb.fit(db, paid_log([0, 1, 2], 2), "a", "r", key="new") as knowledge:
         module, row = {}, {"g": "p"}
         exec(knowledge.export("python"), module)
         values = knowledge.action_values(row)

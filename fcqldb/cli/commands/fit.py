@@ -35,6 +35,9 @@ def fit(
     categories: Annotated[
         list[str] | None, _column("Its numbers are codes, not amounts.", "--category")
     ] = None,
+    key: Annotated[
+        list[str] | None, _column("Tells one row from another, or `new` if all rows are new.")
+    ] = None,
     episode: Annotated[str | None, _column("The sequence that a row is part of.")] = None,
     order: Annotated[str | None, _column("Sorts an episode's rows.")] = None,
     next_prefix: Annotated[
@@ -68,7 +71,7 @@ def fit(
         warnings.simplefilter("always", LogWarning)
         knowledge = fit(
             database, file, action, reward, attributes=attributes, ignore=ignore,
-            categories=categories, propensity=propensity, episode=episode, order=order,
+            categories=categories, propensity=propensity, key=key, episode=episode, order=order,
             next_prefix=next_prefix, terminated=terminated, truncated=truncated, ends=ends,
             query=query, sheet=sheet, separator=separator, decimal=decimal, encoding=encoding,
             missing=missing, held_out=held_out, min_support=min_support, seed=seed, **chosen,

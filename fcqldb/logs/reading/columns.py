@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,18 +10,16 @@ import pandas as pd
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
 from fcqldb.logs.reading.episodes import link_rows
-from fcqldb.logs.reading.log import Log, Reading, hashed
+from fcqldb.logs.reading.keys import drop_repeated_keys, identifiers_of
+from fcqldb.logs.reading.log import Log, Reading
+from fcqldb.logs.reading.precedents import Precedents, folded
 from fcqldb.logs.reading.roles import Roles
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.tables.identifiers import (
-    are_time_slots,
-    identifies_rows,
-    is_named_as_id,
-    is_timestamp,
-)
+from fcqldb.spaces.values import EXACT_INTEGERS, odd_spellings, tidy
+from fcqldb.tables.identifiers import identifies_rows, is_named_as_id
 from fcqldb.tables.table import Array, Cells, Table
-from fcqldb.tables.values import folded, read_as, recognise, spells_booleans
+from fcqldb.tables.values import are_versions, read_as, read_column, recognise, two_spellings
 
 _UNNAMED = re.compile(r"Unnamed: \d+")
 _SMALLEST_PROPENSITY = 1e-12
@@ -32,14 +31,15 @@ _SUGGESTIVE_NAMES = {
 }
 
 
-def log_from_table(table: Table, roles: Roles, known: Mapping[str, str] | None) -> Log:
-    """Read a table as a log. `known` has the attributes of an existing run, with their types."""
-    table.require([*roles.attributes, *roles.ignore, *roles.categories])
+def log_from_table(table: Table, roles: Roles, earlier: Precedents) -> Log:
+    """Read a table as a log, and as the run's earlier logs were read if it has any."""
+    table.require([*roles.attributes, *roles.ignore, *roles.categories, *roles.key])
     table.refuse_totals()
     log = Log(table.name, table.sha256, [], [], [], pd.DataFrame(), [])
-    readings = {name: Reading(name, role) for role, name in reversed(roles.named.items())}
-    for name in _candidates(table, roles, known):
-        readings[name] = _read_attribute(log, table.cells(name), roles, known)
+    readings = {name: Reading(name, "key") for name in roles.key}
+    readings |= {name: Reading(name, role) for role, name in reversed(roles.named.items())}
+    for name in _candidates(table, roles, earlier.attributes):
+        readings[name] = _read_attribute(log, table.cells(name), roles, earlier)
     if not log.attributes:
         raise Error(
             f"{table.name} has no column left to make rules from. Row ids and timestamps are "
@@ -49,37 +49,37 @@ def log_from_table(table: Table, roles: Roles, known: Mapping[str, str] | None) 
         raise Error(f"{table.name} has more than the limit of {MAX_ATTRIBUTES:,} attributes.")
     if roles.next_prefix:
         for index, attribute in enumerate(log.attributes):
-            name, type_ = roles.next_prefix + attribute.name, str(readings[attribute.name].type)
-            following = read_as(table.cells(name), type_)
+            name = roles.next_prefix + attribute.name
+            following = read_column(table.cells(name), attribute.rule)
             log.columns[index] = np.concatenate([log.columns[index], following])
-            readings[name] = Reading(name, "next state", type_)
+            readings[name] = Reading(name, "next state", readings[attribute.name].type)
 
     action, reward = table.cells(str(roles.action)), table.cells(str(roles.reward))
     steps = link_rows(table, roles, log, (action.codes < 0) & (reward.codes < 0))
     positions = steps["state"].to_numpy()
-    log.actions, steps["action"], action_type = _read_actions(action, positions, roles)
+    log.actions, steps["action"], action_type = _read_actions(action, positions, roles, earlier)
     steps["reward"] = _read_rewards(reward, positions)
     steps["probability"] = _read_propensities(table, roles.propensity, positions)
     log.steps = steps.assign(row=table.rows[positions], mask=None, next_mask=None)
     log.roles = roles.given
-    if roles.is_sequence:
-        episodes = [] if roles.episode is None else [read_as(table.cells(roles.episode), "text")]
-        log.hash_rows([read_as(action, action_type), _reward_numbers(reward), *episodes])
     readings[action.name] = Reading(action.name, "action", action_type, len(log.actions))
     readings[reward.name] = Reading(reward.name, "reward", "number", len(reward.values))
     log.readings = [readings.get(name, Reading(name, "ignored")) for name in table.names]
+    log.identifiers = identifiers_of(table, roles, log, earlier.identifiers)
+    if roles.key:
+        drop_repeated_keys(table, roles, log)
     log.notes += _near_repeats(action) if action_type == "text" else []
     log.notes += _doubts(log, roles)
     return log
 
 
-def _candidates(table: Table, roles: Roles, known: Mapping[str, str] | None) -> list[str]:
+def _candidates(table: Table, roles: Roles, known: Mapping[str, Attribute]) -> list[str]:
     """The columns to look at as attributes, in the order that states have them."""
     taken = {*roles.named.values(), *roles.ignore}
     if roles.next_prefix:
         taken |= {roles.next_prefix + name for name in table.names}
-    free = [name for name in table.names if name not in taken]
-    if known is None:
+    free = [name for name in table.names if name not in taken and name not in roles.key]
+    if not known:
         return list(roles.attributes) or free
     table.require(known)
     for name in taken.intersection(known) | set(roles.attributes).difference(known):
@@ -90,37 +90,56 @@ def _candidates(table: Table, roles: Roles, known: Mapping[str, str] | None) -> 
     return [*known, *(name for name in free if name not in known and not roles.attributes)]
 
 
-def _read_attribute(
-    log: Log, cells: Cells, roles: Roles, known: Mapping[str, str] | None
-) -> Reading:
+def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -> Reading:
     """Add a column to the log as an attribute, unless it only identifies rows."""
     name = cells.name
-    is_chosen = name in (*roles.attributes, *roles.categories, *(known or ()))
-    if not is_chosen and _UNNAMED.fullmatch(name):
-        return Reading(name, "ignored: no name")
-    if not is_chosen and is_timestamp(cells) and not are_time_slots(cells):
-        log.identifiers.append(hashed(read_as(cells, "text")))
-        return Reading(name, "ignored: timestamp")
-    if known is not None and name in known:
-        type_ = known[name]
+    if (attribute := earlier.attributes.get(name)) is not None:
+        values = read_column(cells, attribute.rule)
     else:
+        is_chosen = name in (*roles.attributes, *roles.categories)
+        if not is_chosen and _UNNAMED.fullmatch(name):
+            return Reading(name, "ignored: no name")
         type_ = recognise(cells, name in roles.categories or is_named_as_id(name))
-    values = read_as(cells, type_)
-    if not is_chosen and (found := identifies_rows(cells, values)):
-        log.identifiers.append(hashed(values))
-        return Reading(name, f"ignored: {found}")
-    if known is not None and name not in known:
-        return Reading(name, "ignored: not in the first log")
+        numbers = read_as(cells, "number") if type_ in ("number", "code") else None
+        if not is_chosen and (found := identifies_rows(cells, numbers, type_ == "code")):
+            return Reading(name, f"ignored: {found}")
+        if earlier.attributes:
+            return Reading(name, "ignored: not in the first log")
+        if numbers is not None:
+            log.notes += _merged_numbers(cells, numbers)
+            # `smoker = 1` reads better than `smoker > 0`.
+            type_ = (
+                "code" if np.array_equal(np.unique(numbers[~np.isnan(numbers)]), [0, 1]) else type_
+            )
+        attribute = _new_attribute(cells, type_)
+        is_read = numbers is not None and type_ == "number"
+        values = np.asarray(numbers) if is_read else read_column(cells, attribute.rule)
+    log.attributes.append(attribute)
+    log.columns.append(values)
+    if attribute.type == "text":
+        log.notes += _near_repeats(cells)
     missing = pd.isna(values)
     distinct = len(pd.unique(values[~missing]))
-    # `smoker = 1` reads better than `smoker > 0`.
-    if known is None and type_ == "number" and distinct == 2 and set(values[~missing]) == {0, 1}:
-        type_, values = "code", read_as(cells, "code")
-    log.attributes.append(Attribute(name, "number" if type_ == "number" else "category"))
-    log.columns.append(values)
-    if type_ == "text":
-        log.notes += _near_repeats(cells)
-    return Reading(name, "attribute", type_, distinct, int(missing.sum()))
+    return Reading(name, "attribute", attribute.rule.type, distinct, int(missing.sum()))
+
+
+def _new_attribute(cells: Cells, type_: str) -> Attribute:
+    texts = [v for v in cells.values if isinstance(v, str)] if type_ in ("text", "mixed") else []
+    return Attribute(
+        cells.name, "number" if type_ == "number" else "category", type=type_,
+        spaces=any(not text or text != tidy(text) for text in texts),
+        spellings=tuple(odd_spellings(texts, type_)) if type_ == "mixed" else (),
+    )  # fmt: skip
+
+
+def _merged_numbers(cells: Cells, numbers: Array) -> list[str]:
+    """Point out codes that reading them as amounts has made one, or may have."""
+    advice = f"If they are codes, give them as text or name them with --category {cells.name}."
+    if pair := two_spellings(cells):
+        return [f"The column {cells.name!r} has {pair[0]} and {pair[1]} as one number. {advice}"]
+    if (np.abs(numbers) > EXACT_INTEGERS).any():
+        return [f"The column {cells.name!r} has numbers whose last digits may be lost. {advice}"]
+    return []
 
 
 def _near_repeats(cells: Cells) -> list[str]:
@@ -133,7 +152,9 @@ def _near_repeats(cells: Cells) -> list[str]:
     return []
 
 
-def _read_actions(cells: Cells, positions: Array, roles: Roles) -> tuple[list[Action], Array, str]:
+def _read_actions(
+    cells: Cells, positions: Array, roles: Roles, earlier: Precedents
+) -> tuple[list[Action], Array, str]:
     """The distinct actions in sorted order, each step's index among them, and their type."""
     if len(cells.values) > MAX_ACTIONS:
         raise Error(
@@ -141,24 +162,26 @@ def _read_actions(cells: Cells, positions: Array, roles: Roles) -> tuple[list[Ac
             f"values, more than the limit of {MAX_ACTIONS:,} actions. Group them into a few."
         )
     type_ = recognise(cells, cells.name in roles.categories)
-    type_ = "code" if type_ == "number" else type_
-    codes, distinct = pd.factorize(read_as(cells, type_)[positions])
+    named = [action.value for action in earlier.actions if isinstance(action.value, str)]
+    if type_ == "date" or (named and len(named) == len(earlier.actions)):
+        type_ = "text"
+    elif type_ == "number":
+        type_ = "text" if two_spellings(cells) or are_versions(cells) else "code"
+    rule = _new_attribute(cells, type_).rule
+    rule = replace(rule, spellings=(*rule.spellings, *odd_spellings(named, type_)))
+    codes, distinct = pd.factorize(read_column(cells, rule)[positions])
     _refuse_any(cells, positions, codes < 0, "is not an action.")
     values = distinct.tolist()
     order = sorted(range(len(values)), key=lambda i: (isinstance(values[i], str), values[i]))
     names = [str(value) for value in values]
     if type_ == "boolean":
-        spelling = {str(text).lower(): str(text) for text in cells.values.tolist()}
+        spelling = {text.lower(): text for text in sorted(map(str, cells.values))}
         names = [spelling["true" if value else "false"] for value in values]
     return [Action(values[i], names[i]) for i in order], np.argsort(order)[codes], type_
 
 
-def _reward_numbers(cells: Cells) -> Array:
-    return read_as(cells, "boolean" if spells_booleans(cells) else "number").astype(float)
-
-
 def _read_rewards(cells: Cells, positions: Array) -> Array:
-    rewards = _reward_numbers(cells)[positions]
+    rewards = read_as(cells, "number")[positions].astype(float)
     _refuse_any(cells, positions, np.isnan(rewards), "is not a number; every step needs a reward.")
     _refuse_any(cells, positions, np.abs(rewards) > MAX_REWARD, f"is beyond ±{MAX_REWARD:g}.")
     return rewards

@@ -92,7 +92,7 @@ def _arrange(table: Table, roles: Roles) -> tuple[Array, Array, Callable[[int], 
         cells = table.cells(roles.episode)
         if (cells.codes < 0).any():
             raise cells.refuse_row(int(np.argmax(cells.codes < 0)), "names no episode.")
-        episodes, labels = pd.factorize(cells.values[cells.codes])
+        episodes, labels = cells.codes, cells.values
     times = np.arange(len(episodes)) if roles.order is None else _times(table, roles.order)
     order = np.lexsort((times, episodes))
     last = np.append(np.diff(episodes[order]) != 0, True)

@@ -1,6 +1,8 @@
 """A log that has been read and checked, whatever it came from."""
 
 import hashlib
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +12,8 @@ import pandas as pd
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.tables.table import Array
+
+_PADDING = re.compile(r"\A0*([0-9]+)(\.0*)?\Z")
 
 
 class LogWarning(UserWarning):
@@ -24,6 +28,18 @@ class Reading(NamedTuple):
     type: str | None = None
     distinct: int | None = None
     missing: int | None = None
+
+
+class Identifier(NamedTuple):
+    """A column that says which row this is or when it was. The table `log_identifier` has more."""
+
+    name: str
+    kind: str
+    in_key: bool
+    digests: Array
+    """One for each of the table's rows."""
+    seconds: Array | None = None
+    """Each row's Unix time, if the column holds times."""
 
 
 @dataclass
@@ -41,46 +57,49 @@ class Log:
     readings: list[Reading]
     notes: list[str] = field(default_factory=list)
     """What the user should know about rows that were left out, or columns that look misread."""
-    identifiers: list[Array] = field(default_factory=list)
-    """Hashes of row ids and times, which tell apart two logs that agree in all else."""
+    identifiers: list[Identifier] = field(default_factory=list)
     environment: tuple[str | None, dict[str, Any]] | None = None
     roles: dict[str, str] = field(default_factory=dict)
-    """What the user said of a table's columns."""
-    row_hashes: Array | None = None
-    """For a table of sequences, a hash of each row that does not depend on the rows after it."""
-
-    def hash_rows(self, others: list[Array]) -> None:
-        """Hash the table's rows, given its columns that are neither attributes nor identifiers."""
-        columns = [column[: len(others[0])] for column in self.columns]
-        self.row_hashes = _combined([*map(hashed, [*columns, *others]), *self.identifiers])
+    """What the user said of a table's columns. A run or a dataset has none."""
+    skipped: int = 0
+    """How many steps were taken out, as an earlier log had brought them."""
 
     def step_hashes(self) -> Array:
         """A hash of each step that does not depend on the format that it was saved in."""
-        states = _combined([*map(hashed, self.columns)])
+        states = combined(map(hashed, self.columns))
         names = np.array([action.name.lower() for action in self.actions], dtype=object)
         state, action = self.steps["state"].to_numpy(), self.steps["action"].to_numpy()
-        return _combined([
+        return combined([
             states[state], states[self.steps["next_state"].to_numpy()], hashed(names)[action],
             hashed(self.steps["reward"].to_numpy()), hashed(self.steps["ending"].to_numpy()),
-            *(identifier[state] for identifier in self.identifiers),
+            *(each.digests[state] for each in self.identifiers),
         ])  # fmt: skip
+
+    def content_hash(self) -> str:
+        """One hash of all the steps, in whatever order."""
+        return hashlib.sha256(np.sort(self.step_hashes()).astype("<u8").tobytes()).hexdigest()
 
 
 def hashed(column: Array) -> Array:
     """A hash of each value. Numbers are cut to single precision, as formats round differently."""
     if column.dtype != object:
         with np.errstate(over="ignore"):
-            column = column.astype(np.float32)
+            column = column.astype(np.float32) + np.float32(0)  # Minus zero becomes zero.
     return np.asarray(pd.util.hash_array(column))
 
 
-def _combined(hashes: list[Array]) -> Array:
-    total = hashes[0]
-    for each in hashes[1:]:
+def combined(hashes: Iterable[Array]) -> Array:
+    """One hash a row, from those of several columns."""
+    columns = (each.view(np.uint64) for each in hashes)
+    total = next(columns)
+    for each in columns:
         total = pd.util.hash_array(total) ^ each
     return total
 
 
-def content_hash(step_hashes: Array) -> str:
-    """One hash of some steps, in whatever order."""
-    return hashlib.sha256(np.sort(step_hashes).astype("<u8").tobytes()).hexdigest()
+def digests(values: Iterable[Any]) -> Array:
+    """Hashes that can be stored, as no release changes them. 7, 7.0 and "007" have the same."""
+    texts = (str(value) for value in values)
+    plain = (_PADDING.sub(r"\1", t) if t[:1] == "0" or "." in t else t for t in texts)
+    parts = (hashlib.sha256(text.encode(errors="replace")).digest()[:8] for text in plain)
+    return np.frombuffer(b"".join(parts), "<i8")

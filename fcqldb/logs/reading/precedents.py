@@ -1,20 +1,38 @@
 """Read a later table as the earlier logs were read, or refuse it where it cannot be."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.logs.reading.log import Log
 from fcqldb.logs.reading.roles import Roles
+from fcqldb.spaces.actions import Action
+from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
 from fcqldb.store.writer import OPEN
 from fcqldb.tables.table import Table
-from fcqldb.tables.values import folded
+
+
+@dataclass(frozen=True)
+class Precedents:
+    """What a run already has. A new run has nothing."""
+
+    attributes: dict[str, Attribute] = field(default_factory=dict)
+    actions: Sequence[Action] = ()
+    identifiers: dict[str, str] = field(default_factory=dict)
+    """The kind of each column that has told rows apart, by its name in lower case."""
+
+    @classmethod
+    def of(cls, database: Database, run: Run) -> "Precedents":
+        """Those of a stored run."""
+        kinds = {row.name.casefold(): row.kind for row in database.rows("logs/read_identifiers")}
+        return cls({each.name: each for each in run.observed}, run.actions, kinds)
 
 
 def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles, list[str]]:
@@ -22,7 +40,7 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
     used = {*roles.named.values(), *roles.ignore, *roles.attributes}
     inherited: dict[str, Any] = {}
     last_roles = database.rows("logs/read_last_roles")
-    for role, value in last_roles:
+    for role, value in ((row.role, row.value) for row in last_roles):
         if role in roles.given or value in used:
             continue
         is_here = value in table.names
@@ -37,14 +55,25 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
                 f"The last log was read with {_option(role, value)}, but {table.name} has no such "
                 "column. Give the options that link this log's rows into episodes."
             )
+    options = [_option(*each) for each in inherited.items()]
+    if not roles.key and (key := [row.name for row in database.rows("logs/read_last_key")]):
+        spelled = {name.casefold(): name for name in table.names}
+        if all(name.casefold() in spelled for name in key):
+            inherited["key"] = tuple(spelled[name.casefold()] for name in key)
+            options += [_option("key", name) for name in key]
+        elif not roles.all_new:
+            raise Error(
+                f"Earlier logs have the key {' and '.join(key)}, which {table.name} lacks. Name "
+                "another with --key COL, or give --key new if all its rows are new."
+            )
     roles = replace(roles, **inherited)
     if not (last_roles or roles.is_sequence) and database.rows("logs/find_sequence", open=OPEN):
         raise Error(
             f"This knowledge base holds episodes of several steps, but nothing links the rows of "
             f"{table.name}. Name its episodes with --episode, and say how they end."
         )
-    options = " ".join(_option(*each) for each in inherited.items())
-    return roles, [f"{table.name} was read as the last log was: {options}."] if inherited else []
+    note = f"{table.name} was read as the last log was: {' '.join(options)}."
+    return roles, [note] if options else []
 
 
 def _option(role: str, value: str) -> str:
@@ -56,11 +85,16 @@ def refuse_respellings(database: Database, run: Run, log: Log) -> None:
     actions = [action.value for action in log.actions]
     _compare(log, "the action", [action.value for action in run.actions], actions)
     known: dict[int, list[Any]] = defaultdict(list)
-    for attribute, value in database.rows("logs/read_logged_values"):
-        known[attribute].append(value)
+    for row in database.rows("logs/read_logged_values"):
+        known[row.attribute_id].append(row.value)
     for index, (attribute, column) in enumerate(zip(log.attributes, log.columns, strict=True)):
         if column.dtype == object:
             _compare(log, f"{attribute.name} =", known[index], pd.unique(column))
+
+
+def folded(text: str) -> str:
+    """What is left of a category without the ways in which people type it differently."""
+    return normalize("NFKC", text).casefold().strip(" .")
 
 
 def _compare(log: Log, what: str, known: Iterable[Any], found: Iterable[Any]) -> None:

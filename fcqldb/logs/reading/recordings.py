@@ -1,6 +1,8 @@
 """Logs that already know their steps: another run, and a local Minari dataset."""
 
+import json
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from fcqldb.logs.reading.log import Log, Reading
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
-from fcqldb.store.run import read_run
+from fcqldb.store.run import Run, read_run
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
 from fcqldb.tables.inputs import extra
@@ -25,24 +27,27 @@ _CHUNK = 20_000
 
 def log_from_run(path: Path) -> Log:
     """The steps of another run, with its masks and probabilities. A row is a step's tick."""
-    database = Database(path)
-    try:
-        with database.transaction():
-            run, steps = read_run(database), database.frame("logs/read_run_as_log")
-            if steps.empty:
-                raise Error(f"{path} has no steps to learn from.")
-            ids, places = np.unique(steps[["state", "next_state"]], return_inverse=True)
-            steps[["state", "next_state"]] = places.reshape(-1, 2)
-            chunks = [
-                _columns(list(read_states(database, chunk.tolist()).values()), run.observed)
-                for chunk in np.split(ids, range(_CHUNK, len(ids), _CHUNK))
-            ]
-    finally:
-        database.close()
-    columns = [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+    with closing(Database(path)) as database, database.transaction():
+        log = stored_log(database, read_run(database), logged_only=False)
+    if log is None:
+        raise Error(f"{path} has no steps to learn from.")
+    return log
+
+
+def stored_log(database: Database, run: Run, logged_only: bool = True) -> Log | None:
+    """A run's steps, if it has any: those that came from logs, or all."""
+    steps = database.frame("logs/read_run_as_log", logged_only=logged_only)
+    if steps.empty:
+        return None
+    ids, places = np.unique(steps[["state", "next_state"]], return_inverse=True)
+    steps[["state", "next_state"]] = places.reshape(-1, 2)
     steps["probability"] = steps["probability"].astype(float)
-    attributes = list(run.observed)
-    log = Log(path.name, None, attributes, columns, list(run.actions), steps, [])
+    chunks = [
+        _columns(list(read_states(database, chunk.tolist()).values()), run.observed)
+        for chunk in np.split(ids, range(_CHUNK, len(ids), _CHUNK))
+    ]
+    columns = [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+    log = Log(database.path.name, None, list(run.observed), columns, list(run.actions), steps, [])
     log.environment = run.environment, run.environment_kwargs
     return log
 
@@ -63,9 +68,10 @@ def log_from_minari(folder: Path) -> Log:
         import minari
 
         try:
+            _refuse_imports(name, json.loads((folder / "metadata.json").read_bytes()))
             dataset = minari.MinariDataset(folder.resolve())
             episodes = [episode for episode in dataset.iterate_episodes() if len(episode.rewards)]
-        except (OSError, ValueError, KeyError, TypeError, AssertionError) as error:
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, AssertionError) as error:
             raise Error(f"{folder} is not a readable Minari dataset: {error}") from None
     if not episodes:
         raise Error(f"{name} has no steps to learn from.")
@@ -98,8 +104,30 @@ def log_from_minari(folder: Path) -> Log:
     return Log(name, None, attributes, _columns(states, attributes), actions, frame, [])
 
 
+def _refuse_imports(name: str, metadata: dict[str, Any]) -> None:
+    """For spaces that were not stored, Minari makes whatever environment the dataset names."""
+    import gymnasium
+
+    if {"observation_space", "action_space"} <= metadata.keys():
+        return
+    spec = json.loads(metadata["env_spec"])
+    wrappers = [str(each["entry_point"]) for each in spec["additional_wrappers"]]
+    if (
+        spec["id"] not in gymnasium.registry
+        or gymnasium.registry[spec["id"]].entry_point != spec["entry_point"]
+        or "env_id" in spec["kwargs"]  # Environments that take one import what it names.
+        or not all(each.startswith("gymnasium.wrappers.") for each in wrappers)
+    ):
+        raise Error(
+            f"{name} does not store its spaces, and finding them would import "
+            f"{', '.join(map(repr, [spec['entry_point'], *wrappers]))}. If you trust that, import "
+            f"the module that registers {spec['id']!r} and call fcqldb.fit in Python, or save the "
+            "dataset again with observation_space and action_space."
+        )
+
+
 def _spaces_of(dataset: Any) -> Any:
-    """An environment that has only the dataset's spaces. Its own is never imported or run."""
+    """An environment that has only the dataset's spaces."""
     import gymnasium
 
     spaces: Any = gymnasium.Env()
@@ -125,7 +153,7 @@ def choose_attributes(log: Log, chosen: Sequence[str], ignored: Sequence[str]) -
     if not kept:
         raise Error(f"{log.name} has no attribute left to make rules from.")
     log.readings = [
-        Reading(name, "attribute", type_of(log.attributes[index]), None, None)
+        Reading(name, "attribute", log.attributes[index].rule.type, None, None)
         if index in kept
         else Reading(name, "ignored")
         for index, name in enumerate(names)
@@ -134,7 +162,7 @@ def choose_attributes(log: Log, chosen: Sequence[str], ignored: Sequence[str]) -
     log.attributes = [log.attributes[index] for index in kept]
     if len(kept) < len(names):
         # Part of an observation is read by name, as a table's columns are.
-        log.attributes = [replace(each, path="", decoder="") for each in log.attributes]
+        log.attributes = [replace(a, path="", decoder="", type=a.rule.type) for a in log.attributes]
     return log
 
 

@@ -25,6 +25,8 @@ class Roles:
     categories: Sequence[str] = ()
     key: Sequence[str] = ()
     """The columns that together tell one row from another."""
+    all_new: bool = False
+    """Whether the user says that no row of this log is in an earlier one."""
 
     def __post_init__(self) -> None:
         if self.ends not in (None, "terminated", "truncated"):
