@@ -89,9 +89,9 @@ WITH begun AS NOT MATERIALIZED (
     FROM episode, horizon WHERE first_tick <= horizon.tick
 )
 SELECT
-    coalesce((SELECT episode FROM begun ORDER BY episode DESC LIMIT 1), 0),
-    coalesce((SELECT steps FROM begun WHERE episode = :episode), 0),
-    (SELECT first_tick + :step - 1 FROM begun WHERE episode = :episode) < first_kept_tick
+    coalesce((SELECT episode FROM begun ORDER BY episode DESC LIMIT 1), 0) AS episodes,
+    coalesce((SELECT steps FROM begun WHERE episode = :episode), 0) AS steps,
+    (SELECT first_tick + :step - 1 FROM begun WHERE episode = :episode) < first_kept_tick AS dropped
 FROM run;
 
 -- name: explain_prohibitions
@@ -157,7 +157,7 @@ FROM log_fit WHERE first_tick <= :last AND :last < last_tick;
 
 -- name: find_step
 -- What one logged step saw, did and earned.
-SELECT tick, state_id, action_id, nullif(mask, ''), chooser, reward
+SELECT tick, state_id, action_id, nullif(mask, '') AS mask, chooser, reward
 FROM step
 WHERE tick = (SELECT first_tick + :step - 1 FROM episode WHERE episode = :episode)
     AND episode = :episode AND tick <= (SELECT tick FROM horizon);

@@ -12,15 +12,6 @@ SELECT gain_ratio FROM gain_ratios;
 -- A step that does not end its episode, if the run has one.
 SELECT tick FROM step WHERE ending = :open LIMIT 1;
 
--- name: find_verbatim_attributes
--- The attributes in which empty text and outer spaces may count: those that a DataFrame logged
--- with such a value, and all in a run that is neither from a table nor a rule list.
-SELECT name FROM attribute
-WHERE attribute_id IN (
-    SELECT attribute_id FROM log_value
-    WHERE typeof(value) = 'text' AND (value = '' OR value != trim(value))
-) OR NOT (EXISTS (SELECT 1 FROM log_role) OR EXISTS (SELECT 1 FROM simplification_figure));
-
 -- name: list_cautions
 -- Where an action is not recommended, the widest regions first.
 SELECT action_name AS action, rule AS "where", rows, action_rows
@@ -43,12 +34,6 @@ WHERE effect != 0 OR rule = 'TRUE'
 ORDER BY
     rule != 'TRUE', sum(abs(effect) * rows) OVER (PARTITION BY feature_id) DESC, feature_id,
     effect DESC, action_name;
-
--- name: read_all_missing_texts
--- The texts that stand for a missing value in every later table.
-SELECT text FROM missing_text
-WHERE source_id IS NULL OR source_id IN (SELECT source_id FROM logs)
-ORDER BY text;
 
 -- name: read_cautions
 -- The live prohibitions that stand for a lack of support, rather than for a user's wish.
@@ -133,11 +118,6 @@ ORDER BY tick;
 -- name: read_text_attributes
 -- The attributes whose logged values are text, and so are an environment's labels, not its codes.
 SELECT DISTINCT attribute_id FROM log_value WHERE typeof(value) = 'text';
-
--- name: read_types
--- How the first log read each attribute's column, which is how all later rows must be read.
-SELECT name, type FROM log_column
-WHERE role = 'attribute' AND source_id = (SELECT source_id FROM log_fit WHERE first_tick = 1);
 
 -- name: summarise_last_log
 -- The last log's name and size, and how many logs there are.

@@ -61,26 +61,24 @@ def explain_step(knowledge: OpenRun, episode: int, step: int) -> Explanation:
         found = database.rows("audit/find_step", episode=episode, step=step)
         if not found:
             raise Error(_why_no_step(knowledge, episode, step))
-        ((tick, state_id, action, mask, chooser, reward),) = found
-        state = read_states(database, [state_id])[state_id]
-    name = knowledge.run.actions[action].name
-    opening = f"Episode {episode}, step {step} took {name} and earned {reward:g}."
-    if chooser == LOG:
+        (row,) = found
+        state = read_states(database, [row.state_id])[row.state_id]
+    name = knowledge.run.actions[row.action_id].name
+    opening = f"Episode {episode}, step {step} took {name} and earned {row.reward:g}."
+    if row.chooser == LOG:
         opening += " It came from a log, so this is how the learned policy sees it."
-        return explain_state(knowledge, state, mask, action, opening)
-    with knowledge.at_tick(tick - 0.5) as past:
-        return explain_state(past, state, mask, action, opening)
+        return explain_state(knowledge, state, row.mask, row.action_id, opening)
+    with knowledge.at_tick(row.tick - 0.5) as past:
+        return explain_state(past, state, row.mask, row.action_id, opening)
 
 
 def _why_no_step(knowledge: OpenRun, episode: int, step: int) -> str:
-    ((last, steps, dropped),) = knowledge.database.rows(
-        "audit/describe_missing_step", episode=episode, step=step
-    )
-    if episode > last:
-        return f"There is no episode {episode:,}: the log has {last:,}."
-    if step > steps:
-        return f"Episode {episode:,} has {steps:,} steps, so there is no step {step:,}."
-    cause = "the retention limit dropped it" if dropped else "run `fcqldb verify`"
+    log = knowledge.database.row("audit/describe_missing_step", episode=episode, step=step)
+    if episode > log.episodes:
+        return f"There is no episode {episode:,}: the log has {log.episodes:,}."
+    if step > log.steps:
+        return f"Episode {episode:,} has {log.steps:,} steps, so there is no step {step:,}."
+    cause = "the retention limit dropped it" if log.dropped else "run `fcqldb verify`"
     return f"Episode {episode:,}, step {step:,} is no longer in the log: {cause}."
 
 

@@ -38,13 +38,14 @@ def bundle(names: Iterable[tuple[str, str]]) -> str:
     """The definitions of some (module, name) pairs, each after all that it uses."""
     imports: set[str] = set()
     parts: dict[ast.stmt | str, str] = {}
-    begun: set[ast.stmt] = set()
+    begun: dict[str, ast.stmt] = {}
 
     def add(module: _Module, name: str) -> None:
         if name in _STAND_INS:
             parts[name] = f"{name} = {_STAND_INS[name]}"
-        elif (node := module.definitions.get(name)) and node not in begun:
-            begun.add(node)
+        elif (node := module.definitions.get(name)) and node is not begun.get(name):
+            assert name not in begun, f"Two of the bundled modules define {name}."
+            begun[name] = node
             for used in _names(node, ast.Load):
                 add(module, used)
             parts[node] = module.source(node)

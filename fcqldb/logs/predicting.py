@@ -6,28 +6,20 @@ from typing import Any
 import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.logs.reading.recordings import type_of
 from fcqldb.rules.conditions import Condition
 from fcqldb.rules.policy import Policy
 from fcqldb.rules.text import rule_text
 from fcqldb.spaces.attributes import Converter
 from fcqldb.spaces.values import State, Value
 from fcqldb.store.database import Database
-from fcqldb.store.run import Run, read_policy
-from fcqldb.tables.cell_reading import CellReading, missing_texts
+from fcqldb.store.run import read_policy
 from fcqldb.tables.inputs import read_table
 from fcqldb.tables.options import Dialect, listed
 from fcqldb.tables.table import Array
-from fcqldb.tables.values import read_as
+from fcqldb.tables.values import read_as, read_column
 from fcqldb.training.open_run import OpenRun
 
 _CHUNK_VALUES = 200_000
-
-
-def attribute_types(database: Database, run: Run) -> dict[str, str]:
-    """How to read each attribute's column: as the first log was read, if the run began as one."""
-    types = CellReading.of(database).types
-    return {each.name: types.get(each.name) or type_of(each) for each in run.observed}
 
 
 def predict(
@@ -39,15 +31,17 @@ def predict(
     a value that the log did not have. `keep` names columns to copy, such as an id. The other
     keywords say how to read `data`, as for `fit`.
     """
-    run, database = knowledge.run, knowledge.database
-    if run.remembered:
-        raise Error("This run has memory, so rows cannot be taken alone: use kb.predict(state=).")
+    database = knowledge.database
     with database.transaction():
-        types = attribute_types(database, run)
-        missing = [*listed(missing), *missing_texts(database)]
-        table = read_table(data, list(types), Dialect(missing=missing, **dialect))
+        run = knowledge.run
+        if run.remembered:
+            raise Error(
+                "This run has memory, so rows cannot be taken alone: use kb.predict(state=)."
+            )
+        names = [attribute.name for attribute in run.observed]
+        table = read_table(data, names, Dialect(missing=listed(missing), **dialect))
         kept = {name: read_as(table.cells(name), "text") for name in listed(keep)}
-        columns = [read_as(table.cells(name), type_) for name, type_ in types.items()]
+        columns = [read_column(table.cells(each.name), each.rule) for each in run.observed]
         policy, q_table = read_policy(database, run)
         q_table.load()
         chooser = _Chooser(policy, database, run.learner == "simplified")
@@ -76,14 +70,14 @@ def _states(converters: list[Converter], columns: list[Array], rows: slice) -> l
 class _Chooser:
     def __init__(self, policy: Policy, database: Database, is_list: bool) -> None:
         self._policy = policy
-        self._cautions = {feature_id for (feature_id,) in database.rows("logs/read_cautions")}
+        self._cautions = {row.feature_id for row in database.rows("logs/read_cautions")}
         self._passing_over = "no support for {}"
         if is_list:  # It has its original's prohibitions, but not the reasons for them.
             self._cautions = {each.feature_id for each in policy.prohibitions}
             self._passing_over = "{} is forbidden"
         self._seen: dict[int, set[Value]] = defaultdict(set)
-        for attribute, value in database.rows("logs/read_logged_values"):
-            self._seen[attribute].add(value)
+        for row in database.rows("logs/read_logged_values"):
+            self._seen[row.attribute_id].add(row.value)
         self._ranges: dict[int, tuple[Any, Any]] = {}
         for attribute, seen in self._seen.items():
             numbers: Any = seen - {None}

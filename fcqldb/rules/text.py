@@ -7,12 +7,13 @@ import math
 import re
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_CONDITIONS, MAX_RULE_LENGTH
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, conjunction
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.values import Value
+from fcqldb.spaces.values import Value, read_value
 
 ALWAYS = "TRUE"
 _KEYWORDS = {"AND", "OR", "IN", "IS", "NOT", "MISSING", ALWAYS}
@@ -109,6 +110,12 @@ class _Parser:
             raise Error(f"expected a value, found {token!r}.")
         if token.upper() == "MISSING":
             return None
+        if attribute.rule.type in ("code", "boolean", "date", "text") and not attribute.labels:
+            # A text that a later log named as missing may still stand in an older rule.
+            try:
+                return read_value(_unquoted(token), replace(attribute.rule, missing=()))
+            except ValueError as error:
+                raise Error(f"{token[:60]}, as a value of {attribute.name}, {error}.") from None
         value = _number(token) if _NUMBER.fullmatch(token) else _unquoted(token)
         if attribute.name not in self._labels:
             self._labels[attribute.name] = dict(attribute.labels)

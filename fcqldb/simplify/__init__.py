@@ -185,4 +185,3 @@ def _write(
         store.forbid(prohibition.rule, prohibition.forbids, evidence)
     store.flush()
     database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])
-    database.insert("missing_text", [(text, None) for text in original.reading.missing])

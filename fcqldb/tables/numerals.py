@@ -7,7 +7,6 @@ from contextlib import suppress
 import numpy as np
 
 from fcqldb.spaces.values import EXACT_INTEGERS
-from fcqldb.spaces.values import NOT_AVAILABLE as NOT_AVAILABLE
 from fcqldb.tables.table import Array, Cells
 
 _SPACES = " \u00a0\u202f'’"

@@ -137,8 +137,3 @@ class Cells:
         shown = repr(value) if isinstance(value, str) else str(value)
         shown = "an empty or NaN cell" if value is None else f"{shown:.60}"
         return Error(f"{self.table.where(position)}, column {self.name!r}: {shown} {problem}")
-
-
-def missing_spellings(texts: Sequence[str]) -> set[str]:
-    """The texts named as missing, for `cell_reading`."""
-    return ReadRule("text", missing=tuple(texts), spaces=True).missing_texts

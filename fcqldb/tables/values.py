@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fcqldb.spaces.values import BOOLEANS as BOOLEANS
 from fcqldb.spaces.values import (
+    BOOLEANS,
     EXACT_INTEGERS,
     NOT_AVAILABLE,
     ReadRule,
@@ -27,8 +27,6 @@ _DECORATED = re.compile(r"[-−(]?[$€£¥]\s?[-−]?[0-9][0-9.,\s]*\)?|[-−(]
 _TRAILING_ZERO = re.compile(r"^(.*[.,][0-9]*[1-9])0+$", re.MULTILINE)
 _VERSION = re.compile(r"[0-9]+(\.(0|[1-9][0-9]*))?")
 _FEW_NUMBERS = 10
-FLAGS = {**BOOLEANS, "1": 1, "0": 0, "1.0": 1, "0.0": 0, "yes": 1, "no": 0, "t": 1, "f": 0}
-FLAGS |= {"y": 1, "n": 0}
 
 
 def recognise(cells: Cells, as_category: bool = False) -> str:

@@ -2,7 +2,6 @@
 
 import sqlite3
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -17,7 +16,6 @@ from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.run import Run, read_policy, read_run, set_horizon, with_seen_types
 from fcqldb.store.states import QTable
-from fcqldb.tables.cell_reading import missing_texts
 from fcqldb.training.acting import Actor, Carried, shown_order
 
 Other = TypeVar("Other", bound="OpenRun")
@@ -61,12 +59,6 @@ class OpenRun:
             if self._described is None or self._described[0] != version:
                 with database.transaction():
                     run = with_seen_types(database, read_run(database))
-                    run = replace(
-                        run,
-                        observed=[
-                            replace(a, missing=tuple(missing_texts(database))) for a in run.observed
-                        ],
-                    )
                 self._described = (version, run, Reader(run.observed))
         assert self._described is not None
         return self._described[1:]

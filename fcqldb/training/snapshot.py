@@ -7,7 +7,6 @@ from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run, read_policy
 from fcqldb.store.states import read_states
-from fcqldb.tables.cell_reading import CellReading
 from fcqldb.training.open_run import OpenRun
 
 
@@ -18,7 +17,6 @@ class Snapshot:
     run: Run
     policy: Policy
     table: dict[State, list[float]]
-    reading: CellReading
 
     @classmethod
     def of(cls, knowledge: OpenRun) -> "Snapshot":
@@ -32,9 +30,8 @@ class Snapshot:
                 values = rows.setdefault(row.state_id, [0.0] * len(run.actions))
                 values[row.action_id] = row.contribution
             states = read_states(database, rows)
-            reading = CellReading.of(database)
         table = {state: rows[state_id] for state_id, state in states.items()}
-        return cls(run, replace(policy, q_row=table.get), table, reading)
+        return cls(run, replace(policy, q_row=table.get), table)
 
     @property
     def features(self) -> list[Feature]:

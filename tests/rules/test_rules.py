@@ -123,3 +123,21 @@ def test_a_value_on_a_threshold_is_below_it():
     assert not Condition(0, ">", 0.1).holds(0.1)
     assert not Condition(0, "<=", 0.1).holds(None)
     assert not Condition(0, ">", 0.1).holds(None)
+
+
+@pytest.mark.parametrize(
+    ("type_", "token", "value"),
+    [
+        ("boolean", "true", 1),
+        ("code", "'007'", 7),
+        ("text", "01", "01"),
+        ("text", "1.10", "1.10"),
+        ("date", "2024-01-31T00:00", "2024-01-31"),
+    ],
+)
+def test_a_value_in_a_rule_is_read_as_its_attribute_is(type_, token, value):
+    attributes = [Attribute("v", "category", type=type_)]
+    rule = parse_rule(f"v = {token}", attributes)
+    assert (
+        rule == parse_rule(rule_text(rule, attributes), attributes) == (Condition(0, "=", value),)
+    )

@@ -164,8 +164,3 @@ def choose_attributes(log: Log, chosen: Sequence[str], ignored: Sequence[str]) -
         # Part of an observation is read by name, as a table's columns are.
         log.attributes = [replace(a, path="", decoder="", type=a.rule.type) for a in log.attributes]
     return log
-
-
-def type_of(attribute: Attribute) -> str:
-    """How to read a column for an attribute that did not come from a table."""
-    return "number" if attribute.kind == "number" else "mixed"

@@ -1,0 +1,156 @@
+"""Draw tables, fit them, and hold every way of asking for an action to the right answer."""
+
+import csv
+from datetime import date, datetime
+from decimal import Decimal
+from random import Random
+from typing import NamedTuple
+
+import pandas as pd
+import pytest
+
+import fcqldb
+from fcqldb.logs import predict
+
+pytestmark = pytest.mark.filterwarnings("ignore::fcqldb.logs.LogWarning")
+
+LONG = 1907199254740993001
+
+
+class Kind(NamedTuple):
+    """Each value of a column: typed, then the texts that spell it. A log's file has the first."""
+
+    sql_type: str
+    values: list[tuple]
+
+
+MISSING = (None, "", "-999")
+KINDS = [
+    Kind("DOUBLE PRECISION", [(0.1, "0.1", "1e-1"), (2.0, "2", "2.0"), (-7.5, "-7.5"), MISSING]),
+    Kind("INTEGER", [(30, "30", " 30"), (50, "50", "50.0"), (None, "-999", "NA", "-999.0")]),
+    Kind("DECIMAL(9, 2)", [(Decimal("1.25"), "1.25"), (Decimal("3.00"), "3", "3.00"), MISSING]),
+    Kind("BOOLEAN", [(True, "true", "TRUE", "1"), (False, "false", "False", "0.0"), MISSING]),
+    Kind("INTEGER", [(0, "0", "false"), (1, "1", "1.0")]),
+    Kind("BIGINT", [(LONG, str(LONG)), (LONG + 1, str(LONG + 1), f" {LONG + 1}"), MISSING]),
+    Kind("TEXT", [("01", "01", " 01"), ("10", "10"), ("20", "20"), MISSING]),
+    Kind("TEXT", [("1.1", "1.1"), ("1.10", "1.10"), ("1.2", "1.2")]),
+    Kind("TEXT", [("Z\u00fcrich", "Z\u00fcrich", "Zu\u0308rich "), ("it's", "it's"), MISSING]),
+    Kind("TEXT", [("true", "true"), ("false", "false"), ("a, b", "a, b", "a,\u00a0b")]),
+    Kind(
+        "DATE",
+        [(date(2024, 1, 31), "2024-01-31", "2024-01-31T00:00"), (date(2024, 2, 1), "2024-02-01")],
+    ),
+    Kind(
+        "TIMESTAMP",
+        [
+            (datetime(2024, 1, 31, 8), "2024-01-31 08:00:00", "2024-01-31T08:00Z"),
+            (datetime(2024, 1, 31, 8, 0, 0, 500_000), "2024-01-31 08:00:00.5"),
+            MISSING,
+        ],
+    ),
+]
+NAMES = ["first", "second one"]
+
+
+def write(path, rows, names):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([names, *rows])
+    return path
+
+
+def typed_frame(rows, names, random):
+    """The types that pandas gives such values by itself, its nullable ones, or plain objects."""
+    frame = pd.DataFrame(rows, columns=names, dtype=object)
+    if any(cell in (LONG, LONG + 1) for row in rows for cell in row):
+        return frame  # Both conversions would round them.
+    return random.choice([frame, frame.convert_dtypes(), frame.infer_objects()])
+
+
+def fit(db, random, kinds, actions, right, as_file):
+    rows = []
+    for _ in range(120 * len(actions)):
+        cells, action = [random.choice(kind.values) for kind in kinds], random.choice(actions)
+        reward = float(action == right[cells[0]])
+        rows.append([*(cell[as_file] for cell in cells), action, reward])
+    names = [*NAMES, "a", "r"]
+    log = (
+        write(db.with_name("log.csv"), rows, names) if as_file else typed_frame(rows, names, random)
+    )
+    fcqldb.fit(db, log, "a", "r", attributes=NAMES, missing="-999", key="new").close()
+
+
+def answers(ask, rows):
+    """An action for each row, or None for an error."""
+    found = []
+    for row in rows:
+        try:
+            found.append(ask(row))
+        except (fcqldb.Error, ValueError):
+            found.append(None)
+    return found
+
+
+@pytest.fixture(scope="module", params=range(2 * len(KINDS)))
+def drawn(request, tmp_path_factory):
+    """A fit, new rows both typed and as text, and the right action for each."""
+    random, db = Random(request.param), tmp_path_factory.mktemp("routes") / "run.db"
+    kinds = [KINDS[request.param // 2], random.choice(KINDS)]
+    actions = random.choice([[5, 7, 6], ["keep", "stop", "later"]])
+    right = {value: actions[index % 3] for index, value in enumerate(kinds[0].values)}
+    fit(db, random, kinds, actions[:2], right, request.param % 2)
+    with fcqldb.open(db) as knowledge:
+        fit(db, random, kinds, actions, right, random.randrange(2))
+        rows = [[value, random.choice(kinds[1].values)] for value in kinds[0].values * 5]
+        typed = [[cell[0] for cell in row] for row in rows]
+        texts = [[random.choice(cell[1:]) for cell in row] for row in rows]
+        yield knowledge, kinds, typed, texts, [right[row[0]] for row in rows]
+
+
+def test_files_frames_mappings_and_the_python_export(drawn, tmp_path):
+    knowledge, _, typed, texts, right = drawn
+    path = write(tmp_path / "new.csv", [[*row, "x"] for row in texts], [*NAMES, "note"])
+    frame = typed_frame(typed, NAMES, Random(str(texts)))
+    module = {}
+    exec(knowledge.export("python"), module)
+    with knowledge.simplify(tmp_path / "short.db") as short:
+        for source in (knowledge, short):
+            assert predict(source, path)["action"].tolist() == right
+            assert predict(source, frame)["action"].tolist() == right
+            assert source.predict(frame)[0].tolist() == right
+    assert knowledge.predict(pd.concat([frame] * 60))[0].tolist() == right * 60
+    assert knowledge.action_values(frame).idxmax(axis="columns").tolist() == right
+    asks = [
+        lambda row: knowledge.predict(row)[0],
+        lambda row: knowledge.action_values(row).idxmax(),
+        module["predict"],
+    ]
+    for rows in (typed, texts):
+        named = [dict(zip(NAMES, row, strict=True)) for row in rows]
+        assert [list(map(ask, named)) for ask in asks] == [right] * len(asks)
+        assert knowledge.explain(named[0]).action == right[0]
+    # pandas may merge values as it reads a file. Then there is an error, never another action.
+    guessed = pd.read_csv(path).to_dict("records")
+    first, *others = [answers(ask, guessed) for ask in asks]
+    assert others == [first, first]
+    assert all(found in (action, None) for found, action in zip(first, right, strict=True))
+
+
+def test_the_sql_export(drawn, engine):
+    knowledge, kinds, typed, texts, right = drawn
+    sql = knowledge.export("sql")
+    if engine.name == "sqlite":
+        typed = [[str(c) if isinstance(c, Decimal | date) else c for c in row] for row in typed]
+    assert engine.actions(sql, NAMES, [kind.sql_type for kind in kinds], typed) == right
+    assert engine.actions(sql, NAMES, ["TEXT", "TEXT"], texts) == right
+
+
+@pytest.mark.parametrize(("other", "action"), [("20", "yes"), ("001", None)])
+def test_a_number_stands_for_a_logged_text_only_if_there_is_one(db, engine, other, action):
+    rows = [
+        [g, a, float((g == "01") == (a == "yes"))] for g in ("01", other) for a in ("no", "yes")
+    ]
+    log = write(db.with_name("log.csv"), rows * 30, ["g", "a", "r"])
+    with fcqldb.fit(db, log, "a", "r") as knowledge:
+        assert answers(lambda g: knowledge.predict({"g": g})[0], [1, 1.0]) == [action] * 2
+        for kind in ("INTEGER", "DOUBLE PRECISION"):
+            assert engine.actions(knowledge.export("sql"), ["g"], [kind], [(1,)]) == [action]
