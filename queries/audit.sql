@@ -13,8 +13,8 @@ WHERE (abs(event.gain_ratio - fresh.gain_ratio) <= 2e-9) IS NOT TRUE
 ORDER BY event_id LIMIT 1;
 
 -- name: check_run
--- What says how the file is to be read must fit its rows. The forms are those of each learner's
--- first version, for which a file may have no seal.
+-- What says how the file is to be read must fit its rows, and no value may come from a time that
+-- never was. The forms are those of each learner's first version, whose files may have no seal.
 SELECT NULL, 'run', 'run_id = 1', 'combine or table_tier is not that of the learner ' || quote(learner)
 FROM run
 WHERE learner != 'simplified' AND (SELECT max(version) FROM stretch) = 1
@@ -29,6 +29,14 @@ WHERE first_kept_tick != 1 AND NOT (
     first_kept_tick IS (SELECT min(tick) FROM step)
     AND first_kept_tick IN (SELECT first_tick FROM episode)
     AND EXISTS (SELECT 1 FROM run_event WHERE kind = 'retention')
+)
+UNION ALL
+SELECT * FROM (
+    SELECT tick, 'f_value', 'tick = ' || quote(tick), 'the run never stood at that tick' FROM f_value
+    WHERE tick * 2 != CAST(tick * 2 AS INTEGER) OR tick + 0.5 > coalesce(
+        (SELECT first_tick + steps FROM episode ORDER BY episode DESC LIMIT 1), 1
+    )
+    LIMIT 1
 );
 
 -- name: compare_facts
@@ -144,6 +152,11 @@ SELECT min(tick) AS tick FROM step WHERE :state_id IN (state_id, next_state_id);
 SELECT arithmetic FROM (SELECT *, lead(tick, 1, 9e999) OVER (ORDER BY stretch_id) AS until FROM stretch)
 WHERE arithmetic != :arithmetic AND (tick < :last OR stretch_id = 1) AND until >= :after
 ORDER BY stretch_id LIMIT 1;
+
+-- name: find_unrecorded_arithmetic
+-- The stretch of format 1, if it reaches beyond the tick :after and begins before :last.
+SELECT stretch_id FROM (SELECT *, lead(tick, 1, 9e999) OVER (ORDER BY stretch_id) AS until FROM stretch)
+WHERE arithmetic IS NULL AND tick < :last AND until > :after;
 
 -- name: find_place
 -- The episode and the step that a tick belongs to.

@@ -1,6 +1,6 @@
 -- name: count_table_states
 -- How many states have ever been in the Q table.
-SELECT count(*) FROM table_state;
+SELECT count(*) AS states FROM table_state;
 
 -- name: read_conditions
 -- The conditions of all that is live, with a row for each member of a set.

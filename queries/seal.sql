@@ -41,9 +41,9 @@ SELECT
 FROM (SELECT 1) LEFT JOIN seal ON link_id = (SELECT max(link_id) FROM seal);
 
 -- name: read_last_part
--- The latest digest of the table :name, and how far its parts reach.
-SELECT digest, (SELECT max(last) FROM seal_part WHERE table_name = :name) AS last
-FROM seal_part WHERE table_name = :name ORDER BY link_id DESC LIMIT 1;
+-- The part of the table :name that reaches furthest. For a working table it is the latest.
+SELECT digest, last FROM seal_part WHERE table_name = :name
+ORDER BY first DESC, link_id DESC LIMIT 1;
 
 -- name: remove_chain
 -- Make way for a new seal.

@@ -37,15 +37,16 @@ FROM pragma_application_id, pragma_user_version;
 
 -- name: read_last_state
 -- The last state id given out.
-SELECT coalesce(max(state_id), 0) FROM state;
+SELECT coalesce(max(state_id), 0) AS state_id FROM state;
 
 -- name: read_position
 -- Where the run stands: its last episode, open or not, and the last ids given out.
 SELECT
-    coalesce(episode, 0), coalesce(first_tick, 1), coalesce(steps, 0), coalesce(total_reward, 0.0),
-    coalesce(ending, 1),
-    (SELECT coalesce(max(feature_id), 0) FROM feature),
-    (SELECT coalesce(max(event_id), 0) FROM feature_event)
+    coalesce(episode, 0) AS episode, coalesce(first_tick, 1) AS first_tick,
+    coalesce(steps, 0) AS steps, coalesce(total_reward, 0.0) AS total_reward,
+    coalesce(ending, 1) AS ending,
+    (SELECT coalesce(max(feature_id), 0) FROM feature) AS feature_id,
+    (SELECT coalesce(max(event_id), 0) FROM feature_event) AS event_id
 FROM run LEFT JOIN episode ON episode = (SELECT max(episode) FROM episode);
 
 -- name: read_retention

@@ -16,7 +16,7 @@ CREATE TABLE seal_part (
     last REAL NOT NULL,
     rows INTEGER NOT NULL,
     digest TEXT NOT NULL,
-    PRIMARY KEY (table_name, link_id, first)
+    PRIMARY KEY (table_name, first, link_id)
 ) STRICT, WITHOUT ROWID;
 
 -- A sealed row that a link changed or removed, or one that it put among sealed rows. Undoing these
@@ -33,7 +33,7 @@ CREATE TABLE stretch (
     stretch_id INTEGER PRIMARY KEY,
     tick INTEGER NOT NULL,
     version INTEGER NOT NULL,
-    arithmetic TEXT  -- NULL where no choice of the learner rested on a numerical library
+    arithmetic TEXT  -- NULL where format 1 did not record it, and the learner used no library
 ) STRICT;
 
 INSERT INTO stretch

@@ -88,7 +88,7 @@ def _find(knowledge: OpenRun, feature: int | str) -> int:
     found = knowledge.database.rows("audit/find_feature", rule=rule)
     if not found:
         raise Error(f"No feature has had the rule {rule!r}. `fcqldb audit DB` lists them all.")
-    return int(found[0][0])
+    return int(found[0].feature_id)
 
 
 def _headline(frame: pd.DataFrame) -> str:

@@ -78,7 +78,8 @@ class LogWorld:
 class Replayed(NamedTuple):
     """How far a replay came, and what stopped it if it did not finish."""
 
-    tick: int
+    tick: float
+    """Infinite if it came to the end of the file."""
     failure: str | None
     written: list[str]
     """The tables to which it added rows."""
@@ -107,7 +108,8 @@ def replay(
     except (Error, ArithmeticError, LookupError, TypeError, ValueError) as error:
         failure = str(error) if isinstance(error, Error) else repr(error)
     written = [name for name, size in _sizes(scratch).items() if size != before[name]]
-    return Replayed(scratch.row("audit/measure_log").last, failure, written)
+    tick = math.inf if ends_file and not failure else scratch.row("audit/measure_log").last
+    return Replayed(tick, failure, written)
 
 
 def _sizes(database: Database) -> dict[str, int]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from fcqldb.audit.comparison import Problem, compare
 from fcqldb.audit.past import rewind
-from fcqldb.audit.replay import Redo, logged_steps, replay
+from fcqldb.audit.replay import Redo, Replayed, logged_steps, replay
 from fcqldb.learners import learner_class
 from fcqldb.rules.policy import LOG
 from fcqldb.store.backup import copy_snapshot
@@ -24,6 +24,9 @@ _LAST_BITS = 1e-9
 """How far numbers may differ under the same libraries, or where no library was used."""
 _LAST_DIGIT = 2e-3
 """The same under other libraries. Standard errors are stored to four digits."""
+_DRIFT = 1e-12
+"""A learner such as `sga` magnifies last bits. They pass this size before they count as a
+difference, whereas an edit comes from nowhere."""
 _MOST_PARTINGS = 5
 """Each new start copies the file."""
 _SAMPLED = 100
@@ -100,10 +103,13 @@ class _Replays:
         """
         for _ in range(_MOST_PARTINGS):
             after = start or 0
-            tolerance = _LAST_DIGIT if self._other_arithmetic(after, last) else _LAST_BITS
-            problems = self._differences(start, last, ends_file, tolerance)
-            tick = min((p.tick for p in problems if p.tick is not None), default=last)
-            other = self._other_arithmetic(after, tick)
+            replayed = self._replay(start, last, ends_file)
+            drift = self._drift(replayed, after, last)
+            is_foreign = drift or self._other_arithmetic(after, last)
+            tolerance = _LAST_DIGIT if is_foreign else _LAST_BITS
+            problems = self._differences(replayed, tolerance)
+            tick = min(_first_tick(problems), last)
+            other = self._other_arithmetic(after, tick) or drift
             is_inside_log = self._logged.rows("store/find_log_around", tick=tick)
             if not problems or not other or is_inside_log:
                 detail = f"{_span(after, last)}: all that they taught, to within {tolerance:g}"
@@ -125,25 +131,31 @@ class _Replays:
         found = self._logged.rows("audit/find_other_arithmetic", **span)
         return str(found[0].arithmetic) if found else None
 
-    def _differences(
-        self, start: int | None, last: int, ends_file: bool, tolerance: float
-    ) -> list[Problem]:
-        logged, scratch = self._logged, self._scratch
-        scratch.unlink(missing_ok=True)
+    def _drift(self, replayed: Replayed, after: int, last: int) -> str | None:
+        """Format 1 does not record its arithmetic, so there the rows must show that it differed."""
+        if not self._logged.rows("audit/find_unrecorded_arithmetic", after=after, last=last):
+            return None
+        parts_at = _first_tick(self._differences(replayed, _LAST_BITS))
+        has_drifted = math.inf > parts_at > _first_tick(self._differences(replayed, _DRIFT))
+        return "libraries that round otherwise" if has_drifted else None
+
+    def _replay(self, start: int | None, last: int, ends_file: bool) -> Replayed:
+        self._scratch.unlink(missing_ok=True)
         if start is not None:
-            shutil.copyfile(logged.path, scratch)
-        with closing(Database(scratch, write=True, sealing=False)) as database:
+            shutil.copyfile(self._logged.path, self._scratch)
+        with closing(Database(self._scratch, write=True, sealing=False)) as database:
             database.driver.execute("PRAGMA synchronous = OFF")
             if start is not None:
                 rewind(database, start + 0.5)
-            tick, failure, written = replay(logged, database, start, last, ends_file, self._redo)
-        logged.driver.execute("ATTACH ? AS replay", (str(scratch),))
-        problems = list(
-            compare(logged, written, math.inf if ends_file and not failure else tick, tolerance)
-        )
+            return replay(self._logged, database, start, last, ends_file, self._redo)
+
+    def _differences(self, replayed: Replayed, tolerance: float) -> list[Problem]:
+        logged, tick = self._logged, replayed.tick
+        logged.driver.execute("ATTACH ? AS replay", (str(self._scratch),))
+        problems = list(compare(logged, replayed.written, tick, tolerance))
         logged.driver.execute("DETACH replay")
-        if failure:
-            stop = f"the replay stops. {failure}"
+        if replayed.failure:
+            stop = f"the replay stops. {replayed.failure}"
             problems.append(Problem(tick + 1, "step", f"tick = {tick + 1}", stop))
         return problems
 
@@ -162,6 +174,10 @@ class _Replays:
                     problem = f"probability is {step.probability}, and the policy gives {chance}"
                     yield Problem(tick, "step", f"tick = {tick}", problem)
                     return
+
+
+def _first_tick(problems: Sequence[Problem]) -> float:
+    return min((p.tick for p in problems if p.tick is not None), default=math.inf)
 
 
 def _span(after: int, last: int) -> str:

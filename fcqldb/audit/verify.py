@@ -161,7 +161,7 @@ class _Audit:
         database = self._database
         log = database.row("audit/measure_log")
         form = soundness.found_by(database, "audit/check_run")
-        self._check("run", "the learner's policy form, and the retention watermark", form)
+        self._check("run", "its policy form, retention watermark and times of values", form)
         texts = soundness.wrong_rule_texts(database)
         self._check("rules", "the text of each live rule, against its conditions", texts)
         states = soundness.changed_states(database)

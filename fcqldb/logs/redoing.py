@@ -15,15 +15,16 @@ _CHUNK_STEPS = 50_000
 def redo(logged: Database, loop: Loop, log_event_id: int, steps: Iterator[Any]) -> Loop:
     """Repeat one event, and return the loop to go on with. `steps` is the rest of the step log."""
     events = logged.rows("logs/read_log_events")
-    ((kind, subject),) = [event[1:] for event in events if event[0] == log_event_id]
-    if kind == "exploring":
+    (event,) = [each for each in events if each.log_event_id == log_event_id]
+    if event.kind == "exploring":
         lift_caution_to_explore(loop)
-    elif kind == "actions":
-        later = [n for each, k, n in events if k == "actions" and each > log_event_id]
-        loop = add_actions(loop, read_run(logged).actions[subject : min(later, default=None)])
+    elif event.kind == "actions":
+        later = [e.subject for e in events if e.kind == "actions" and e.log_event_id > log_event_id]
+        loop = add_actions(loop, read_run(logged).actions[event.subject : min(later, default=None)])
     else:
-        ((*source, first, last),) = [r for r in logged.rows("logs/read_sources") if r[0] == subject]
-        absorb(loop, Source(*source), _source_steps(logged, loop, steps, first, last))
+        (log,) = [row for row in logged.rows("logs/read_sources") if row.source_id == event.subject]
+        source = Source(*(getattr(log, name) for name in Source._fields))
+        absorb(loop, source, _source_steps(logged, loop, steps, log.first_tick, log.last_tick))
     return loop
 
 
@@ -34,8 +35,9 @@ def _source_steps(
     for start in range(first, last + 1, _CHUNK_STEPS):
         end = min(start + _CHUNK_STEPS - 1, last)
         rows = logged.rows("logs/read_source_rows", first=start, last=end)
-        for step, (row, held_out) in zip(islice(steps, end - start + 1), rows, strict=True):
+        for step, row in zip(islice(steps, end - start + 1), rows, strict=True):
             yield (
                 step.state[:observed], step.action, step.probability, step.reward,
-                step.next_state[:observed], step.ending, step.mask, step.next_mask, row, held_out,
+                step.next_state[:observed], step.ending, step.mask, step.next_mask,
+                row.row_number, row.held_out,
             )  # fmt: skip

@@ -35,7 +35,7 @@ def tally(visits: Iterable[tuple[Key, int]], most: int) -> Counter[Key]:
 def logged_situations(database: Database, steps: int, most: int) -> Counter[Situation]:
     """A fair sample of the log: at most so many steps, in at most so many distinct situations."""
     rows = database.rows("simplify/sample_steps", most=steps)
-    counts = tally((((state_id, mask), visits) for state_id, mask, visits in rows), most)
+    counts = tally((((row.state_id, row.mask), row.visits) for row in rows), most)
     states = read_states(database, [state_id for state_id, _ in counts])
     return Counter({(states[state_id], mask): n for (state_id, mask), n in counts.items()})
 

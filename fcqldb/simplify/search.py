@@ -95,7 +95,7 @@ class RuleSearch:
             "simplify/count_candidates", matched=json.dumps(matched), **weights
         )
         return [
-            _Node(self._cells.narrowed(parent.tests, op, json.loads(cells)), gain, harm)
-            for op, cells, gain, harm in rows
-            if harm < parent.harm
+            _Node(self._cells.narrowed(parent.tests, r.op, json.loads(r.cells)), r.gain, r.harm)
+            for r in rows
+            if r.harm < parent.harm
         ]

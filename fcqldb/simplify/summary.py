@@ -19,9 +19,9 @@ def rule_lines(database: Database) -> list[str]:
     """The list as it is read, with the share of the examples that each rule decides."""
     rules = database.rows("simplify/list_rules")
     lines = []
-    for position, rule, action, share in rules:
-        text = f"IF {rule} THEN {action}" if position < len(rules) else f"ELSE {action}"
-        lines.append(f"{position:2}. {text}  ({share:.1%})")
+    for line in rules:
+        condition = f"IF {line.rule} THEN" if line.position < len(rules) else "ELSE"
+        lines.append(f"{line.position:2}. {condition} {line.action_name}  ({line.share:.1%})")
     return lines
 
 

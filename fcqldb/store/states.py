@@ -36,7 +36,7 @@ class StateIds(dict[State, int]):
     def __init__(self, database: Database) -> None:
         self._database = database
         self._find = query("store/find_state")
-        ((self._last_id,),) = database.rows("store/read_last_state")
+        self._last_id: int = database.row("store/read_last_state").state_id
         self._holds_all = self._last_id == 0
         self._new_ids: list[tuple[int, int]] = []
         self._new_values: list[tuple[Any, ...]] = []
@@ -106,11 +106,11 @@ class QTable:
         if self._holds_all:
             return
         with self._database.transaction():
-            if self._database.rows("policy/count_table_states")[0][0] > self._capacity:
+            if self._database.row("policy/count_table_states").states > self._capacity:
                 return
             values: dict[int, list[Any]] = {}
-            for state_id, *value in self._database.rows("policy/read_q_table"):
-                values.setdefault(state_id, []).append(value)
+            for row in self._database.rows("policy/read_q_table"):
+                values.setdefault(row.state_id, []).append((row.action_id, row.contribution))
             states = read_states(self._database, values)
         self.rows = {states[state_id]: self._filled(row) for state_id, row in values.items()}
         self._holds_all = True

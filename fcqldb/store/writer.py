@@ -60,11 +60,13 @@ class Store:
         self.table.load()
         self.state_ids = StateIds(database)
         rules = read_rules(database)
-        self.banned = {rules.get(ban, ()) for (ban,) in database.rows("store/read_banned")}
-        (position,) = database.rows("store/read_position")
-        self.episode, first_tick, self.step, self.total_reward, self.ending = position[:5]
-        self._last_feature_id, self._last_event_id = position[5:]
-        self.tick: int = first_tick + self.step - 1
+        bans = database.rows("store/read_banned")
+        self.banned = {rules.get(ban.feature_id, ()) for ban in bans}
+        last = database.row("store/read_position")
+        self.episode, self.step, self.ending = last.episode, last.steps, last.ending
+        self.total_reward = last.total_reward
+        self._last_feature_id, self._last_event_id = last.feature_id, last.event_id
+        self.tick: int = last.first_tick + self.step - 1
         self.now: float = self.tick
         """The stamp that changes get."""
         self.buffers: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _BUFFERS}

@@ -46,7 +46,7 @@ best_to_build_on AS (
 SELECT op, (
     SELECT json_group_array(cell) FROM running
     WHERE family = best.family AND (place = best.place OR (op = 'in' AND place < best.place))
-), gain, harm
+) AS cells, gain, harm
 FROM (
     SELECT * FROM best_last UNION ALL SELECT family, op, place, gain, harm FROM best_to_build_on
 ) AS best;

@@ -1,6 +1,6 @@
 """The replay covers what this learner's version wrote, and rounding is never a difference."""
 
-import math
+import itertools
 from contextlib import closing
 
 import pytest
@@ -55,11 +55,20 @@ def test_a_log_is_replayed_from_the_file_as_an_earlier_version_left_it(db, monke
     assert replays(verify(db)) == [("steps 1 to 400", "not checked"), ("steps 401 to 800", "ok")]
 
 
-def test_another_way_of_summing_is_no_difference(db, monkeypatch):
+@pytest.mark.parametrize(("error", "within"), [(2e-16, "1e-09"), (1e-10, "0.002")])
+def test_another_way_of_summing_is_no_difference(db, monkeypatch, error, within):
+    """The larger error stands for what the last bits grow to in a long run."""
     with fcqldb.Agent(db, "fcqldb/AliasedMazeA-v0", "sga", max_steps=100) as agent:
         agent.learn(steps=3000)
-    monkeypatch.setattr(sga, "sum", lambda odds: math.nextafter(sum(odds), 9), raising=False)
-    assert replays(verify(db)) == [("steps 1 to 3,000", "ok")]
+    tamper(db, "UPDATE stretch SET arithmetic = NULL")  # As in a run of format 1.
+    seal_afresh(db)
+    calls = itertools.count()
+    monkeypatch.setattr(
+        sga, "sum", lambda odds: sum(odds) * (1 + error * 1.002 ** next(calls)), raising=False
+    )
+    verdict = verify(db)
+    assert replays(verdict) == [("steps 1 to 3,000", "ok")]
+    assert f"to within {within}" in str(verdict)
 
 
 def test_a_flipped_choice_is_a_fault_only_under_the_same_arithmetic(db, monkeypatch):

@@ -79,6 +79,7 @@ def test_the_upgrade_seals_what_is_there_and_says_from_when(db):
     [
         ("log", "UPDATE run SET combine = 'max'"),
         ("log", "UPDATE run SET first_kept_tick = 2"),
+        ("log", "INSERT INTO f_value VALUES (1, 0, 600.7, 9, NULL, NULL)"),
         ("log", "UPDATE run SET learner = 'simplified'"),
         ("sga", "UPDATE q_value SET contribution = contribution + 1e-6 WHERE tick > 300"),
         ("list", "UPDATE f_value SET value = value + 0.01"),
