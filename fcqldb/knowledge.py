@@ -155,9 +155,13 @@ def open(path: PathLike) -> KnowledgeBase:
 def verify(path: PathLike, seal: str | None = None, *, replay: bool = True) -> "Verdict":
     """Verify a file, even one that is too damaged to open as a knowledge base."""
     from fcqldb.audit.verify import verify_file
+
+    if not replay:
+        return verify_file(path, seal, None)
+    from fcqldb.audit.stretches import replay_checks
     from fcqldb.logs.redoing import redo
 
-    return verify_file(path, seal, redo if replay else None)
+    return verify_file(path, seal, partial(replay_checks, redo))
 
 
 def fit(

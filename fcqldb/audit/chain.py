@@ -8,7 +8,7 @@ from itertools import islice
 from math import inf
 from typing import Any
 
-from fcqldb.audit.comparison import Problem
+from fcqldb.audit.findings import Problem
 from fcqldb.store.database import Database
 from fcqldb.store.digests import link_digest, rows_digest
 from fcqldb.store.layout import DROPPED, WORKING, Row, TableLayout, read_layout

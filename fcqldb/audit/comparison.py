@@ -2,20 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from math import inf
-from typing import NamedTuple
 
+from fcqldb.audit.findings import Problem
 from fcqldb.store.database import Database
 from fcqldb.store.layout import WORKING, Row, TableLayout, read_layout
-
-
-class Problem(NamedTuple):
-    """A row that disagrees. Its tick is None where the row has no time."""
-
-    tick: float | None
-    table: str
-    row: str
-    problem: str
-
 
 # Compared even where the replay writes nothing. Causes come before their effects, and that order
 # decides between rows of one tick.

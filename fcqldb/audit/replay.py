@@ -11,6 +11,7 @@ from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.layout import read_layout
 from fcqldb.store.run import Run, read_run
+from fcqldb.store.sql import query
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
 from fcqldb.training.loop import Loop
@@ -41,14 +42,12 @@ def logged_steps(database: Database, run: Run, first: int, last: int) -> Iterato
     """The steps between two ticks, read a bounded number at a time."""
     size = max(1, _VALUES_AT_A_TIME // len(run.attributes))
     for start in range(first, last + 1, size):
-        rows = database.rows("store/read_steps", first=start, last=min(start + size - 1, last))
-        ids = [row.state_id for row in rows] + [row.next_state_id for row in rows]
-        states = read_states(database, ids)
-        for row in rows:
-            yield LoggedStep(
-                states[row.state_id], row.action_id, row.probability, row.reward,
-                states[row.next_state_id], row.ending, row.chooser, row.mask, row.next_mask,
-            )  # fmt: skip
+        # The bare driver, as this runs for every step of a replay.
+        span = {"first": start, "last": min(start + size - 1, last)}
+        rows = database.driver.execute(query("store/read_steps"), span).fetchall()
+        states = read_states(database, [row[3] for row in rows] + [row[7] for row in rows])
+        for _, _, _, state, action, chance, reward, after, *rest in rows:
+            yield LoggedStep(states[state], action, chance, reward, states[after], *rest)
 
 
 class LogWorld:

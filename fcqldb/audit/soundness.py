@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 from operator import itemgetter
 
-from fcqldb.audit.comparison import Problem
+from fcqldb.audit.findings import Problem
 from fcqldb.rules.text import rule_text
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_rules, read_run

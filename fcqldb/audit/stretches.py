@@ -5,9 +5,9 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
-from fcqldb.audit.comparison import Problem, compare
+from fcqldb.audit.comparison import compare
+from fcqldb.audit.findings import NOT_CHECKED, Check, Problem
 from fcqldb.audit.past import rewind
 from fcqldb.audit.replay import Redo, Replayed, logged_steps, replay
 from fcqldb.learners import learner_class
@@ -17,8 +17,6 @@ from fcqldb.store.database import Database
 from fcqldb.store.files import scratch_folder
 from fcqldb.store.run import read_policy, read_run, set_horizon
 from fcqldb.versions import arithmetic
-
-NOT_CHECKED = "not checked"
 
 _LAST_BITS = 1e-9
 """How far numbers may differ under the same libraries, or where no library was used."""
@@ -32,21 +30,7 @@ _MOST_PARTINGS = 5
 _SAMPLED = 100
 
 
-class Check(NamedTuple):
-    """A line of the verdict."""
-
-    name: str
-    result: str
-    detail: str
-    problems: Sequence[Problem] = ()
-
-    @classmethod
-    def of(cls, name: str, detail: str, problems: Sequence[Problem]) -> "Check":
-        """A check that was made."""
-        return cls(name, "FAILED" if problems else "ok", detail, problems)
-
-
-def replay_checks(database: Database, redo: Redo, gaps: Sequence[Problem]) -> list[Check]:
+def replay_checks(redo: Redo, database: Database, gaps: Sequence[Problem]) -> list[Check]:
     """The second part of `verify`. It stops short of the first of the step log's `gaps`."""
     with scratch_folder() as folder:
         path = folder / "logged.db"

@@ -3,7 +3,7 @@
 import math
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -12,12 +12,13 @@ import pandas as pd
 from fcqldb.audit import soundness
 from fcqldb.audit.answer import Answer
 from fcqldb.audit.chain import Chain
-from fcqldb.audit.comparison import Problem
-from fcqldb.audit.replay import Redo
-from fcqldb.audit.stretches import NOT_CHECKED, Check, replay_checks
+from fcqldb.audit.findings import NOT_CHECKED, Check, Problem
 from fcqldb.errors import Error
 from fcqldb.store.database import FIRST_SEALED_FORMAT, Database, PathLike
 from fcqldb.store.sql import migrations
+
+SecondPart = Callable[[Database, list[Problem]], list[Check]]
+"""Replays a file, given the problems of its step log."""
 
 # What reading an edited row can raise.
 _UNREADABLE = (Error, ArithmeticError, ValueError, LookupError, TypeError, struct.error)
@@ -43,8 +44,8 @@ class Verdict(Answer):
         return self.ok
 
 
-def verify_file(path: PathLike, seal: str | None, redo: Redo | None) -> Verdict:
-    """Verify one snapshot of a file, which may be in training. Without `redo`, replay nothing."""
+def verify_file(path: PathLike, seal: str | None, replay: SecondPart | None) -> Verdict:
+    """Verify one snapshot of a file, which may be in training. The first part needs no learner."""
     if seal is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", str(seal).strip()):
         raise Error(f"A seal is the 64 hexadecimal digits that verify printed, not {seal!r:.80}.")
     with closing(Database(path)) as database:
@@ -53,7 +54,7 @@ def verify_file(path: PathLike, seal: str | None, redo: Redo | None) -> Verdict:
             database.driver.execute("PRAGMA temp_store = FILE")
         with database.transaction():
             audit = _Audit(database)
-            audit.run(seal and seal.strip().lower(), redo)
+            audit.run(seal and seal.strip().lower(), replay)
             problems = [problem for check in audit.checks for problem in check.problems]
             problems.sort(key=lambda p: math.inf if p.tick is None else p.tick)
             rows = [(*_place(database, problem.tick), *problem) for problem in problems]
@@ -66,7 +67,7 @@ def verify_file(path: PathLike, seal: str | None, redo: Redo | None) -> Verdict:
         return Verdict(headline, frame, checks, None)
     if (checks["result"] == NOT_CHECKED).any():
         headline = "Nothing disagrees, but not everything could be checked."
-    elif redo is None or audit.is_rule_list:
+    elif replay is None or audit.is_rule_list:
         headline = "Verified: every row is as it was sealed."
     else:
         headline = "Verified: every row is as it was sealed, and follows from the log."
@@ -90,7 +91,7 @@ class _Audit:
         self.seal: str | None = None
         self.is_rule_list = False
 
-    def run(self, seal: str | None, redo: Redo | None) -> None:
+    def run(self, seal: str | None, replay: SecondPart | None) -> None:
         database = self._database
         pages = soundness.found_by(database, "audit/check_file")
         tables = soundness.changed_definitions(database, "table", "view")
@@ -108,8 +109,8 @@ class _Audit:
             self._check("contents", "the rows that describe the run", [_unreadable(error)])
             return
         try:
-            if redo is not None and not self.is_rule_list:
-                self.checks += replay_checks(database, redo, gaps)
+            if replay is not None and not self.is_rule_list:
+                self.checks += replay(database, gaps)
         except _UNREADABLE as error:
             if not any(check.problems for check in self.checks):
                 raise

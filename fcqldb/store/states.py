@@ -25,7 +25,9 @@ def read_states(database: Database, state_ids: Iterable[int]) -> dict[int, State
     ids = sorted(set(state_ids))
     if not ids:
         return {}
-    values = [value for (value,) in database.rows("store/read_states", state_ids=json.dumps(ids))]
+    with database.transaction():
+        found = database.driver.execute(query("store/read_states"), {"state_ids": json.dumps(ids)})
+        values = [value for (value,) in found]
     width = len(values) // len(ids)
     return dict(zip(ids, zip(*[iter(values)] * width, strict=True), strict=True))
 
