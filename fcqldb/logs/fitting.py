@@ -14,15 +14,11 @@ from fcqldb.logs.absorbing import Source, SourceStep, absorb, add_actions
 from fcqldb.logs.reading.columns import log_from_table
 from fcqldb.logs.reading.log import Log
 from fcqldb.logs.reading.precedents import Precedents, inherit_roles, refuse_respellings
-from fcqldb.logs.reading.recordings import (
-    choose_attributes,
-    log_from_minari,
-    log_from_run,
-    minari_folder,
-)
+from fcqldb.logs.reading.recordings import choose_attributes, log_from_minari, log_from_run
 from fcqldb.logs.reading.roles import Roles
 from fcqldb.logs.repeats import new_steps
-from fcqldb.spaces.attributes import Converter
+from fcqldb.spaces.actions import find_action
+from fcqldb.spaces.reader import Reader
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.run import Run, extend_read_rules, read_run
 from fcqldb.store.writer import OPEN
@@ -31,7 +27,7 @@ from fcqldb.tables.options import Dialect, listed
 from fcqldb.tables.table import Array
 from fcqldb.training.joining import began_as_log
 from fcqldb.training.loop import Loop, describe_run
-from fcqldb.training.resuming import check_same_settings, find_action
+from fcqldb.training.resuming import check_same_settings
 from fcqldb.versions import versions
 
 _CHUNK_VALUES = 200_000
@@ -75,8 +71,7 @@ def fit_log(
                 described = (log.attributes, log.actions, log.environment)
                 new_run = describe_run("fitted", settings, seed or 0, *described)
             loop = Loop(database, new_run)
-            if _keep_new_steps(loop, log, content := log.content_hash(), roles.all_new):
-                _add(loop, log, content, held_out, min_support, dialect.missing)
+            _add(loop, log, roles.all_new, held_out, min_support, dialect.missing)
     return log.notes
 
 
@@ -101,10 +96,7 @@ def _read_log(
         log.notes += notes
         return log
     if is_folder:
-        folder = minari_folder(Path(data))
-        if folder is None:
-            raise Error(f"{data} is a folder, but not a Minari dataset: it has no metadata.json.")
-        log = log_from_minari(folder)
+        log = log_from_minari(Path(data))
     elif database.path.samefile(data):
         raise Error(f"{data} cannot be its own log. Give the name of a new file first.")
     else:
@@ -114,31 +106,24 @@ def _read_log(
     return choose_attributes(log, list(known or roles.attributes), roles.ignore)
 
 
-def _keep_new_steps(loop: Loop, log: Log, content: str, all_new: bool) -> bool:
-    """Leave in a log what the run does not yet have, and say whether that is anything."""
-    earlier = loop.store.database.rows("logs/read_sources")
-    if any(
-        content == each.content_sha256 or (log.sha256, log.name) == (each.sha256, each.name)
-        for each in earlier
-    ):
-        steps = log.steps[:0]
-    else:
-        steps = log.steps if all_new else new_steps(loop.store, log)
-    if steps.empty:
-        log.notes = [f"{log.name} is already in this knowledge base, so nothing was added."]
-    elif repeated := len(log.steps) - len(steps):
-        log.notes.append(f"{repeated:,} steps were already here, and were skipped.")
-    log.steps, log.skipped = steps, len(log.steps) - len(steps)
-    return not steps.empty
-
-
 def _add(
-    loop: Loop, log: Log, content: str, held_out: float, min_support: int, missing: Sequence[str]
+    loop: Loop, log: Log, all_new: bool, held_out: float, min_support: int, missing: Sequence[str]
 ) -> None:
-    """Fit a log's steps, and record how they were read."""
+    """Fit the steps of a log that the run does not yet have, and record how they were read."""
     database = loop.store.database
     earlier = database.rows("logs/read_sources")
-    source_id, steps = len(earlier) + 1, len(log.steps) + log.skipped
+    source_id, steps, content = len(earlier) + 1, len(log.steps), log.content_hash()
+    is_known = any(
+        content == each.content_sha256 or (log.sha256, log.name) == (each.sha256, each.name)
+        for each in earlier
+    )
+    if not is_known and not all_new:
+        log.steps = new_steps(loop.store, log)
+    if is_known or log.steps.empty:
+        log.notes = [f"{log.name} is already in this knowledge base, so nothing was added."]
+        return
+    if repeated := steps - len(log.steps):
+        log.notes.append(f"{repeated:,} steps were already here, and were skipped.")
     # Two sheets of one workbook have the same file.
     sha256 = content if log.sha256 in (None, *(each.sha256 for each in earlier)) else log.sha256
     new = [a for a in log.actions if find_action(a, loop.store.run.actions) is None]
@@ -185,28 +170,24 @@ def _hold_out(endings: Array, share: float, random: np.random.Generator) -> Arra
 
 def _logged_steps(log: Log, run: Run, held_out: Array) -> Iterator[SourceStep]:
     """The steps in the run's own terms. The log's columns are let go once they are read."""
-    converters = [Converter(attribute, decode=False) for attribute in run.observed]
+    reader = Reader(run.observed)
     indices = [find_action(action, run.actions) for action in log.actions]
-
-    def states(positions: Array) -> list[Any]:
-        pairs = zip(converters, log.columns, strict=True)
-        return list(zip(*(each.column(column[positions]) for each, column in pairs), strict=True))
 
     def masks(texts: list[Any]) -> list[str | None]:
         known = {text: _in_run_order(text, indices, len(run.actions)) for text in set(texts)}
         return [known.get(text) for text in texts]
 
-    size = _CHUNK_VALUES // len(converters)
+    size = _CHUNK_VALUES // len(run.observed)
     for first in range(0, len(log.steps), size):
         steps = log.steps.iloc[first : first + size]
         now, then = steps["state"].to_numpy(), steps["next_state"].to_numpy()
-        seen = states(now)
+        seen = reader.read_columns(log.columns, now)
         yield from zip(
             seen,
             np.array(indices)[steps["action"].to_numpy()].tolist(),
             [None if chance != chance else chance for chance in steps["probability"].tolist()],
             steps["reward"].tolist(),
-            seen if np.array_equal(now, then) else states(then),
+            seen if np.array_equal(now, then) else reader.read_columns(log.columns, then),
             steps["ending"].tolist(),
             masks(steps["mask"].tolist()),
             masks(steps["next_mask"].tolist()),

@@ -9,13 +9,12 @@ from fcqldb.errors import Error
 from fcqldb.rules.conditions import Condition
 from fcqldb.rules.policy import Policy
 from fcqldb.rules.text import rule_text
-from fcqldb.spaces.attributes import Converter
+from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State, Value
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_policy
 from fcqldb.tables.inputs import read_table
 from fcqldb.tables.options import Dialect, listed
-from fcqldb.tables.table import Array
 from fcqldb.tables.values import read_as, read_column
 from fcqldb.training.open_run import OpenRun
 
@@ -39,16 +38,18 @@ def predict(
                 "This run has memory, so rows cannot be taken alone: use kb.predict(state=)."
             )
         names = [attribute.name for attribute in run.observed]
-        table = read_table(data, names, Dialect(missing=listed(missing), **dialect))
+        table = read_table(
+            data, names, Dialect(missing=listed(missing), keep_empty=True, **dialect)
+        )
         kept = {name: read_as(table.cells(name), "text") for name in listed(keep)}
         columns = [read_column(table.cells(each.name), each.rule) for each in run.observed]
         policy, q_table = read_policy(database, run)
         q_table.load()
         chooser = _Chooser(policy, database, run.learner == "simplified")
-        converters = [Converter(attribute, decode=False) for attribute in run.observed]
+        reader = Reader(run.observed)
         answers, size = [], _CHUNK_VALUES // len(columns)
         for first in range(0, len(table.rows), size):
-            chunk = _states(converters, columns, slice(first, first + size))
+            chunk = reader.read_columns(columns, slice(first, first + size))
             for position, state in enumerate(chunk, start=first):
                 try:
                     answers.append(chooser.answer(state))
@@ -60,11 +61,6 @@ def predict(
     for place, (name, values) in enumerate(kept.items(), start=1):
         frame.insert(place, f"input_{name}" if name in frame else name, values)
     return frame if table.labels is None else frame.set_axis(table.labels)
-
-
-def _states(converters: list[Converter], columns: list[Array], rows: slice) -> list[State]:
-    pairs = zip(converters, columns, strict=True)
-    return list(zip(*(each.column(column[rows]) for each, column in pairs), strict=True))
 
 
 class _Chooser:

@@ -12,11 +12,11 @@ import pandas as pd
 from scipy.special import gammainc
 
 from fcqldb.errors import Error
-from fcqldb.logs.reading.log import Identifier, Log, combined, digests, hashed
+from fcqldb.logs.reading.log import Log, combined, digests, hashed
 from fcqldb.logs.reading.recordings import stored_log
+from fcqldb.spaces.actions import find_action
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED, Store
 from fcqldb.tables.table import Array
-from fcqldb.training.resuming import find_action
 
 _CHANCE = 1e-3
 """An agreement that is less likely than this is no coincidence."""
@@ -237,7 +237,7 @@ class _Pairing:
         paired = np.flatnonzero(found >= 0)
         if not len(paired) or self._agree(found, columns)[paired].mean() > 0.5:
             return False
-        identifier: Identifier | None = self._identifiers.get(columns[0])
+        identifier = self._identifiers.get(columns[0])
         if identifier is None or identifier.seconds is None:
             return True
         paired = paired[:_ZONE_SAMPLE]

@@ -71,6 +71,14 @@ def could_take(env: Any, stored: Sequence[Action]) -> bool:
     return any(describe_actions(e) == list(stored) for e in (*layers(env, "action_space"), bare))
 
 
+def find_action(action: Action, among: Sequence[Action]) -> int | None:
+    """The index of the action that has the same value, or else the same name."""
+    for index, other in enumerate(among):
+        if other.value == action.value:
+            return index
+    return next((index for index, other in enumerate(among) if other.name == action.name), None)
+
+
 def read_mask(mask: Any, actions: Sequence[Action]) -> str | None:
     """Return a mask as a '1' or '0' for each action, or None if it forbids nothing.
 

@@ -5,52 +5,35 @@ about how to act.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fcqldb.errors import Error
+from fcqldb.spaces.attributes import Attribute
 
 
-class Field(NamedTuple):
-    """One readable attribute of a known task."""
-
-    name: str
-    kind: str = "number"
-    decoder: str = ""
-    labels: tuple[str, ...] = ()
+def _numbers(*names: str) -> tuple[Attribute, ...]:
+    return tuple(Attribute(name, "number") for name in names)
 
 
-_STANDS = ("red", "green", "yellow", "blue")
-_POSITION_AND_VELOCITY = (Field("position"), Field("velocity"))
-
-_FIELDS = {
+_STANDS = tuple(enumerate(("red", "green", "yellow", "blue")))
+_ATTRIBUTES = {
     "TaxiEnv": (
-        Field("taxi_row", decoder="// 100"),
-        Field("taxi_column", decoder="// 20 % 5"),
-        Field("passenger", "category", "// 4 % 5", (*_STANDS, "in_taxi")),
-        Field("destination", "category", "% 4", _STANDS),
+        Attribute("taxi_row", "number", decoder="// 100"),
+        Attribute("taxi_column", "number", decoder="// 20 % 5"),
+        Attribute("passenger", "category", decoder="// 4 % 5", labels=(*_STANDS, (4, "in_taxi"))),
+        Attribute("destination", "category", decoder="% 4", labels=_STANDS),
     ),
-    "BlackjackEnv": (
-        Field("player_sum"),
-        Field("dealer_card"),
-        Field("usable_ace", "category"),
-    ),
-    "CartPoleEnv": (
-        Field("cart_position"),
-        Field("cart_velocity"),
-        Field("pole_angle"),
-        Field("pole_angular_velocity"),
+    "BlackjackEnv": (*_numbers("player_sum", "dealer_card"), Attribute("usable_ace", "category")),
+    "CartPoleEnv": _numbers(
+        "cart_position", "cart_velocity", "pole_angle", "pole_angular_velocity"
     ),
     "AcrobotEnv": (
-        Field("cos_theta_1"),
-        Field("sin_theta_1"),
-        Field("cos_theta_2"),
-        Field("sin_theta_2"),
-        Field("angular_velocity_1"),
-        Field("angular_velocity_2"),
+        *_numbers("cos_theta_1", "sin_theta_1", "cos_theta_2", "sin_theta_2"),
+        *_numbers("angular_velocity_1", "angular_velocity_2"),
     ),
-    "MountainCarEnv": _POSITION_AND_VELOCITY,
-    "Continuous_MountainCarEnv": _POSITION_AND_VELOCITY,
-    "PendulumEnv": (Field("cos_theta"), Field("sin_theta"), Field("angular_velocity")),
+    "MountainCarEnv": _numbers("position", "velocity"),
+    "Continuous_MountainCarEnv": _numbers("position", "velocity"),
+    "PendulumEnv": _numbers("cos_theta", "sin_theta", "angular_velocity"),
 }
 
 _ACTION_NAMES = {
@@ -109,15 +92,17 @@ def declared(env: Any, name: str, space: str) -> Any:
     return getattr(declaring(env, name, space), name, None)
 
 
-def known_fields(env: Any) -> tuple[Field, ...]:
-    """Return the attributes of a toy-text or classic-control task; nothing for any other."""
+def known_attributes(env: Any) -> tuple[Attribute, ...]:
+    """Those of a toy-text or classic-control task, without their paths; nothing for any other."""
     inner = innermost(env, "observation_space")
     task = task_of(inner)
-    if task == "FrozenLakeEnv":
-        return _grid(inner.ncol)
-    if task == "CliffWalkingEnv":
-        return _grid(inner.shape[1])
-    return _FIELDS.get(task, ())
+    if task not in ("FrozenLakeEnv", "CliffWalkingEnv"):
+        return _ATTRIBUTES.get(task, ())
+    columns = inner.ncol if task == "FrozenLakeEnv" else inner.shape[1]
+    return (
+        Attribute("row", "number", decoder=f"// {columns}"),
+        Attribute("column", "number", decoder=f"% {columns}"),
+    )
 
 
 def known_action_names(env: Any) -> tuple[str, ...]:
@@ -149,7 +134,3 @@ def _is_faithful(class_or_method: Any) -> bool:
 def task_of(env: Any) -> str:
     """Name Gymnasium's own class. A user's subclass may mean something else by its numbers."""
     return type(env).__name__ if type(env).__module__.startswith("gymnasium.envs.") else ""
-
-
-def _grid(columns: int) -> tuple[Field, ...]:
-    return Field("row", decoder=f"// {columns}"), Field("column", decoder=f"% {columns}")

@@ -46,11 +46,6 @@ class Attribute:
         )
 
 
-def plain(raw: Any, name: str) -> Value:
-    """Return a value of the attribute `name` as it is, but as a plain Python one."""
-    return Converter(Attribute(name, "category"), decode=False).one(raw)
-
-
 class Converter(dict[Any, Value]):
     """Look up a raw value to get what `read_value` makes of it, or an error that names it.
 

@@ -35,9 +35,9 @@ class Leaf(NamedTuple):
         return path_text((*self.keys, *self.place))
 
     @property
-    def codes(self) -> range | None:
-        """Its possible values, if it is a category."""
-        return range(self.low, self.high + 1) if self.form in ("code", "flag") else None
+    def kind(self) -> str:
+        """The kind of attribute that it makes."""
+        return "category" if self.form in ("code", "flag") else "number"
 
 
 def path_text(keys: Keys) -> str:

@@ -12,12 +12,9 @@ from gymnasium import wrappers
 
 from fcqldb.errors import Error
 from fcqldb.spaces.actions import MASK_KEY
-from fcqldb.spaces.adapters import checked_names, declared, innermost, known_fields, layers
-from fcqldb.spaces.attributes import Attribute, plain
+from fcqldb.spaces.adapters import checked_names, declared, innermost, known_attributes, layers
+from fcqldb.spaces.attributes import Attribute, Converter
 from fcqldb.spaces.leaves import Leaf, check_count, leaves_of, path_text
-from fcqldb.spaces.reader import Reader
-
-__all__ = ["Attribute", "Reader", "could_give", "describe", "describe_mapping"]
 
 _SPACE = "observation_space"
 
@@ -65,7 +62,8 @@ def describe_mapping(mapping: Mapping[str, Any]) -> list[Attribute]:
     check_count(len(mapping))
     found = []
     for name in checked_names(list(mapping), len(mapping), "the attributes function"):
-        plain(mapping[name], name)  # Refuses what no attribute can hold.
+        # This refuses what no attribute can hold.
+        Converter(Attribute(name, "category"), decode=False).one(mapping[name])
         numeric = np.asarray(mapping[name]).dtype.kind in "iuf"
         found.append(Attribute(name, "number" if numeric else "category"))
     return found
@@ -77,13 +75,10 @@ def _described(env: Any, given: Sequence[str] | None = None) -> list[Attribute]:
     layer = innermost(env, _SPACE)
     if _declares(env):
         found = _as_declared(env, leaves)
-    elif fields := known_fields(env):
-        # A task with one integer for several fields decodes each of them from it.
-        sources = leaves * len(fields) if len(leaves) == 1 else leaves
-        found = [
-            Attribute(each.name, each.kind, leaf.path, each.decoder, tuple(enumerate(each.labels)))
-            for each, leaf in zip(fields, sources, strict=True)
-        ]
+    elif known := known_attributes(env):
+        # A task with one integer for several attributes decodes each of them from it.
+        sources = leaves * len(known) if len(leaves) == 1 else leaves
+        found = [replace(each, path=leaf.path) for each, leaf in zip(known, sources, strict=True)]
     elif _is_stack(layer) or _is_flat_stack(layer):
         derive = _stacked if _is_stack(layer) else _flattened
         found = derive(layer, _described(layer.env))
@@ -109,10 +104,9 @@ def _without_mask(attributes: Sequence[Attribute]) -> list[Attribute]:
 
 
 def _unnamed(leaves: Sequence[Leaf]) -> list[Attribute]:
-    kinds = ["number" if leaf.codes is None else "category" for leaf in leaves]
     return [
-        Attribute(_key_name(leaf.path) or f"x{position}", kind, leaf.path)
-        for position, (leaf, kind) in enumerate(zip(leaves, kinds, strict=True))
+        Attribute(_key_name(leaf.path) or f"x{position}", leaf.kind, leaf.path)
+        for position, leaf in enumerate(leaves)
     ]
 
 
@@ -152,13 +146,13 @@ def _as_declared(env: Any, leaves: Sequence[Leaf]) -> list[Attribute]:
             f"the environment's value_names must be a list of {count} entries: "
             "for each attribute, its labels or None"
         )
-    codes = {leaf.path: leaf.codes for leaf in leaves}
+    codes = {a.path: range(a.low, a.high + 1) for a in leaves if a.kind == "category"}
     listed = found if len(value_names) == len(found) else _without_mask(found)
     labels = {}
     for position, (each, texts) in enumerate(zip(listed, value_names, strict=True)):
         if texts is not None:
             whose = f"the environment's value_names[{position}]"
-            if (own := codes[each.path]) is None:
+            if (own := codes.get(each.path)) is None:
                 raise Error(f"{whose} must be None: only discrete attributes have labels")
             labels[each.path] = tuple(zip(own, checked_names(texts, len(own), whose), strict=True))
     return [replace(each, labels=labels.get(each.path, ())) for each in found]

@@ -27,8 +27,8 @@ class _Part:
     attributes: list[int] = field(default_factory=list)
     keyed: bool = False
 
-    def check(self, raw: Any) -> None:
-        """Refuse `raw` unless it has this part's keys or length."""
+    def _checked(self, raw: Any) -> Any:
+        """Return `raw`, which must have this part's keys or length."""
         if self.keyed:
             if not isinstance(raw, Mapping):
                 raise Error(f"{self.where} must be a dict, not {_shape(raw)}")
@@ -37,37 +37,28 @@ class _Part:
                     raise Error(f"{self.where} lacks the key {key!r}")
         elif not _is_sequence(raw) or len(raw) != len(self.children):
             raise Error(f"{self.where} must have length {len(self.children)}, not {_shape(raw)}")
+        return raw
 
-    def spread(self, raw: Any, found: list[Any]) -> None:
-        """Put each scalar of one observation at its attributes' places in `found`."""
+    def spread(self, raw: Any, found: list[Any], is_batch: bool = False) -> None:
+        """Put each scalar of an observation, or each column of a batch, at its place in `found`."""
         for index in self.attributes:
             found[index] = raw
         if self.children:
-            self.check(raw)
+            parts = self._transposed(raw) if is_batch else self._checked(raw)
             for key, child in self.children.items():
-                child.spread(raw[key], found)
+                child.spread(parts[key], found, is_batch)
 
-    def spread_batch(self, batch: Any, found: list[Any]) -> None:
-        """Put each column of a batch at its attributes' places in `found`."""
-        if not self.children:
-            for index in self.attributes:
-                found[index] = batch
-        elif isinstance(batch, Mapping) or self._is_tuple_of_batches(batch):
-            self.check(batch)
-            for key, child in self.children.items():
-                child.spread_batch(batch[key], found)
-        elif isinstance(batch, np.ndarray) and batch.ndim > 1 and len(batch) > 0:
-            self.check(batch[0])
-            for key, child in self.children.items():
-                child.spread_batch(batch[:, key], found)
-        elif _is_sequence(batch):
-            rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in batch]
-            for row in rows:
-                self.check(row)
-            for key, child in self.children.items():
-                child.spread_batch([row[key] for row in rows], found)
-        else:
+    def _transposed(self, batch: Any) -> Any:
+        """A batch of this part as a batch of each of its children."""
+        if isinstance(batch, Mapping) or self._is_tuple_of_batches(batch):
+            return self._checked(batch)
+        if isinstance(batch, np.ndarray) and batch.ndim > 1 and len(batch) > 0:
+            self._checked(batch[0])
+            return batch.swapaxes(0, 1)
+        if not _is_sequence(batch):
             raise Error(f"{self.where} must be a batch like the rest, not {_shape(batch)}")
+        rows = [self._checked(r.tolist() if isinstance(r, np.ndarray) else r) for r in batch]
+        return {key: [row[key] for row in rows] for key in self.children}
 
     def is_batch(self, raw: Any) -> bool:
         """Say whether `raw` has one level more than an observation, on the way to one scalar."""
@@ -108,10 +99,8 @@ class Reader:
             values = observation.tolist()
             if self._all_numbers and observation.dtype.kind in "if" and math.isfinite(sum(values)):
                 return tuple(values)
-            try:
+            if observation.dtype.kind != "O":  # Objects may be unhashable.
                 return tuple(map(getitem, self._raw, values))
-            except TypeError:
-                return tuple(map(Converter.one, self._raw, values))
         values = [None] * len(self._raw)
         self._raw_layout().spread(observation, values)
         return tuple(map(Converter.one, self._raw, values))
@@ -119,6 +108,10 @@ class Reader:
     def read_named(self, mapping: Mapping[str, Any]) -> State:
         """Read one state from values by name: a label or its code. Other names are ignored."""
         return tuple(map(Converter.one, self._named, self._by_name(mapping)))
+
+    def read_columns(self, columns: Iterable[Any], rows: Any) -> list[State]:
+        """Read some rows of a table's columns, which are in the order of the attributes."""
+        return self._rows(self._named, [column[rows] for column in columns], None)
 
     def read_any(self, given: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
         """Read whatever `predict` takes, and say whether it was a batch.
@@ -140,7 +133,7 @@ class Reader:
         if not layout.is_batch(given):
             return [self.read(given)], False
         columns: list[Any] = [None] * len(self._raw)
-        layout.spread_batch(given, columns)
+        layout.spread(given, columns, is_batch=True)
         return self._rows(self._raw, columns, unused), True
 
     def _raw_layout(self) -> _Part:

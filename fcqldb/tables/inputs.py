@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from fcqldb.errors import Error
 from fcqldb.tables.options import Dialect
-from fcqldb.tables.table import TAIL_ROWS, Table
+from fcqldb.tables.table import Table
 from fcqldb.tables.text_tables import read_delimited
 
 _SQLITE_HEADER = b"SQLite format 3\0"
@@ -140,8 +140,7 @@ def _from_frame(name: str, frame: pd.DataFrame, dialect: Dialect) -> Table:
     if levels := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(levels)
     names, rows = list(map(str, frame.columns)), np.arange(1, len(frame) + 1)
-    tail = frame.tail(TAIL_ROWS).to_numpy(dtype=object).tolist()
-    table = Table(name, names, rows, lambda index: frame.iloc[:, index], dialect, False, tail)
+    table = Table(name, names, rows, lambda index: frame.iloc[:, index], dialect, is_text=False)
     for index, dtype in enumerate(frame.dtypes):
         if dtype.kind in "mc":
             table.unreadable[index] = (

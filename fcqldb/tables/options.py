@@ -18,6 +18,8 @@ class Dialect:
     encoding: str | None = None
     missing: Sequence[str] = ()
     """Texts that mean a missing value, besides an empty cell."""
+    keep_empty: bool = False
+    """Whether empty cells alone make a row, as they do for `predict`, which needs no action."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

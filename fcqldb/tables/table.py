@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from typing import Any
@@ -18,7 +18,7 @@ from fcqldb.tables.options import Dialect
 Array = NDArray[Any]
 
 MAX_COLUMNS = 5000
-TAIL_ROWS = 3
+_TAIL_ROWS = 3
 """How many of the last rows may be a spreadsheet's totals."""
 
 _TOTAL = re.compile(r"\s*((grand |sub-?)?totals?|sum|average|mean)\s*:?\s*", re.IGNORECASE)
@@ -37,8 +37,6 @@ class Table:
     dialect: Dialect
     is_text: bool
     """Whether the cells are all text, from which numbers and booleans must be recognised."""
-    tail: Sequence[Sequence[Any]] = ()
-    """The last few rows, as they were read."""
     sha256: str | None = None
     labels: "pd.Index[Any] | None" = None
     """A DataFrame's index, by which its owner finds a row."""
@@ -68,9 +66,11 @@ class Table:
 
     def refuse_totals(self) -> None:
         """Stop at a last row that is labelled as a total, by a word that no other row has."""
-        first = len(self.rows) - len(self.tail)
-        for position, row in enumerate(self.tail if first else (), start=first):
-            for name, cell in zip(self.names, row, strict=True):
+        if len(self.rows) <= _TAIL_ROWS:
+            return
+        tail = np.arange(len(self.rows))[-_TAIL_ROWS:]
+        for index, name in enumerate(self.names):
+            for position, cell in zip(tail, self.unpack(index).take(tail), strict=True):
                 if isinstance(cell, str) and _TOTAL.fullmatch(cell):
                     cells = self.cells(name)
                     if (cells.codes == cells.codes[position]).sum() == 1:
@@ -126,6 +126,11 @@ class Cells:
         if (self.codes < 0).any():
             converted = np.append(converted, np.array([missing]))
         return np.asarray(converted[self.codes])
+
+    def refuse_any(self, positions: Array, problem: str) -> None:
+        """Raise the error for the first of these rows, if there are any."""
+        if len(positions):
+            raise self.refuse_row(int(positions.min()), problem)
 
     def refuse_value(self, index: int, problem: str) -> Error:
         """The error for the first row that holds a distinct value."""

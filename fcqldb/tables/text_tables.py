@@ -24,7 +24,7 @@ import numpy as np
 from fcqldb.errors import Error
 from fcqldb.spaces.values import tidy
 from fcqldb.tables.options import Dialect
-from fcqldb.tables.table import TAIL_ROWS, Table
+from fcqldb.tables.table import Table
 
 HEADER_ROWS = 50
 """How far down the header may be."""
@@ -131,7 +131,6 @@ def collect_rows(
         chunks.append(
             [_JOINT.join(map(tidy, cells)) for cells in zip(*chunk.values(), strict=True)]
         )
-        table.tail = [*table.tail, *chunk.values()][-TAIL_ROWS:]
     if not numbers:
         raise Error(f"{name} has a header but no rows.")
     table.rows = np.array(numbers)
@@ -141,12 +140,18 @@ def collect_rows(
 def _body(
     table: Table, header: Row, rows: Iterable[Row], first: int, pad: bool
 ) -> Iterator[tuple[int, Row]]:
-    """The numbered rows under the header, without empty ones and repeats of the header."""
+    """The numbered rows under the header, without blank lines and repeats of the header."""
     names, width, usual = table.names, len(header), 0
     last_named = max(index for index, cell in enumerate(header) if cell.strip())
+    blank_lines = []
     for number, row in enumerate(rows, start=first):
-        if not (text := "".join(row).strip()):
+        text = "".join(row).strip()
+        if not text and not (table.dialect.keep_empty and len(row) == (usual or width)):
+            blank_lines.append(number)
             continue
+        if table.dialect.keep_empty and width == 1:  # There a blank line is a missing value.
+            yield from ((line, [""]) for line in blank_lines)
+        blank_lines.clear()
         usual = usual or len(row)
         if len(row) != width:
             shape = f"{table.name}, row {number} has {len(row)} cells, but the header has {width}"

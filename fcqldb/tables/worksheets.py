@@ -51,7 +51,8 @@ def _find_sheet(name: str, sheets: dict[str, Any], needed: Sequence[str]) -> str
 def _sheet_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs write a size that is too small.
     for row in sheet.iter_rows(values_only=True):
-        yield ["" if cell is None else str(cell) for cell in row]
+        cells = ["" if cell is None else str(cell) for cell in row]
+        yield cells if any(cells) else []  # Formatting alone makes no row.
 
 
 def _mend(table: Table, book: Any, title: str) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.rules.policy import Mask
+from fcqldb.spaces.actions import Action, find_action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.observations import could_give
 from fcqldb.spaces.reader import Reader
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
 from fcqldb.training.making import Env
-from fcqldb.training.resuming import find_action
 from fcqldb.training.world import Environment, Naming
 
 
@@ -33,8 +33,6 @@ def world_for(
 
 class JoinedEnvironment(Environment):
     """An environment seen through a log: attributes match by name, actions by value or name."""
-
-    is_matched = True
 
     def __init__(self, env: Env, attributes: Naming, stored: Run, textual: set[int]) -> None:
         super().__init__(env, attributes)
@@ -58,15 +56,15 @@ class JoinedEnvironment(Environment):
         """Whether the run has every part of an observation, and so can read a raw one."""
         self.attributes, self.reader = list(stored.observed), Reader(stored.observed)
         self.function = self._named
-        self._order = [self._action_index(index, stored) for index in range(len(stored.actions))]
+        self._order = [self._action_index(action) for action in stored.actions]
         self.actions = [self._own_actions[index] for index in self._order]
 
-    def _action_index(self, index: int, stored: Run) -> int:
-        found = find_action(stored.actions[index], self._own_actions)
+    def _action_index(self, action: Action) -> int:
+        found = find_action(action, self._own_actions)
         if found is None:
-            names = ", ".join(action.name for action in self._own_actions[:30])
+            names = ", ".join(each.name for each in self._own_actions[:30])
             raise Error(
-                f"The log has the action {stored.actions[index].value!r}, which the environment "
+                f"The log has the action {action.value!r}, which the environment "
                 f"does not. Its actions are {names}."
             )
         return found

@@ -8,6 +8,7 @@ from fcqldb.learners import checked_settings
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.run import Run
+from fcqldb.training.joining import JoinedEnvironment
 from fcqldb.training.making import Recipe, bare_id
 from fcqldb.training.world import Environment
 
@@ -34,18 +35,10 @@ def check_same_environment(stored: Run, made_by: Recipe) -> None:
 
 def check_same_spaces(stored: Run, world: Environment) -> None:
     """Compare an environment's attributes and actions with the run's."""
-    if world.is_matched:
-        return
+    if isinstance(world, JoinedEnvironment):
+        return  # It was matched to them.
     _compare_entries("observation space", stored.observed, world.attributes)
     _compare_entries("action space", stored.actions, world.actions)
-
-
-def find_action(action: Action, among: Sequence[Action]) -> int | None:
-    """The index of the action that has the same value, or else the same name."""
-    for index, other in enumerate(among):
-        if other.value == action.value:
-            return index
-    return next((index for index, other in enumerate(among) if other.name == action.name), None)
 
 
 def _compare_entries(

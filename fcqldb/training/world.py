@@ -51,9 +51,6 @@ class World(Protocol):
 class Environment:
     """The `World` of a Gymnasium environment."""
 
-    is_matched = False
-    """Whether it was fitted to a run's attributes and actions, rather than compared with them."""
-
     def __init__(self, env: Env, attributes: Naming, stored: Run | None = None) -> None:
         """Where the environment fits a `stored` run, it is described as that run has it."""
         self.env = env

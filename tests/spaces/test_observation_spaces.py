@@ -13,7 +13,9 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 import fcqldb
 from fcqldb.envs.food_maze import FoodMaze
 from fcqldb.errors import Error
-from fcqldb.spaces.observations import Attribute, Reader, describe, describe_mapping
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.observations import describe, describe_mapping
+from fcqldb.spaces.reader import Reader
 
 SPACES = [
     Discrete(2, start=10),

@@ -11,7 +11,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
 
 import fcqldb
 from fcqldb.spaces.actions import describe_actions
-from fcqldb.spaces.observations import Reader, describe
+from fcqldb.spaces.observations import describe
+from fcqldb.spaces.reader import Reader
 from fcqldb.store.database import Database
 from fcqldb.training.loop import Loop, describe_run
 from tests.support.toy_envs import Guess, Turnstile

@@ -102,3 +102,24 @@ def test_a_row_of_totals_is_refused_but_a_category_of_that_name_is_not(db, tmp_p
         assert ("total",) in rows(knowledge, GROUPS)
         with pytest.raises(fcqldb.Error, match=r"lacks the column 'g'\. It has: x\."):
             predict(knowledge, pd.DataFrame({"x": [1]}))
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ('g\nb\n""\nc\n""\n', {2: "no", 3: "yes", 4: "no", 5: "yes"}),
+        ("g\n\nb\n\n\nc\n\n\n", {2: "yes", 3: "no", 4: "yes", 5: "yes", 6: "no"}),
+        ("g,n\nb,1\n,\n\nc,2\n,\n\n", {2: "no", 3: "yes", 5: "no", 6: "yes"}),
+    ],
+)
+def test_predict_answers_a_row_of_missing_values(db, tmp_path, text, answers):
+    (tmp_path / "new.csv").write_text(text)
+    with fcqldb.fit(db, grouped([None, "b", "c"]), "a", "r") as knowledge:
+        found = predict(knowledge, tmp_path / "new.csv")
+    assert dict(zip(found["row"], found["action"], strict=True)) == answers
+
+
+def test_a_sheet_of_one_column_has_missing_values_but_ends_at_its_last_value(db, tmp_path):
+    pd.DataFrame({"g": ["b", None, "c", None]}).to_excel(tmp_path / "new.xlsx", index=False)
+    with fcqldb.fit(db, grouped([None, "b", "c"]), "a", "r") as knowledge:
+        assert list(predict(knowledge, tmp_path / "new.xlsx")["action"]) == ["no", "yes", "no"]

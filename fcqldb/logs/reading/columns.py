@@ -170,7 +170,7 @@ def _read_actions(
     rule = _new_attribute(cells, type_).rule
     rule = replace(rule, spellings=(*rule.spellings, *odd_spellings(named, type_)))
     codes, distinct = pd.factorize(read_column(cells, rule)[positions])
-    _refuse_any(cells, positions, codes < 0, "is not an action.")
+    cells.refuse_any(positions[codes < 0], "is not an action.")
     values = distinct.tolist()
     order = sorted(range(len(values)), key=lambda i: (isinstance(values[i], str), values[i]))
     names = [str(value) for value in values]
@@ -182,8 +182,8 @@ def _read_actions(
 
 def _read_rewards(cells: Cells, positions: Array) -> Array:
     rewards = read_as(cells, "number")[positions].astype(float)
-    _refuse_any(cells, positions, np.isnan(rewards), "is not a number; every step needs a reward.")
-    _refuse_any(cells, positions, np.abs(rewards) > MAX_REWARD, f"is beyond ±{MAX_REWARD:g}.")
+    cells.refuse_any(positions[np.isnan(rewards)], "is not a number; every step needs a reward.")
+    cells.refuse_any(positions[np.abs(rewards) > MAX_REWARD], f"is beyond ±{MAX_REWARD:g}.")
     return rewards
 
 
@@ -193,13 +193,8 @@ def _read_propensities(table: Table, name: str | None, positions: Array) -> Arra
     cells = table.cells(name)
     chances = read_as(cells, "number")[positions].astype(float)
     possible = (chances >= _SMALLEST_PROPENSITY) & (chances <= 1)
-    _refuse_any(cells, positions, ~possible, "is not a probability above 0 and at most 1.")
+    cells.refuse_any(positions[~possible], "is not a probability above 0 and at most 1.")
     return chances
-
-
-def _refuse_any(cells: Cells, positions: Array, wrong: Array, problem: str) -> None:
-    if wrong.any():
-        raise cells.refuse_row(int(positions[wrong].min()), problem)
 
 
 def _doubts(log: Log, roles: Roles) -> list[str]:

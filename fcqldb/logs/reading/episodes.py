@@ -90,8 +90,7 @@ def _arrange(table: Table, roles: Roles) -> tuple[Array, Array, Callable[[int], 
     episodes = np.zeros(len(table.rows), int)
     if roles.episode is not None:
         cells = table.cells(roles.episode)
-        if (cells.codes < 0).any():
-            raise cells.refuse_row(int(np.argmax(cells.codes < 0)), "names no episode.")
+        cells.refuse_any(np.flatnonzero(cells.codes < 0), "names no episode.")
         episodes, labels = cells.codes, cells.values
     times = np.arange(len(episodes)) if roles.order is None else _times(table, roles.order)
     order = np.lexsort((times, episodes))
@@ -118,8 +117,7 @@ def _times(table: Table, name: str) -> Array:
         times = cells.spread(pd.factorize(parsed, sort=True)[0], np.nan)
     else:
         times = read_as(cells, "number")
-    if np.isnan(times).any():
-        raise cells.refuse_row(int(np.isnan(times).argmax()), "does not say when the row was.")
+    cells.refuse_any(np.flatnonzero(np.isnan(times)), "does not say when the row was.")
     return times
 
 
@@ -128,8 +126,7 @@ def _flags(table: Table, name: str | None, idle: Array) -> Array:
         return np.zeros(len(idle), bool)
     cells = table.cells(name)
     flags = read_as(cells, "boolean")
-    if (unsaid := pd.isna(flags) & ~idle).any():
-        raise cells.refuse_row(int(unsaid.argmax()), "is neither true nor false.")
+    cells.refuse_any(np.flatnonzero(pd.isna(flags) & ~idle), "is neither true nor false.")
     return np.asarray(flags == 1)
 
 

@@ -19,7 +19,8 @@ def identifiers_of(
 ) -> list[Identifier]:
     """`earlier` has the kind of each identifier of earlier logs, by its name in lower case."""
     found = []
-    for name, role, *_ in log.readings:
+    for reading in log.readings:
+        name, role = reading.name, reading.role
         kind = {"episode": "episode", "order": "order"}.get(role) or earlier.get(name.casefold())
         if role == "ignored: no name":
             kind = "counter"
@@ -55,14 +56,9 @@ def drop_repeated_keys(table: Table, roles: Roles, log: Log) -> None:
     positions = log.steps["state"].to_numpy()
     keys = pd.DataFrame({name: table.cells(name).codes[positions] for name in roles.key})
     for name in roles.key:
-        for position in positions[keys[name] < 0][:1]:
-            raise table.cells(name).refuse_row(position, "cannot be part of the key.")
-    firsts = (
-        pd.Series(np.arange(len(keys)))
-        .groupby([keys[name] for name in keys])
-        .transform("min")
-        .to_numpy()
-    )
+        table.cells(name).refuse_any(positions[keys[name] < 0], "cannot be part of the key.")
+    groups = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    firsts = np.unique(groups, return_index=True)[1][groups]
     is_repeat, hashes = firsts != np.arange(len(keys)), log.step_hashes()
     for at in np.flatnonzero(is_repeat & (roles.is_sequence | (hashes != hashes[firsts])))[:1]:
         raise Error(

@@ -61,8 +61,6 @@ class Log:
     environment: tuple[str | None, dict[str, Any]] | None = None
     roles: dict[str, str] = field(default_factory=dict)
     """What the user said of a table's columns. A run or a dataset has none."""
-    skipped: int = 0
-    """How many steps were taken out, as an earlier log had brought them."""
 
     def step_hashes(self) -> Array:
         """A hash of each step that does not depend on the format that it was saved in."""

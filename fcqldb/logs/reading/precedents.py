@@ -39,8 +39,8 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
     """Fill in the roles that the last log had and this one leaves out, and note which."""
     used = {*roles.named.values(), *roles.ignore, *roles.attributes}
     inherited: dict[str, Any] = {}
-    last_roles = database.rows("logs/read_last_roles")
-    for role, value in ((row.role, row.value) for row in last_roles):
+    last_roles = {row.role: row.value for row in database.rows("logs/read_last_roles")}
+    for role, value in last_roles.items():
         if role in roles.given or value in used:
             continue
         is_here = value in table.names

@@ -7,13 +7,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_REWARD
 from fcqldb.logs.reading.log import Log, Reading
+from fcqldb.spaces.actions import describe_actions, narrowed, observed_masks, read_mask
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.observations import describe
+from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run, read_run
@@ -52,17 +56,11 @@ def stored_log(database: Database, run: Run, logged_only: bool = True) -> Log | 
     return log
 
 
-def minari_folder(path: Path) -> Path | None:
-    """The `data` folder of the Minari dataset at a path, if there is one."""
-    return next((p for p in (path / "data", path) if (p / "metadata.json").is_file()), None)
-
-
-def log_from_minari(folder: Path) -> Log:
+def log_from_minari(path: Path) -> Log:
     """A dataset's steps, numbered from 1. Nothing is downloaded."""
-    from fcqldb.spaces.actions import describe_actions, narrowed, observed_masks, read_mask
-    from fcqldb.spaces.observations import describe
-    from fcqldb.spaces.reader import Reader
-
+    folder = next((p for p in (path / "data", path) if (p / "metadata.json").is_file()), None)
+    if folder is None:
+        raise Error(f"{path} is a folder, but not a Minari dataset: it has no metadata.json.")
     name = folder.resolve().parent.name
     with extra("minari"):
         import minari
@@ -75,8 +73,7 @@ def log_from_minari(folder: Path) -> Log:
             raise Error(f"{folder} is not a readable Minari dataset: {error}") from None
     if not episodes:
         raise Error(f"{name} has no steps to learn from.")
-    spaces = _spaces_of(dataset)
-    attributes, actions = describe(spaces), describe_actions(spaces)
+    attributes, actions = describe(dataset), describe_actions(dataset)
     reader = Reader(attributes)
     indices = {str(np.asarray(a.native()).tolist()): index for index, a in enumerate(actions)}
     states: list[State] = []
@@ -106,8 +103,6 @@ def log_from_minari(folder: Path) -> Log:
 
 def _refuse_imports(name: str, metadata: dict[str, Any]) -> None:
     """For spaces that were not stored, Minari makes whatever environment the dataset names."""
-    import gymnasium
-
     if {"observation_space", "action_space"} <= metadata.keys():
         return
     spec = json.loads(metadata["env_spec"])
@@ -124,16 +119,6 @@ def _refuse_imports(name: str, metadata: dict[str, Any]) -> None:
             f"the module that registers {spec['id']!r} and call fcqldb.fit in Python, or save the "
             "dataset again with observation_space and action_space."
         )
-
-
-def _spaces_of(dataset: Any) -> Any:
-    """An environment that has only the dataset's spaces."""
-    import gymnasium
-
-    spaces: Any = gymnasium.Env()
-    spaces.observation_space, spaces.action_space = dataset.observation_space, dataset.action_space
-    spaces.spec = dataset.env_spec
-    return spaces
 
 
 def _columns(states: list[State], attributes: Sequence[Attribute]) -> list[Array]:
@@ -153,7 +138,7 @@ def choose_attributes(log: Log, chosen: Sequence[str], ignored: Sequence[str]) -
     if not kept:
         raise Error(f"{log.name} has no attribute left to make rules from.")
     log.readings = [
-        Reading(name, "attribute", log.attributes[index].rule.type, None, None)
+        Reading(name, "attribute", log.attributes[index].rule.type)
         if index in kept
         else Reading(name, "ignored")
         for index, name in enumerate(names)
