@@ -13,8 +13,8 @@ from typing import Annotated, Any
 import typer
 
 from fcqldb.cli import commands
-from fcqldb.cli.output import printable
 from fcqldb.errors import Error
+from fcqldb.terminal import printable
 from fcqldb.versions import __version__
 
 _UNEXPECTED = (

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,29 @@ EnvironmentSettings = Annotated[
     typer.Option("--env-set", metavar="NAME=VALUE", help="An argument of the environment."),
 ]
 
+# How a table is written.
+Query = Annotated[str | None, typer.Option(metavar="SQL", help="The SELECT to run on a URL.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an Excel file.")]
+Separator = Annotated[
+    str | None, typer.Option(metavar="CHAR", help="If it is not a comma, semicolon, tab or bar.")
+]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="The decimal mark, where 1,234 is ambiguous.")
+]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="If the text is not UTF-8.")]
+Missing = Annotated[
+    list[str] | None, typer.Option(metavar="TEXT", help="Text that means a missing value.")
+]
+
+# Where many runs are made.
+Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The folder for the results.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, help="Local processes. [default: one a processor]")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Train on this Dask cluster instead.")
+]
+
 
 def open_knowledge(database: Path, as_of: int | None = None) -> "KnowledgeBase":
     """Open a run for reading, now or as `--as-of` says."""
@@ -55,6 +79,19 @@ def asking_for_env() -> Iterator[None]:
     except UntrustedEnvironmentError as error:
         command = shlex.join(["fcqldb", *sys.argv[1:2], "--env", error.name, *sys.argv[2:]])
         raise Error(f"{error.reason} If you trust it, run: {command}") from None
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    """Say how to go on after Ctrl-C or SIGTERM, each of which also winds up the workers."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        print("Stopped. Repeat the command to resume.", file=sys.stderr)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def id_or_rule(text: str) -> int | str:

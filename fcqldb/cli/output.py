@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 
     from fcqldb.audit.answer import Answer
 
-__all__ = ["Format", "print_answer", "print_rows", "print_utf8", "printable"]
-
 _NUMBER = re.compile(r"[+-]?(([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?|inf)")
 # Where a spreadsheet may start a formula. One that splits on semicolons or tabs does not see a
 # cell's quotes, so for it a new cell starts after each of those and after a line break.

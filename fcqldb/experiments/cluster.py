@@ -15,9 +15,10 @@ from typing import Any
 from fcqldb.errors import Error
 from fcqldb.experiments.digest import Digest
 from fcqldb.experiments.jobs import Job
-from fcqldb.experiments.stretch import train_copy
+from fcqldb.experiments.stretch import train_stretch
 from fcqldb.experiments.workers import Workers
 from fcqldb.store.database import Database
+from fcqldb.store.files import scratch_folder
 from fcqldb.versions import __version__
 
 MAX_SHIPPED_BYTES = 10**9
@@ -84,9 +85,19 @@ def _replace_content(database: Database, content: bytes) -> None:
 
 
 def _work(job: Job, content: bytes, seconds: float) -> tuple[bytes, Digest | Error | None]:
+    """Train a stretch on the worker's own disk, and hand back the file with the outcome."""
     from distributed import get_worker
 
-    return train_copy(job, content, seconds, get_worker().local_directory)
+    with scratch_folder(Path(get_worker().local_directory)) as scratch:
+        path = scratch / job.file.name
+        path.write_bytes(content)
+        outcome: Digest | Error | None
+        try:
+            outcome = train_stretch(job, path, seconds)
+        except Error as error:
+            # The steps before a failure are committed, and worth having.
+            outcome = error
+        return path.read_bytes(), outcome
 
 
 def _check_releases(client: Any) -> None:

@@ -4,9 +4,11 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
 
 from fcqldb.learners import DEFAULT
 from fcqldb.training.world import DEFAULT_ENVIRONMENT
@@ -14,14 +16,15 @@ from fcqldb.training.world import DEFAULT_ENVIRONMENT
 FINAL_EPISODES = 100
 _LONGEST_FOLDER = 80
 
+Count = Annotated[int, Field(ge=1, lt=2**63)]
 
-@dataclass(frozen=True)
-class Evaluation:
+
+class Evaluation(BaseModel, frozen=True, extra="forbid", strict=True):
     """Episodes that the frozen policy plays once its training is over."""
 
-    episodes: int = 100
+    episodes: Count = 100
     deterministic: bool = False
-    max_steps: int | None = None
+    max_steps: Count | None = None
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Job:
     @property
     def goal(self) -> str:
         """How far to train and what to measure. A run goes on when this changes."""
-        evaluation = self.evaluation and asdict(self.evaluation)
+        evaluation = self.evaluation and self.evaluation.model_dump()
         return json.dumps([self.episodes, self.steps, self.last, evaluation, list(self.measures)])
 
     @property

@@ -8,10 +8,10 @@ from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from fcqldb.errors import Error, unknown
-from fcqldb.experiments.jobs import FINAL_EPISODES, Evaluation, Job
+from fcqldb.experiments.jobs import FINAL_EPISODES, Count, Evaluation, Job
 from fcqldb.learners import DEFAULT
 from fcqldb.store.database import PathLike
 from fcqldb.training.world import DEFAULT_ENVIRONMENT
@@ -20,21 +20,10 @@ MAX_RUNS = 10_000
 MAX_PLAN_BYTES = 1_000_000
 MAX_KEY_DOTS = 1000
 
-Count = Annotated[int, Field(ge=1, lt=2**63)]
 Natural = Annotated[int, Field(ge=0, lt=2**63)]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class _EvaluationSection(_Section):
-    episodes: Count = 100
-    deterministic: bool = False
-    max_steps: Count | None = None
-
-
-class _Variant(_Section):
+class _Variant(BaseModel, extra="forbid", strict=True):
     """What a named variant may change of the plan."""
 
     learner: str = DEFAULT
@@ -62,7 +51,7 @@ class _Plan(_Variant):
     keep: bool = True
     keep_steps: Natural | None = None
     measures: list[str] = []
-    evaluation: _EvaluationSection | None = None
+    evaluation: Evaluation | None = None
     variants: dict[str, _Variant] = {}
 
     @field_validator("seeds", mode="before")
@@ -122,8 +111,8 @@ def _explained(error: ValidationError) -> str:
     if problem["type"] != "extra_forbidden":
         message = problem["msg"].split(" or instance of")[0]
         return f"Bad {'.'.join(place)} = {problem['input']!r:.80}: {message}."
-    model = _Plan if not tables else _EvaluationSection if tables == ["evaluation"] else _Variant
-    hint = "" if model is _EvaluationSection else " A learner's settings go under `settings`."
+    model = _Plan if not tables else Evaluation if tables == ["evaluation"] else _Variant
+    hint = "" if model is Evaluation else " A learner's settings go under `settings`."
     return f"{unknown('key', key, model.model_fields)}{hint}"
 
 
@@ -135,10 +124,9 @@ def _jobs(plan: _Plan) -> list[Job]:
     points = sum(math.prod(map(len, variant.grid.values())) for variant in variants.values())
     if points * len(plan.seeds) > MAX_RUNS:
         raise Error(f"A sweep may have at most {MAX_RUNS:,} runs.")
-    evaluation = None if plan.evaluation is None else Evaluation(**plan.evaluation.model_dump())
     goal = plan.model_dump(include={"episodes", "steps", "last", "keep", "keep_steps", "measures"})
     return [
-        Job(label, seed, **recipe, **goal, evaluation=evaluation)
+        Job(label, seed, **recipe, **goal, evaluation=plan.evaluation)
         for name, variant in variants.items()
         for label, recipe in _grid_points(name, variant)
         for seed in plan.seeds

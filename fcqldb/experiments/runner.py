@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from fcqldb.errors import Error, whole_number
 from fcqldb.experiments.cluster import cluster_workers
 from fcqldb.experiments.digest import Digest
 from fcqldb.experiments.jobs import Job
-from fcqldb.experiments.summary import FILE_NAME, Summary, SummaryWriter, summary_in
+from fcqldb.experiments.summary import FILE_NAME, Summary, SummaryFile, summary_in
 from fcqldb.experiments.workers import Workers, local_workers, processor_count
 from fcqldb.learners import checked_settings
 from fcqldb.store.database import PathLike
@@ -102,7 +102,7 @@ def _check_disposable(jobs: Sequence[Job], folder: Path) -> None:
             raise Error(f"{folder} holds {job.file}, which would not be kept: use another folder.")
 
 
-def _unfinished(jobs: Sequence[Job], summary: SummaryWriter, folder: Path) -> list[Job]:
+def _unfinished(jobs: Sequence[Job], summary: SummaryFile, folder: Path) -> list[Job]:
     waiting = []
     for job in jobs:
         reached = summary.reached_goal(job.variant, job.seed, job.recipe)
@@ -139,13 +139,11 @@ def _outcomes(
                 yield job, digest
 
 
-@contextmanager
-def _progress_bar(total: int, waiting: int, shown: bool) -> Iterator[Progress]:
+def _progress_bar(total: int, waiting: int, shown: bool) -> Progress:
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    console = Console(stderr=True)
-    with Progress(*columns, console=console, disable=not shown, refresh_per_second=2) as bar:
-        bar.add_task("Runs", total=total, completed=total - waiting)
-        yield bar
+    bar = Progress(*columns, console=Console(stderr=True), disable=not shown, refresh_per_second=2)
+    bar.add_task("Runs", total=total, completed=total - waiting)
+    return bar
 
 
 def _discard(path: Path) -> None:

@@ -8,7 +8,6 @@ from fcqldb.agent import Agent
 from fcqldb.errors import Error
 from fcqldb.experiments.digest import Digest, digest_of
 from fcqldb.experiments.jobs import Job
-from fcqldb.store.files import scratch_folder
 
 stopping = threading.Event()
 """Set in a worker process to end its stretch with the present episode."""
@@ -46,19 +45,3 @@ def train_stretch(job: Job, path: Path, seconds: float) -> Digest | None:
             rows = played[["episode", "steps", "total_reward", "ending"]]
             digest.tables["run_evaluation"] = list(rows.itertuples(index=False, name=None))
         return digest
-
-
-def train_copy(
-    job: Job, content: bytes, seconds: float, folder: str | None = None
-) -> tuple[bytes, Digest | Error | None]:
-    """Train a stretch on this machine's own disk, and hand back the file with the outcome."""
-    with scratch_folder(Path(folder) if folder else None) as scratch:
-        path = scratch / job.file.name
-        path.write_bytes(content)
-        outcome: Digest | Error | None
-        try:
-            outcome = train_stretch(job, path, seconds)
-        except Error as error:
-            # The steps before a failure are committed, and worth having.
-            outcome = error
-        return path.read_bytes(), outcome

@@ -2,8 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,10 @@ _RESULT_SUFFIXES = (".png", ".csv", ".md")
 
 
 class SummaryFile(Connection):
-    """One connection to a summary. A writer holds its lock until it is closed."""
+    """One connection to a summary. A writer holds its lock until it is closed.
+
+    Each change is one transaction, so a run is either wholly summarised or not at all.
+    """
 
     kind = "a summary of runs that this release can read"
 
@@ -62,6 +65,51 @@ class SummaryFile(Connection):
         if not self._is_new and (application, found) != (_APPLICATION_ID, _FORMAT):
             raise Error(f"{self.path} is not {self.kind}.")
 
+    def reached_goal(self, variant: str, seed: int, recipe: str) -> str | None:
+        """The goal at which a run was last summarised. Refuses a variant that has changed."""
+        found = self.row("experiments/find_goal", variant=variant, seed=seed)
+        was, now = json.loads(found.recipe or "{}"), json.loads(recipe)
+        for name in was:
+            if was[name] != now.get(name):
+                raise Error(
+                    f"The variant {variant!r} was run here with {name} {was[name]!r:.200}, not "
+                    f"{now.get(name)!r:.200}. Give it another name, or use another folder."
+                )
+        goal: str | None = found.goal
+        return goal
+
+    def list_only(self, runs: Sequence[tuple[str, int]]) -> None:
+        """Make the views show these variants and seeds, in this order. Other runs are kept."""
+        with self.transaction():
+            self.rows("experiments/clear_list")
+            self.insert("listed_run", [(index, *run) for index, run in enumerate(runs)])
+
+    def is_of_a_sweep(self) -> bool:
+        """Whether the runner has written here."""
+        return bool(self.row("experiments/count_recipes").recipes)
+
+    def add(
+        self,
+        variant: str,
+        digest: Digest,
+        file: str | None,
+        recipe: str | None = None,
+        goal: str | None = None,
+    ) -> None:
+        """Summarise a run, in place of what was known of it."""
+        row = {**digest.totals, "variant": variant, "file": file, "recipe": recipe, "goal": goal}
+        with self.transaction():
+            run_id = self.row("experiments/write_run", **row).run_id
+            for table, rows in digest.tables.items():
+                self.insert(table, [(run_id, *row) for row in rows])
+
+    def conclude(self) -> None:
+        """Work out the intervals of the runs that `list_only` has listed."""
+        with self.transaction():
+            finals = final_intervals(self.frame("experiments/list_final_values"))
+            curves = curve_intervals(self.frame("experiments/list_curve_points"))
+            self.insert("interval", [*finals, *curves])
+
 
 class Summary:
     """A reader of the summary in a folder. It keeps nothing open."""
@@ -92,61 +140,7 @@ class Summary:
             return select(database, text, parameters)
 
 
-class SummaryWriter:
-    """Each change is one transaction, so a run is either wholly summarised or not at all."""
-
-    def __init__(self, database: SummaryFile) -> None:
-        self._database = database
-
-    def reached_goal(self, variant: str, seed: int, recipe: str) -> str | None:
-        """The goal at which a run was last summarised. Refuses a variant that has changed."""
-        found = self._database.row("experiments/find_goal", variant=variant, seed=seed)
-        was, now = json.loads(found.recipe or "{}"), json.loads(recipe)
-        for name in was:
-            if was[name] != now.get(name):
-                raise Error(
-                    f"The variant {variant!r} was run here with {name} {was[name]!r:.200}, not "
-                    f"{now.get(name)!r:.200}. Give it another name, or use another folder."
-                )
-        goal: str | None = found.goal
-        return goal
-
-    def list_only(self, runs: Sequence[tuple[str, int]]) -> None:
-        """Make the views show these variants and seeds, in this order. Other runs are kept."""
-        with self._database.transaction():
-            self._database.rows("experiments/clear_list")
-            self._database.insert("listed_run", [(index, *run) for index, run in enumerate(runs)])
-
-    def is_of_a_sweep(self) -> bool:
-        """Whether the runner has written here."""
-        return bool(self._database.row("experiments/count_recipes").recipes)
-
-    def add(
-        self,
-        variant: str,
-        digest: Digest,
-        file: str | None,
-        recipe: str | None = None,
-        goal: str | None = None,
-    ) -> None:
-        """Summarise a run, in place of what was known of it."""
-        row = {**digest.totals, "variant": variant, "file": file, "recipe": recipe, "goal": goal}
-        with self._database.transaction():
-            run_id = self._database.row("experiments/write_run", **row).run_id
-            for table, rows in digest.tables.items():
-                self._database.insert(table, [(run_id, *row) for row in rows])
-
-    def conclude(self) -> None:
-        """Work out the intervals of the runs that `list_only` has listed."""
-        database = self._database
-        with database.transaction():
-            finals = final_intervals(database.frame("experiments/list_final_values"))
-            curves = curve_intervals(database.frame("experiments/list_curve_points"))
-            database.insert("interval", [*finals, *curves])
-
-
-@contextmanager
-def summary_in(folder: Path) -> Iterator[SummaryWriter]:
+def summary_in(folder: Path) -> closing[SummaryFile]:
     """Become the only writer in a folder of results, making it and its summary if need be."""
     path = folder / FILE_NAME
     try:
@@ -156,5 +150,4 @@ def summary_in(folder: Path) -> Iterator[SummaryWriter]:
             raise Error(f"{folder} holds {min(others)}, which results might replace: use another.")
     except OSError as error:
         raise Error(f"Cannot use {folder} as a folder of results: {error.strerror}.") from error
-    with closing(SummaryFile(path, write=True)) as database:
-        yield SummaryWriter(database)
+    return closing(SummaryFile(path, write=True))

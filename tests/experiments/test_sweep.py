@@ -119,7 +119,7 @@ def test_files_named_like_locks_outlive_a_sweep(tmp_path):
 def _die_while_summarising(folder):
     with summary_in(folder) as summary, summary._database.transaction():
         # With a small cache, the unfinished change reaches the disk.
-        summary._database.driver.execute("PRAGMA cache_size = 1")
+        summary.driver.execute("PRAGMA cache_size = 1")
         summary.list_only([("other", seed) for seed in range(20_000)])
         os._exit(0)
 

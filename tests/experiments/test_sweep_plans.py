@@ -37,7 +37,8 @@ def test_variants_cross_with_the_grid_and_the_seeds(tmp_path, encoding, newline)
         "cold,bits=6": {"discount": 0.5, "delay": 5, "temperature": 0.1},
     }
     for job in jobs:
-        assert (job.env_kwargs, job.episodes, job.evaluation) == ({"bits": 6}, 20, Evaluation(4))
+        assert (job.env_kwargs, job.episodes) == ({"bits": 6}, 20)
+        assert job.evaluation == Evaluation(episodes=4)
 
 
 def test_a_mapping_may_hold_ranges_tuples_and_arrays():

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fcqldb.cli import options
-from fcqldb.cli.output import printable
+from fcqldb.terminal import printable
 
 
 def backup(

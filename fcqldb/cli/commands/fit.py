@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from fcqldb.cli import options, reading
-from fcqldb.cli.output import print_rows, printable
+from fcqldb.cli import options
+from fcqldb.cli.output import print_rows
+from fcqldb.terminal import printable
 
 _SHOWN_EFFECTS = 20
 
@@ -18,6 +19,7 @@ def _column(help_text: str, *names: str) -> Any:
 
 
 def fit(
+    context: typer.Context,
     database: options.DatabasePath,
     file: Annotated[
         str,
@@ -55,30 +57,25 @@ def fit(
     ] = 5,
     seed: Annotated[int | None, typer.Option(min=0, help="The run's seed. [default: 0]")] = None,
     settings: options.Settings = None,
-    query: reading.Query = None,
-    sheet: reading.Sheet = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    encoding: reading.Encoding = None,
-    missing: reading.Missing = None,
+    query: options.Query = None,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    missing: options.Missing = None,
 ) -> None:
     """Learn rules, with their evidence, from a log of decisions. Repeat it to add another log."""
     from fcqldb.knowledge import fit
     from fcqldb.logs import LogWarning
+    from fcqldb.logs.summary import sections
 
     chosen = options.learner_settings(settings, inspect.signature(fit).parameters, "fit")
+    # Each of the other options is the keyword of the same name.
+    chosen |= {k: v for k, v in context.params.items() if k not in ("database", "file", "settings")}
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", LogWarning)
-        knowledge = fit(
-            database, file, action, reward, attributes=attributes, ignore=ignore,
-            categories=categories, propensity=propensity, key=key, episode=episode, order=order,
-            next_prefix=next_prefix, terminated=terminated, truncated=truncated, ends=ends,
-            query=query, sheet=sheet, separator=separator, decimal=decimal, encoding=encoding,
-            missing=missing, held_out=held_out, min_support=min_support, seed=seed, **chosen,
-        )  # fmt: skip
+        knowledge = fit(database, file, **chosen)
     with knowledge:
-        from fcqldb.logs.summary import sections
-
         for text, rows in sections(knowledge, _SHOWN_EFFECTS):
             print(*map(printable, text), sep="\n")
             if rows is not None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fcqldb.cli import options, reading
+from fcqldb.cli import options
 from fcqldb.cli.output import Format, print_rows
 
 
@@ -19,12 +19,12 @@ def predict(
     ] = None,
     form: options.OutputFormat = Format.TABLE,
     as_of: options.AsOf = None,
-    query: reading.Query = None,
-    sheet: reading.Sheet = None,
-    separator: reading.Separator = None,
-    decimal: reading.Decimal = None,
-    encoding: reading.Encoding = None,
-    missing: reading.Missing = None,
+    query: options.Query = None,
+    sheet: options.Sheet = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+    missing: options.Missing = None,
 ) -> None:
     """Recommend an action for each row of a table, and say where that is a fallback."""
     from fcqldb import logs

@@ -4,23 +4,24 @@ from typing import Annotated
 
 import typer
 
-from fcqldb.cli import runner_options
-from fcqldb.cli.output import print_rows, printable
+from fcqldb.cli import options
+from fcqldb.cli.output import print_rows
+from fcqldb.terminal import printable
 
 
 def reproduce(
     paper: Annotated[str, typer.Argument(metavar="PAPER", help="fcql or value-split.")],
-    directory: runner_options.Directory,
+    directory: options.Directory,
     runs: Annotated[
         int | None, typer.Option(min=1, max=10_000, help="Seeds. [default: as in the paper]")
     ] = None,
-    workers: runner_options.Workers = None,
-    scheduler: runner_options.Scheduler = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments. Repeat the command to resume."""
     from fcqldb.experiments import papers
 
-    with runner_options.resumable():
+    with options.resumable():
         tables = papers.reproduce(
             paper, directory, runs, workers=workers, scheduler=scheduler, progress=True
         )

@@ -55,7 +55,7 @@ def simplify(
         with knowledge.simplify(path, world=world, episodes=episodes, **asked) as short:
             rules, costs = rule_lines(short.database), cost_lines(short.database)
             prohibitions = short.database.rows("report/list_prohibitions")
-    rules += [f"    NEVER {action} IF {rule}" for rule, action, _ in prohibitions[:_SHOWN]]
+    rules += [f"    NEVER {row.action_name} IF {row.rule}" for row in prohibitions[:_SHOWN]]
     if len(prohibitions) > _SHOWN:
         rules.append(f"    The view `prohibitions` has {len(prohibitions) - _SHOWN:,} more.")
     print(*map(printable, [*rules, "", *costs]), sep="\n")

@@ -6,15 +6,16 @@ from typing import Annotated
 
 import typer
 
-from fcqldb.cli import options, runner_options
-from fcqldb.cli.output import Format, print_rows, printable
+from fcqldb.cli import options
+from fcqldb.cli.output import Format, print_rows
+from fcqldb.terminal import printable
 
 
 def sweep(
     plan: Annotated[Path, typer.Argument(metavar="PLAN", help="A TOML file of runs to make.")],
-    directory: runner_options.Directory,
-    workers: runner_options.Workers = None,
-    scheduler: runner_options.Scheduler = None,
+    directory: options.Directory,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     stretch_seconds: Annotated[
         float, typer.Option(min=0, help="How long a worker trains before it hands a run back.")
     ] = 60,
@@ -23,7 +24,7 @@ def sweep(
     """Train a grid of settings and seeds, and compare them. Repeat the command to resume."""
     from fcqldb import experiments
 
-    with runner_options.resumable():
+    with options.resumable():
         summary = experiments.sweep(
             plan,
             directory,

@@ -1,12 +1,11 @@
 """The experiments of Miyamoto and Uehara's Feature Constructive Q-Learning: figures 5 to 8."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from fcqldb.envs.food_maze import TRUE_FEATURES
-from fcqldb.experiments import Job, Summary, run_jobs
+from fcqldb.experiments import Job, Summary
 from fcqldb.experiments.figures import draw_curves
 from fcqldb.store.files import whole_file
 from fcqldb.store.sql import query
@@ -44,11 +43,6 @@ def jobs(runs: int, episodes: int = EPISODES) -> list[Job]:
         for variant, (learner, settings) in (COMPARED | delayed).items()
         for seed in range(runs)
     ]
-
-
-def reproduce(directory: Path, runs: int | None = None, **options: Any) -> dict[str, pd.DataFrame]:
-    """Run the experiments, and write their figures and tables."""
-    return write_results(run_jobs(jobs(runs or RUNS), directory, **options))
 
 
 def write_results(summary: Summary) -> dict[str, pd.DataFrame]:

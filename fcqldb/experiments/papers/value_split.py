@@ -1,11 +1,10 @@
 """Table 1 of Goto and Matsuo's Learning Method with State Values in POMDPs."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fcqldb.experiments import Evaluation, Job, Summary, run_jobs
+from fcqldb.experiments import Evaluation, Job, Summary
 from fcqldb.store.files import whole_file
 
 RUNS = 100
@@ -71,15 +70,13 @@ def jobs(runs: int) -> list[Job]:
     ]
 
 
-def reproduce(directory: Path, runs: int | None = None, **options: Any) -> dict[str, pd.DataFrame]:
-    """Run the experiments, and write the paper's table beside ours."""
-    return write_results(run_jobs(jobs(runs or RUNS), directory, **options))
-
-
 def write_results(summary: Summary) -> dict[str, pd.DataFrame]:
     """Write the table beside the summary, and return it to be shown."""
     paper = pd.DataFrame(
-        [(f"{learner}-{maze}", *cell[:2]) for (learner, maze), cell in EXPERIMENTS.items()],
+        [
+            (f"{learner}-{maze}", cell.paper_mean, cell.paper_minimum)
+            for (learner, maze), cell in EXPERIMENTS.items()
+        ],
         columns=["variant", "paper_mean", "paper_minimum"],
     )
     table = paper.merge(summary.frame("papers/compare_value_split"))
