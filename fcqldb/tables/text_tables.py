@@ -140,18 +140,20 @@ def collect_rows(
 def _body(
     table: Table, header: Row, rows: Iterable[Row], first: int, pad: bool
 ) -> Iterator[tuple[int, Row]]:
-    """The numbered rows under the header, without blank lines and repeats of the header."""
+    """The numbered rows under the header, without its repeats, or empty rows unless they count."""
     names, width, usual = table.names, len(header), 0
     last_named = max(index for index, cell in enumerate(header) if cell.strip())
-    blank_lines = []
+    keeps, empty = table.dialect.keep_empty, []
     for number, row in enumerate(rows, start=first):
         text = "".join(row).strip()
-        if not text and not (table.dialect.keep_empty and len(row) == (usual or width)):
-            blank_lines.append(number)
+        # Editors and spreadsheets leave empty rows at the end, so those wait for another row.
+        # Only a lone "" is never left by accident.
+        if not text and not (keeps and width == len(row) == 1):
+            if keeps and (width == 1 or len(row) >= width):
+                empty.append(number)
             continue
-        if table.dialect.keep_empty and width == 1:  # There a blank line is a missing value.
-            yield from ((line, [""]) for line in blank_lines)
-        blank_lines.clear()
+        yield from ((each, [""] * width) for each in empty)
+        empty.clear()
         usual = usual or len(row)
         if len(row) != width:
             shape = f"{table.name}, row {number} has {len(row)} cells, but the header has {width}"

@@ -109,7 +109,7 @@ def test_a_row_of_totals_is_refused_but_a_category_of_that_name_is_not(db, tmp_p
     [
         ('g\nb\n""\nc\n""\n', {2: "no", 3: "yes", 4: "no", 5: "yes"}),
         ("g\n\nb\n\n\nc\n\n\n", {2: "yes", 3: "no", 4: "yes", 5: "yes", 6: "no"}),
-        ("g,n\nb,1\n,\n\nc,2\n,\n\n", {2: "no", 3: "yes", 5: "no", 6: "yes"}),
+        ("g,n\nb,1\n,\n\nc,2\n,\n\n", {2: "no", 3: "yes", 5: "no"}),
     ],
 )
 def test_predict_answers_a_row_of_missing_values(db, tmp_path, text, answers):
