@@ -139,11 +139,18 @@ class KnowledgeBase(OpenRun):
 
     def backup(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write a consistent copy of the run, also while it trains, or as it stood `as_of`."""
-        if self.horizon is None:
-            return backup(self.database, path, overwrite=overwrite)
-        from fcqldb.audit.past import finish_backup_of_past
 
-        finish = partial(finish_backup_of_past, self.path, self.horizon)
+        def finish(draft: Path) -> None:
+            if self.horizon is not None:
+                from fcqldb.audit.past import finish_backup_of_past
+
+                finish_backup_of_past(self.path, self.horizon, draft)
+            if Path(path).exists() and not verify(draft, replay=False):
+                raise Error(
+                    f"{self.path} does not pass `fcqldb verify`, so {path} was not replaced. "
+                    "To copy it as it is, give a new name."
+                )
+
         return backup(self.database, path, overwrite=overwrite, finish=finish)
 
 

@@ -22,6 +22,11 @@ SecondPart = Callable[[Database, list[Problem]], list[Check]]
 
 # What reading an edited row can raise.
 _UNREADABLE = (Error, ArithmeticError, ValueError, LookupError, TypeError, struct.error)
+_IS_COPY = (
+    "the file says that `backup --as-of` made it. Such a copy has a seal of its own, so a seal of "
+    "the original can neither prove nor disprove it. Check that seal on the original. If it was "
+    "printed for this copy, the history has changed"
+)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -64,6 +69,8 @@ def verify_file(path: PathLike, seal: str | None, replay: SecondPart | None) -> 
         episode, step, _, table, row, problem = rows[0]
         place = f", at episode {episode}, step {step}" if episode else ""
         headline = f"The first row that disagrees is in {table} ({row}){place}: {problem}."
+        if len(rows) == 1 and problem == _IS_COPY:
+            headline = f"The given seal is not one of this file's: {problem}."
         return Verdict(headline, frame, checks, None)
     if (checks["result"] == NOT_CHECKED).any():
         headline = "Nothing disagrees, but not everything could be checked."
@@ -145,6 +152,8 @@ class _Audit:
         link = next((link for link in links if link.digest == given), None)
         if link is None:
             problem = "no link has the given seal, so the history is not the one that it sealed"
+            if links and str(links[0].origin).startswith("copied from"):
+                problem = _IS_COPY
             self._check("given seal", given, [Problem(None, "seal", "any row", problem)])
             return
         changed: list[str] = []

@@ -53,6 +53,10 @@ def _write_copy(source: Path, draft: Path) -> None:
     with closing(Database(source)) as reader:
         reader.driver.set_progress_handler(None, 0)  # It would turn Ctrl-C into an SQLite error.
         reader.driver.execute(query("store/write_backup"), {"path": str(draft)})
+        with closing(sqlite3.connect(draft)) as copy:
+            (found,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
+        if found != "ok":
+            raise reader.damaged(found)
 
 
 def _retire_journals(target: Path) -> None:

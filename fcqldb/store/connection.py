@@ -65,6 +65,8 @@ class Connection:
         resources.callback(self.driver.close)
         _check_library(self.driver)
         self._check_format()
+        if journal.ends_inside_page(self.driver, self.path.resolve()):
+            raise self.damaged("it ends in the middle of a page")
         engine = sa.create_engine("sqlite://", creator=lambda: self.driver, poolclass=sa.NullPool)
         begin = "BEGIN IMMEDIATE" if self.write else "BEGIN"
         sa.event.listen(engine, "begin", lambda _: self.driver.execute(begin))

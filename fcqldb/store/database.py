@@ -51,10 +51,7 @@ class Database(Connection):
         resources.enter_context(writer_lock(self.path))
         self._unused = not self.path.exists()
         resources.callback(self._remove_if_unused)
-        self._connect(resources, "mode=rwc")
-        for statement in statements(query("store/configure_writer")):
-            self.driver.execute(statement)
-        journal.enter_wal(self.driver, self.path)
+        self._connect_writer(resources)
         resources.callback(self._finish_writing)
         if self._sealing and self.format >= FIRST_SEALED_FORMAT:
             self.sealer = Sealer(self)
@@ -62,19 +59,9 @@ class Database(Connection):
             self.migrate()
 
     def _become_reader(self, resources: ExitStack) -> None:
-        if not self.path.exists():
-            raise Error(f"{self.path} does not exist.")
-        try:
-            self._connect(resources, "mode=ro")
-        except sqlite3.OperationalError as error:
-            lacks_sidecars = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READO"))
-            if not (lacks_sidecars and journal.is_frozen(self.path.resolve())):
-                raise
-            self._connect(resources, "mode=ro&immutable=1")
+        self._connect_reader(resources)
         if self.format < max(migrations()):
             self._overlay_newer_formats()
-        # Python handles Ctrl-C only when it runs, so a long query must call it now and then.
-        self.driver.set_progress_handler(lambda: None, 1_000_000)
 
     def _overlay_newer_formats(self) -> None:
         """Show a reader an older file in the newest format, without writing to it.

@@ -6,6 +6,7 @@ process killed meanwhile would leave one behind, and no read-only connection cou
 
 import os
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from fcqldb.errors import Error
@@ -31,3 +32,11 @@ def leave_wal(driver: sqlite3.Connection) -> None:
 def is_frozen(path: Path) -> bool:
     """Whether a file is whole by itself and on read-only media, where WAL mode cannot work."""
     return not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+
+
+def ends_inside_page(driver: sqlite3.Connection, path: Path) -> bool:
+    """Whether a file was cut short. SQLite would read the rest of its last page as zeros."""
+    with suppress(FileNotFoundError):
+        if Path(f"{path}-wal").stat().st_size:
+            return False  # A checkpoint may be unfinished, and then the WAL has that page.
+    return bool(path.stat().st_size % driver.execute("PRAGMA page_size").fetchone()[0])

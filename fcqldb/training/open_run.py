@@ -1,7 +1,7 @@
 """A run's file, open for reading, with its policy ready to act."""
 
 import sqlite3
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -30,12 +30,18 @@ class OpenRun:
         self.horizon = horizon
         """The tick at which the views stand, if this is the past."""
         self._database = Database(path)
-        if horizon is not None:
-            set_horizon(self._database, horizon)
         self._described: tuple[int, Run, Reader] | None = None
         self._loaded: tuple[Run, Actor, QTable] | None = None
         self._read_like: OpenRun | None = None
-        self._random = Random(f"predict {self.run.seed}")
+        with ExitStack() as on_failure:
+            on_failure.callback(self._database.close)
+            if horizon is not None:
+                set_horizon(self._database, horizon)
+            try:
+                self._random = Random(f"predict {self.run.seed}")
+            except (ValueError, LookupError, TypeError) as error:
+                raise self._database.damaged(f"its description fails with {error!r:.200}") from None
+            on_failure.pop_all()
 
     @property
     def database(self) -> Database:

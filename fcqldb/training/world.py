@@ -123,10 +123,11 @@ class Environment:
 
     def mark(self) -> object:
         """A value that changes when someone else resets or steps the environment."""
+        draws = repr(self.env.np_random.bit_generator.state)  # The first use also stores a seed.
         plain = (int, float, str, tuple, np.generic, np.ndarray)
         values = [value for layer in _unwrapping(self.env) for value in vars(layer).values()]
         shown = [repr(value) for value in values if isinstance(value, plain)]
-        return shown, repr(self.env.np_random.bit_generator.state)
+        return shown, draws
 
     @property
     def is_continuous(self) -> bool:

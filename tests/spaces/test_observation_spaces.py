@@ -207,7 +207,8 @@ def test_labels_codes_and_unseen_values_are_all_accepted():
 def test_missing_values_of_every_pandas_type_are_none():
     frame = pd.DataFrame({"age": [2**60 + 1, None], "ward": ["a", None]}, dtype=object)
     expected = ([(2**60 + 1, "a"), (None, None)], True)
-    for types in ({}, {"age": "Int64", "ward": "string"}, {"ward": "category"}, {"ward": "str"}):
+    inferred = pd.Series(["a"]).dtype  # `str` from pandas 3 on. Before, that cast gives "None".
+    for types in ({}, {"age": "Int64", "ward": "string"}, {"ward": "category"}, {"ward": inferred}):
         assert LOG.read_any(frame.astype(types)) == expected
     reader = Reader(describe(env_of(Box(0, 1, (2,)))))
     assert reader.read(np.array([np.nan, 0.5])) == (None, 0.5)

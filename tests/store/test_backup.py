@@ -144,3 +144,62 @@ def test_a_killed_run_that_is_being_read_is_not_replaced(db, cli):
     with fcqldb.open(db):
         assert "open in another program" in cli("backup", copy, db, "--overwrite").stderr
     assert check_survivor(db) == 700
+
+
+@pytest.mark.parametrize("missing", [1, 1000, 4096])
+def test_a_run_that_was_cut_short_is_refused_and_replaces_nothing(db, cli, missing):
+    copy = db.with_name("copy.db")
+    train(db, "fcql", 50)
+    cli("backup", db, copy)
+    os.truncate(db, db.stat().st_size - missing)
+    before = copy.read_bytes(), db.read_bytes()
+    for words in (["backup", db, copy, "--overwrite"], ["train", db], ["features", db]):
+        result = cli(*words)
+        assert (result.exit_code, "is damaged" in result.stderr) == (1, True), result.stderr
+    assert (copy.read_bytes(), db.read_bytes()) == before
+
+
+def test_a_checkpoint_that_stopped_inside_a_page_is_no_damage(db):
+    train(db, "fcql", 300)
+    spawn(_die_while_training, db).join()
+    os.truncate(db, db.stat().st_size + 1000)
+    assert check_survivor(db) == 700
+
+
+@pytest.mark.parametrize(
+    ("edit", "message", "is_copied"),
+    [
+        ("UPDATE step SET reward = 9 WHERE tick = 3", "was not replaced", True),
+        ("UPDATE attribute SET kind = 'x'", "is damaged", False),
+    ],
+)
+def test_a_run_with_a_wrong_row_replaces_nothing(db, cli, edit, message, is_copied):
+    copy = db.with_name("copy.db")
+    train(db, "fcql", 50)
+    cli("backup", db, copy)
+    before = copy.read_bytes()
+    tamper(db, f"PRAGMA ignore_check_constraints = 1; {edit}")
+    assert message in cli("backup", db, copy, "--overwrite").stderr
+    assert copy.read_bytes() == before
+    cli("backup", db, db.with_name("new.db"))
+    assert db.with_name("new.db").exists() == is_copied
+
+
+def test_a_damaged_description_is_an_error_in_python(db):
+    train(db, "fcql", 5)
+    tamper(db, "PRAGMA ignore_check_constraints = 1; UPDATE setting SET value = '{'")
+    with pytest.raises(fcqldb.Error, match="is damaged"):
+        fcqldb.open(db)
+
+
+def test_a_copy_of_the_past_says_why_the_originals_seal_does_not_prove_it(db, cli):
+    copy = db.with_name("copy.db")
+    train(db, "fcql", 50)
+    seal = fcqldb.knowledge.verify(db).seal
+    train(db, "fcql", 100)
+    with fcqldb.open(db) as knowledge, knowledge.as_of(steps=80) as past:
+        past.backup(copy)
+    result = cli("verify", copy, "--seal", seal)
+    assert result.exit_code == 1
+    assert "Check that seal on the original" in " ".join(result.stdout.split())
+    assert "disagrees" not in result.stdout

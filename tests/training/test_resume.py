@@ -122,3 +122,23 @@ def test_another_seed_gives_another_run(tmp_path):
     for seed in (0, 1):
         train(tmp_path / f"{seed}.db", "q-learning", 50, seed=seed)
     assert contents(tmp_path / "0.db")["steps"] != contents(tmp_path / "1.db")["steps"]
+
+
+def test_an_environment_that_never_draws_is_not_replayed_between_two_calls(db):
+    class Corridor(gym.Env):
+        observation_space = action_space = gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            calls.append("reset")
+            return 0, {}
+
+        def step(self, action):
+            calls.append("step")
+            return 0, 0.0, False, False, {}
+
+    calls = []
+    with fcqldb.Agent(db, Corridor(), learner="q-learning") as agent:
+        agent.learn(steps=3)
+        calls.clear()
+        agent.learn(steps=5)
+    assert calls == ["step", "step"]
