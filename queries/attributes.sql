@@ -1,7 +1,8 @@
 -- name: read_attributes
 -- The attributes in state order, each with its read rule. The last three columns are JSON arrays.
 SELECT
-    name, kind, path, decoder, remembered, type, spaces,
+    name, kind, path, decoder, remembered, spaces,
+    iif(kind = 'number', 'number', type) AS type,  -- A column that began empty is stored as mixed.
     (
         SELECT json_group_array(json_array(code, label))
         FROM attribute_label WHERE attribute_id = attribute.attribute_id

@@ -39,6 +39,16 @@ ORDER BY
 -- The live prohibitions that stand for a lack of support, rather than for a user's wish.
 SELECT feature_id FROM caution JOIN prohibitions USING (feature_id);
 
+-- name: read_empty_attributes
+-- The columns that every log so far has left empty.
+SELECT name FROM attribute JOIN attribute_reading USING (attribute_id)
+WHERE kind = 'category' AND type = 'mixed' AND path = '' AND NOT remembered
+    AND attribute_id NOT IN (SELECT attribute_id FROM attribute_label)
+    AND name IN (SELECT name FROM log_column WHERE source_id = 1 AND distinct_values = 0)
+    AND NOT EXISTS (
+        SELECT 1 FROM state_value WHERE attribute_id = attribute.attribute_id AND value NOTNULL
+    );
+
 -- name: read_first_log
 -- The log that the run began with, if it began with one.
 SELECT source_id FROM log_fit WHERE first_tick = 1;
@@ -141,3 +151,7 @@ INSERT INTO log_event (tick, finished_episodes, last_steering_id, kind, subject)
 VALUES (
     :tick, :finished_episodes, (SELECT coalesce(max(steering_id), 0) FROM steering), :kind, :subject
 );
+
+-- name: write_number_attribute
+-- A column that was empty until now has turned out to hold numbers.
+UPDATE attribute SET kind = 'number' WHERE name = :name;

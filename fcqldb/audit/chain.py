@@ -23,7 +23,12 @@ _REVISABLE = {
             old.environment IS new.environment AND old.environment_kwargs = new.environment_kwargs
         )""",
     ),
-    "attribute": (("path", "decoder"), "old.path = ''"),
+    "attribute": (
+        ("kind", "path", "decoder"),
+        """old.path = '' AND (old.kind = new.kind OR new.kind = 'number' AND old.name IN (
+            SELECT name FROM log_column WHERE source_id = 1 AND distinct_values = 0
+        ))""",
+    ),
     "action": (
         ("value", "name", "vector"),
         """EXISTS (SELECT 1 FROM log_fit WHERE first_tick = 1) AND (

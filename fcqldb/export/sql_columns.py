@@ -28,7 +28,6 @@ from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import (
     BOOLEANS,
     EXACT_INTEGERS,
-    FLAGS,
     SPACES,
     Value,
     meaning,
@@ -126,7 +125,7 @@ class SqlNumber(SqlColumn):
         self._exact = f'"integer {index}"' if any(map(_is_long, self._numbers)) else None
 
     def definitions(self) -> list[str]:
-        cell, words = self._cell, FLAGS if self._rule.type == "boolean" else BOOLEANS
+        cell, words = self._cell, self._rule.words
         number = f"CAST({cell} AS {DOUBLE})"
         # Text drops digits of a float. But PostgreSQL cannot cast a boolean column to a double.
         if self._rule.type == "number" or any(n % 1 or abs(n) >= 1e15 for n in self._numbers):
@@ -288,10 +287,10 @@ class SqlCategory(SqlColumn):
     def definitions(self) -> list[str]:
         cells: dict[str, list[str]] = defaultdict(list)
         for cell, raw in self._ways_of_writing():
-            if (value := self._value(raw)) != literal(cell) or cell.lower() in BOOLEANS:
+            if (value := self._value(raw)) != literal(cell) or cell.lower() in self._rule.words:
                 cells[value].append(cell)
         branches = [f"WHEN {self._cell} IN ({text_list(cells[v])}) THEN {v}" for v in sorted(cells)]
-        for word, flag in BOOLEANS.items():
+        for word, flag in self._rule.words.items():
             if flag in self._meant and (self._rule.type == "mixed" or flag in self._rule.label_of):
                 branches.append(f"WHEN lower({self._cell}) = '{word}' THEN {self._value(flag)}")
         if not branches:

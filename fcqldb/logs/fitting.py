@@ -64,8 +64,12 @@ def fit_log(
                     f"{path} is a {stored.learner} run; logs need a fitted run or a new file."
                 )
             check_same_settings(stored, None, seed, settings)
-        log = _read_log(database, stored, data, roles, dialect)
+        earlier = Precedents() if stored is None else Precedents.of(database, stored)
+        log = _read_log(database, stored, earlier, data, roles, dialect)
         with database.transaction():
+            for attribute in log.attributes:
+                if attribute.name in earlier.empty and attribute.kind == "number":
+                    database.rows("logs/write_number_attribute", name=attribute.name)
             new_run = None
             if stored is None:
                 described = (log.attributes, log.actions, log.environment)
@@ -76,9 +80,13 @@ def fit_log(
 
 
 def _read_log(
-    database: Database, stored: Run | None, data: Any, roles: Roles, dialect: Dialect
+    database: Database,
+    stored: Run | None,
+    earlier: Precedents,
+    data: Any,
+    roles: Roles,
+    dialect: Dialect,
 ) -> Log:
-    earlier = Precedents() if stored is None else Precedents.of(database, stored)
     known = earlier.attributes
     is_folder = isinstance(data, str | os.PathLike) and os.path.isdir(data)  # noqa: PTH112
     if not is_folder and not (is_sqlite(data) and dialect.query is None):

@@ -2,6 +2,7 @@
 
 import json
 
+from fcqldb.errors import Error
 from fcqldb.training.joining import JoinedEnvironment, began_as_log
 from fcqldb.training.loop import Loop
 from fcqldb.training.making import Recipe
@@ -17,6 +18,17 @@ def join(loop: Loop, world: Environment) -> Loop:
     database, run = loop.store.database, loop.store.run
     for index, (attribute, source) in enumerate(zip(run.observed, world.sources, strict=True)):
         if world.is_whole and not attribute.path:
+            codes = {label: code for code, label in attribute.labels}
+            for code, label in source.labels:
+                if (
+                    attribute.rule.label_of.get(code, label) != label
+                    or codes.get(label, code) != code
+                ):
+                    raise Error(
+                        f"The environment's {attribute.name} = {code} is {label!r}, but the log's "
+                        f"labels are {dict(attribute.labels)}. Pass attributes= a function that "
+                        "gives the log's values."
+                    )
             place = {"path": source.path, "decoder": source.decoder, "attribute_id": index}
             database.rows("logs/write_attribute_source", **place)
             labels = [(index, *label) for label in source.labels]

@@ -41,8 +41,8 @@ def predict(
         table = read_table(
             data, names, Dialect(missing=listed(missing), keep_empty=True, **dialect)
         )
-        kept = {name: read_as(table.cells(name), "text") for name in listed(keep)}
-        columns = [read_column(table.cells(each.name), each.rule) for each in run.observed]
+        kept = {name: read_as(table.cells(name, exact=True), "text") for name in listed(keep)}
+        columns = [read_column(table.cells(a.name, a.rule.spaces), a.rule) for a in run.observed]
         policy, q_table = read_policy(database, run)
         q_table.load()
         chooser = _Chooser(policy, database, run.learner == "simplified")

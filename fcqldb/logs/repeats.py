@@ -48,7 +48,7 @@ def new_steps(store: Store, log: Log) -> pd.DataFrame:
     old[_LOG] = stored.steps["source_id"].to_numpy()
     for marks, rows in _with_identifiers(store, old.set_axis(stored.steps["row"]), new.columns):
         if len(new):
-            new = new[_Pairing(log, rows, new, marks).pairs() < 0]
+            new = new[_Pairing(log, stored, rows, new, marks).pairs() < 0]
     return _only(log, np.isin(np.arange(len(log.steps)), new.index), bool(store.run.remembered))
 
 
@@ -96,8 +96,10 @@ def _with_identifiers(
 class _Pairing:
     """Pairs are an array with, for each new step, the position of a stored one, or -1."""
 
-    def __init__(self, log: Log, old: pd.DataFrame, new: pd.DataFrame, marks: list[Column]) -> None:
-        self._log, self._old, self._new, self._marks = log, old, new, marks
+    def __init__(
+        self, log: Log, stored: Log, old: pd.DataFrame, new: pd.DataFrame, marks: list[Column]
+    ) -> None:
+        self._log, self._stored, self._old, self._new, self._marks = log, stored, old, new, marks
         self._identifiers = {_column(each.kind, each.name): each for each in log.identifiers}
 
     def pairs(self) -> Array:
@@ -180,10 +182,21 @@ class _Pairing:
             return found
         at = int(wrong.argmax())
         part = next(column for column in _CONTENT if not self._agree(found, [column])[at])
-        what = {
-            _STATE: "other attributes",
-            _NEXT: "another next state, or an episode that was taken as terminated goes on",
-        }.get(part, f"another {part[1]}")
+        new = _shown(self._log, self._new.index[at], part)
+        place = pd.Index(self._stored.steps["row"]).get_loc(self._old.index[found[at]])
+        what = "an episode that was taken as terminated goes on, or the reverse"
+        is_ending = part == _NEXT and 0 in (
+            self._new[part].iloc[at],
+            self._old[part].iloc[found[at]],
+        )
+        for (name, now), (_, then) in zip(new, _shown(self._stored, place, part), strict=True):
+            if not is_ending and hashed(now) != hashed(then):
+                before, after = (
+                    repr(each.tolist()[0]) if pd.notna(each[0]) else "missing"
+                    for each in (then, now)
+                )
+                what = f"another {name}: {after:.60} in place of {before:.60}"
+                break
         names = [self._identifiers[c].name if c in self._identifiers else c[1] for c in key]
         raise Error(
             f"{self._log.name}, row {self._log.steps['row'].iloc[self._new.index[at]]} has the "
@@ -268,6 +281,18 @@ class _Pairing:
         return float(
             (pd.Series(old[free]).value_counts() * pd.Series(new[left]).value_counts()).sum()
         )
+
+
+def _shown(log: Log, at: int, part: Column) -> list[tuple[str, Array]]:
+    """The names and values in one part of a step. Each value is an array of one."""
+    step = log.steps.iloc[[at]]
+    if part == _ACTION:
+        return [("action", np.array([log.actions[step["action"].item()].name], object))]
+    if part == _REWARD:
+        return [("reward", step["reward"].to_numpy())]
+    prefix, state = ("next ", step["next_state"]) if part == _NEXT else ("", step["state"])
+    columns = zip(log.attributes, log.columns, strict=True)
+    return [(f"value of {prefix}{each.name!r}", column[state]) for each, column in columns]
 
 
 def _paired(old: Array, new: Array) -> Array:

@@ -10,15 +10,16 @@ the value in a message, such as "is not a number". The attribute's `ReadRule` de
     date     ISO 8601 text, date, datetime or Timestamp, as "2024-01-31" or "2024-01-31 08:00:00".
              A time with a zone is turned to UTC.
     text     Text, so "1.1" and "1.10" differ. A number or a date stands for the logged text that
-             spells it, as 1.0 does for "01", and is refused if two texts do.
+             spells it, as 1.0 does for "01", and is refused if two texts do. With labels for 0 and
+             1 such as "no" and "yes", every way of writing a boolean is one of the two.
     mixed    Numbers and text. "2", "2.0" and "true" are numbers, but "02" and "2.50" are text.
     any      Numbers and text as an environment's attribute function gives them.
 
 Text comes as it was written, with its spaces. Decimal commas and thousands separators belong to a
 table's dialect, so a table hands over such cells as plain numbers.
 
-A first log gives each `Attribute` its `type`, and `spaces` if some of its text is not `tidy` and
-must stay so. A `mixed` one also needs its `spellings`, from `odd_spellings`. After every log,
+A first log gives each `Attribute` its `type`. A `mixed` one also needs its `spellings`, from
+`odd_spellings`. Only attribute functions and files of format 1 have `spaces`. After every log,
 `store.run.extend_read_rules` records the missing texts and the spellings that it brought.
 """
 
@@ -80,6 +81,15 @@ class ReadRule:
     def label_of(self) -> dict[Value, Value]:
         """The label for each code, and for each label."""
         return {**dict(self.labels), **{label: label for _, label in self.labels}}
+
+    @cached_property
+    def words(self) -> dict[str, int]:
+        """The words, in lower case, that stand for 1 and 0."""
+        labels = [str(self.label_of.get(code)).lower() for code in (0, 1)]
+        if self.type == "text" and [FLAGS.get(label) for label in labels] == [0, 1]:
+            others = ("y", "n") if "t" in labels else ("t", "f")  # Beside N, F is another category.
+            return {word: flag for word, flag in FLAGS.items() if word not in others}
+        return FLAGS if self.type == "boolean" else BOOLEANS
 
     @cached_property
     def missing_texts(self) -> set[str]:
@@ -147,12 +157,12 @@ def _read_text(text: str, rule: ReadRule) -> Value:
     if rule.type == "date":
         return _read_date(text, rule)
     if rule.type in ("text", "mixed", "any"):
-        number = _plain_number(text)
+        number = rule.words.get(text.lower(), _plain_number(text))
         is_code = number is not None and number in rule.label_of
         if not is_code and (number is None or rule.type != "mixed" or text in rule.spellings):
             return text
     else:
-        number = (FLAGS if rule.type == "boolean" else BOOLEANS).get(text.lower(), _numeral(text))
+        number = rule.words.get(text.lower(), _numeral(text))
     if number is None:
         raise ValueError(
             "is neither true nor false" if rule.type == "boolean" else "is not a number"

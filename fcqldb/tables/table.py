@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fcqldb.errors import Error
-from fcqldb.spaces.values import ReadRule
+from fcqldb.spaces.values import ReadRule, tidy
 from fcqldb.tables.options import Dialect
 
 Array = NDArray[Any]
@@ -77,8 +77,11 @@ class Table:
                         problem = "marks a row of totals. Delete it, or move it up if it is a step."
                         raise cells.refuse_row(position, problem)
 
-    def cells(self, name: str) -> "Cells":
-        """One column, as its distinct values and each row's place among them."""
+    def cells(self, name: str, exact: bool = False) -> "Cells":
+        """One column, as its distinct values and each row's place among them.
+
+        Text is made `tidy`, as a file's already is, unless a typed source's is wanted `exact`.
+        """
         self.require([name])
         index = self.names.index(name)
         if index in self.unreadable:
@@ -92,9 +95,15 @@ class Table:
                 "Spread them over columns of their own, or ignore it."
             ) from None
         values = np.asarray(distinct)
+        if values.dtype == object and not (exact or self.is_text):
+            tidied = (tidy(each) or None if isinstance(each, str) else each for each in values)
+            merged, values = pd.factorize(np.fromiter(tidied, object))
+            codes = np.append(merged, -1)[codes]
         if pd.api.types.infer_dtype(values) in ("integer", "floating"):
             values = pd.Series(values).infer_objects().to_numpy()
-        rule = ReadRule("text", missing=tuple(self.dialect.missing), spaces=not self.is_text)
+        rule = ReadRule(
+            "text", missing=tuple(self.dialect.missing), spaces=exact and not self.is_text
+        )
         cells = Cells(self, name, codes, values, str(raw.dtype))
         return cells.without({*rule.missing_texts, *rule.spelled})
 

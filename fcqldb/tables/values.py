@@ -26,14 +26,16 @@ _DIGITS_AS_TEXT = re.compile(r"^(?:0[0-9]+|[-+]?[0-9]{16,})$", re.MULTILINE)
 _DECORATED = re.compile(r"[-−(]?[$€£¥]\s?[-−]?[0-9][0-9.,\s]*\)?|[-−(]?[0-9][0-9.,\s]*[%$€£¥)]")
 _TRAILING_ZERO = re.compile(r"^(.*[.,][0-9]*[1-9])0+$", re.MULTILINE)
 _VERSION = re.compile(r"[0-9]+(\.(0|[1-9][0-9]*))?")
-_FEW_NUMBERS = 10
+_VERSION_NAME = re.compile(r"(?<![A-Za-z])(?i:version|firmware|(ver|release)$)|[a-z]Version")
+_NO_AND_YES = (("f", "t"), ("no", "yes"), ("n", "y"), ("false", "true"))
+FEW_NUMBERS = 10
 
 
 def recognise(cells: Cells, as_category: bool = False) -> str:
     """A column's type. A typed source keeps its types: only a file's text is interpreted."""
     types = set(map(type, cells.values if cells.values.dtype == object else cells.values[:1]))
     if not types:
-        found = "number" if cells.values.dtype.kind in "iuf" else "mixed"
+        found = "text" if as_category else "mixed"
     elif cells.table.is_text:
         found = _recognise_text(cells, as_category)
     elif types <= {bool, np.bool_}:
@@ -63,9 +65,10 @@ def _recognise_text(cells: Cells, as_category: bool) -> str:
         if as_category:
             plain = {re.sub(r"[.,]0*$", "", text) for text in texts}
             return "text" if len(plain) < len(texts) or _TRAILING_ZERO.search(joined) else "number"
-        return "text" if are_versions(cells) and two_spellings(cells) else "number"
+        is_text = sure_version(cells) or (are_versions(cells) and two_spellings(cells))
+        return "text" if is_text else "number"
     numeric_looking = len(texts) - sum(not _DECORATED.fullmatch(text) for text in others)
-    if not as_category and numeric_looking > max(_FEW_NUMBERS, 0.8 * len(texts)):
+    if not as_category and numeric_looking > max(FEW_NUMBERS, 0.8 * len(texts)):
         raise cells.refuse_value(
             cells.values.tolist().index(others[0]),
             "is not a plain number, in a column of numbers. Correct it, name it with --missing, "
@@ -82,6 +85,33 @@ def are_versions(cells: Cells) -> bool:
         and any(map(_TRAILING_ZERO.match, texts))
         and len({len(text.partition(".")[2]) for text in texts}) > 1
     )
+
+
+def sure_version(cells: Cells) -> str | None:
+    """A text such as 1.10, if the column's name or its other texts show that it is a version.
+
+    Versions count on from 1.9 to 1.10. Prices keep their decimals, or leap from 1.5 to 2.50.
+    """
+    texts = [each for each in cells.values if isinstance(each, str) and each not in NOT_AVAILABLE]
+    if not all(map(_VERSION.fullmatch, texts)):
+        return None
+    minors = {float(text.partition(".")[2]) for text in texts if "." in text}
+    counts_on = minors and min(minors) < 10 and max(minors) < 10 + 2 * len(minors)
+    is_sure = counts_on or _VERSION_NAME.search(cells.name)
+    return min(filter(_TRAILING_ZERO.match, texts), default=None) if is_sure else None
+
+
+def yes_no_labels(cells: Cells) -> tuple[tuple[int, str], ...]:
+    """For a column that only says yes or no, in whatever words, its own word for 0 and for 1."""
+    raws = cells.without(NOT_AVAILABLE).values.tolist()
+    spelled = {text.lower(): text for text in sorted(t for t in raws if isinstance(t, str))}
+    for pair in (pair for pair in _NO_AND_YES if spelled.keys() & pair):
+        labels = tuple(enumerate(spelled.get(word, word) for word in pair))
+        rule = ReadRule("text", labels)
+        flags = {rule.words.get(r.lower(), meaning(r)) if isinstance(r, str) else r for r in raws}
+        # One letter alone, such as F or N, may stand for anything.
+        return labels if flags == {0, 1} or (flags < {0, 1} and len(pair[0]) > 1) else ()
+    return ()
 
 
 def two_spellings(cells: Cells) -> tuple[str, str] | None:

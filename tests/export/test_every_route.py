@@ -36,6 +36,9 @@ KINDS = [
     Kind("TEXT", [("1.1", "1.1"), ("1.10", "1.10"), ("1.2", "1.2")]),
     Kind("TEXT", [("Z\u00fcrich", "Z\u00fcrich", "Zu\u0308rich "), ("it's", "it's"), MISSING]),
     Kind("TEXT", [("true", "true"), ("false", "false"), ("a, b", "a, b", "a,\u00a0b")]),
+    Kind("TEXT", [("yes", "yes", "Y", "TRUE", "1"), ("no", "no", "No", "false", "0.0"), MISSING]),
+    Kind("BOOLEAN", [(True, "Y", "yes", "1"), (False, "N", "n", "False")]),
+    Kind("TEXT", [("gold  ", "gold", "gold  "), (" basic", " basic", "basic"), ("", "", " ")]),
     Kind(
         "DATE",
         [(date(2024, 1, 31), "2024-01-31", "2024-01-31T00:00"), (date(2024, 2, 1), "2024-02-01")],

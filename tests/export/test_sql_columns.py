@@ -60,6 +60,7 @@ CASES = {
         ["TRUE", "08:00", "2024-01-31T00:00"],
     ),
     "mixed": ({"type": "mixed", "spellings": ("2",)}, [1, 2, "2", "01", "north", LONG]),
+    "yes or no": ({"type": "text", "labels": ((0, "No"), (1, "yes"))}, ["No", "yes", "north"]),
     "labels": ({"labels": LABELS}, ["empty", "food", "1"]),
     "date": (
         {"type": "date", "missing": ("1900-01-01",)},

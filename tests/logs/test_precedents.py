@@ -108,3 +108,78 @@ def test_a_fit_records_its_versions(db):
     with fcqldb.fit(db, dosing_log(20), "dose", "outcome") as knowledge:
         ((detail,),) = rows(knowledge, "SELECT detail FROM run_event WHERE kind = 'started'")
     assert f"numpy {np.__version__}" in detail
+
+
+def fit_values(db, values, name="x", start=0, as_file=True):
+    """`b` is better where the value is above 50."""
+    log = pd.DataFrame({name: np.repeat(values, 240 // len(values))})
+    high = pd.to_numeric(log[name], errors="coerce") > 50
+    log = log.assign(a=np.resize(["a", "b"], len(log)), visit_id=log.index + start)
+    log["r"] = (log["a"] == "b") * np.where(high, 1, -1)
+    log.to_csv(db.with_name("log.csv"), index=False)
+    with fcqldb.fit(db, db.with_name("log.csv") if as_file else log, "a", "r") as knowledge:
+        return {value for (value,) in rows(knowledge, "SELECT value FROM state_attributes")}
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+@pytest.mark.parametrize(
+    ("name", "later"), [("x", ["1.9", "1.10", "1.11"]), ("appVersion", ["1.10", "1.11"])]
+)
+def test_a_later_version_is_not_merged_with_an_earlier_number(db, name, later, as_file):
+    fit_values(db, ["1.1", "1.2", "1.9"], name)
+    with pytest.raises(fcqldb.Error, match=rf"'1\.10' looks like a version.*--category {name}"):
+        fit_values(db, later, name, 240, as_file)
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "values"),
+    [
+        (["1.9", "1.10"], ["1.1"], {"1.1", "1.9", "1.10"}),
+        (["1.1", "1.9"], ["1.10", "1.90"], {1.1, 1.9}),
+        (["1.10", "2"], ["1.1", "2.50"], {1.1, 2, 2.5}),
+        (["yes", "no"], ["TRUE", "N", "maybe"], {"yes", "no", "maybe"}),
+        ([np.nan], ["north"], {None, "north"}),
+    ],
+)
+def test_the_values_of_two_logs(db, first, later, values):
+    fit_values(db, first, as_file=first != [np.nan])
+    assert fit_values(db, later, start=240) == values
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+def test_a_column_that_began_empty_gets_thresholds(db, as_file):
+    fit_values(db, [np.nan], as_file=as_file)
+    seal = verify(db).seal
+    fit_values(db, np.arange(0.5, 100, 2.5), start=240, as_file=as_file)
+    with fcqldb.open(db) as knowledge:
+        assert [knowledge.predict({"x": x})[0] for x in (7.7, "77.7", "NA")] == ["a", "b", "a"]
+        assert knowledge.verify(seal=seal).ok
+        with knowledge.as_of(steps=240) as past:
+            assert verify(past.backup(db.with_name("past.db"))).ok
+
+
+def test_a_conversion_rate_is_no_version(db):
+    assert fit_values(db, ["0.10", "0.25"], "conversion") == {0.1, 0.25}
+
+
+def test_numbers_after_a_column_of_na_are_refused(db):
+    fit_values(db, ["NA"])
+    with pytest.raises(fcqldb.Error, match=r"had only 'NA'.*--missing NA"):
+        fit_values(db, np.arange(0.5, 100, 2.5), start=240)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"s": "other"}, "another value of 's': 'other' in place of 's0'"),
+        ({"s": None}, "another value of 's': missing in place of 's0'"),
+        ({"r": 2.5}, "another reward: 2.5 in place of 0.0"),
+        ({"a": 7}, "another action: '7' in place of '1'"),
+    ],
+)
+def test_a_changed_row_is_refused_with_its_column_and_both_values(db, change, message):
+    log = walks()[["s", "a", "r"]].assign(visit=range(24))
+    fit(db, log, key="visit")
+    log.loc[0, list(change)] = list(change.values())
+    with pytest.raises(fcqldb.Error, match=message):
+        fit(db, log)

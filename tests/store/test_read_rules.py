@@ -33,6 +33,7 @@ def copy_as_format_1(source, path):
         old.execute("ATTACH ? AS newer", (str(source),))
         for (table,) in tables:
             old.execute(f"INSERT INTO main.{table} SELECT * FROM newer.{table}")
+        old.execute("INSERT INTO log_value VALUES (1, 3, 2, ' a')")  # Format 1 kept such spaces.
         old.executescript(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1")
 
 
@@ -46,7 +47,8 @@ def test_the_read_rules_of_a_log(db, form):
     if form == "migrated":
         Database(path, write=True).close()
     with fcqldb.open(path) as knowledge:
-        assert [(a.type, a.spaces, a.spellings) for a in knowledge.run.observed] == EXPECTED
+        expected = [(type_, spaces and form != "new", odd) for type_, spaces, odd in EXPECTED]
+        assert [(a.type, a.spaces, a.spellings) for a in knowledge.run.observed] == expected
         assert {attribute.missing for attribute in knowledge.run.observed} == {("-9",)}
 
 

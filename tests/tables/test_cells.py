@@ -11,7 +11,9 @@ import pytest
 
 import fcqldb
 from fcqldb.logs import predict
+from fcqldb.spaces.attributes import Attribute
 from tests.support.decision_logs import rows
+from tests.support.made_policies import made
 
 GROUPS = "SELECT DISTINCT value FROM state_attributes WHERE attribute = 'g'"
 
@@ -57,12 +59,46 @@ def test_text_cells_are_read_alike_everywhere(db, tmp_path, cli, texts, options)
     assert "action is no" in cli("explain", db, f"g={texts[1]}").stdout
 
 
-def test_sql_keeps_the_empty_text_of_a_frame_apart_from_a_missing_value(db):
-    with fcqldb.fit(db, grouped([None, "", "c"]), "a", "r") as knowledge:
-        sql = knowledge.export("sql", table="t")
-    with closing(sqlite3.connect(":memory:")) as connection:
-        connection.execute("CREATE TABLE t AS SELECT NULL AS g UNION ALL SELECT ''")
-        assert connection.execute(sql).fetchall() == [(None, "yes"), ("", "no")]
+@pytest.mark.parametrize("form", ["frame", "parquet", "xlsx"])
+def test_padded_and_empty_text_is_read_as_in_a_csv_file(db, tmp_path, form):
+    log = grouped(["", "b  ", " c"], 120).assign(visit_id=[f"v{n} " for n in range(120)])
+    log["a"] += " "
+    first = log[:90] if form == "frame" else tmp_path / f"log.{form}"
+    if form != "frame":
+        (log[:90].to_parquet if form == "parquet" else log[:90].to_excel)(first, index=False)
+    log[30:].to_csv(tmp_path / "later.csv", index=False)
+    fcqldb.fit(db, first, "a", "r").close()
+    with pytest.warns(UserWarning, match="60 steps were already here"):
+        knowledge = fcqldb.fit(db, tmp_path / "later.csv", "a", "r")
+    with knowledge:
+        assert set(rows(knowledge, GROUPS)) == {(None,), ("b",), ("c",)}
+        for data in (first, tmp_path / "later.csv"):
+            assert list(predict(knowledge, data)["action"]) == ["yes", "no", "no"] * 30
+        assert predict(knowledge, log, keep="visit_id")["visit_id"][0] == "v0 "
+
+
+def test_an_attribute_whose_spaces_count_gets_them_from_a_frame(db):
+    exact = Attribute("g", "category", type="text", spaces=True)
+    with made(db, [exact], [0, 1], [("g IN (' a', '')", [0, 1])]) as knowledge:
+        new = pd.DataFrame({"g": [" a", "a", "", None]})
+        assert list(predict(knowledge, new)["action"]) == [1, 0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "values"),
+    [
+        (["Yes", "N", "TRUE"], {}, {"Yes", "no"}),
+        (["y", 0, True], {}, {"y", "n"}),
+        (["T", "F", "NA"], {}, {"T", "F", "NA"}),
+        (["f", "n", "y"], {}, {"f", "n", "y"}),
+        (["yes", "Y", "maybe"], {}, {"yes", "Y", "maybe"}),
+        (["yes", "Y", "no"], {"categories": "g"}, {"yes", "Y", "no"}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::fcqldb.logs.LogWarning")
+def test_only_a_column_of_yes_and_no_has_its_spellings_merged(db, texts, options, values):
+    with fcqldb.fit(db, grouped(texts), "a", "r", **options) as knowledge:
+        assert {value for (value,) in rows(knowledge, GROUPS)} == values
 
 
 def test_a_number_in_a_frame_can_be_named_as_missing(db):

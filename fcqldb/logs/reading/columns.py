@@ -19,7 +19,15 @@ from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import EXACT_INTEGERS, odd_spellings, tidy
 from fcqldb.tables.identifiers import identifies_rows, is_named_as_id
 from fcqldb.tables.table import Array, Cells, Table
-from fcqldb.tables.values import are_versions, read_as, read_column, recognise, two_spellings
+from fcqldb.tables.values import (
+    are_versions,
+    read_as,
+    read_column,
+    recognise,
+    sure_version,
+    two_spellings,
+    yes_no_labels,
+)
 
 _UNNAMED = re.compile(r"Unnamed: \d+")
 _SMALLEST_PROPENSITY = 1e-12
@@ -39,7 +47,8 @@ def log_from_table(table: Table, roles: Roles, earlier: Precedents) -> Log:
     readings = {name: Reading(name, "key") for name in roles.key}
     readings |= {name: Reading(name, role) for role, name in reversed(roles.named.items())}
     for name in _candidates(table, roles, earlier.attributes):
-        readings[name] = _read_attribute(log, table.cells(name), roles, earlier)
+        exact = name in earlier.attributes and earlier.attributes[name].rule.spaces
+        readings[name] = _read_attribute(log, table.cells(name, exact), roles, earlier)
     if not log.attributes:
         raise Error(
             f"{table.name} has no column left to make rules from. Row ids and timestamps are "
@@ -50,11 +59,12 @@ def log_from_table(table: Table, roles: Roles, earlier: Precedents) -> Log:
     if roles.next_prefix:
         for index, attribute in enumerate(log.attributes):
             name = roles.next_prefix + attribute.name
-            following = read_column(table.cells(name), attribute.rule)
+            following = read_column(table.cells(name, attribute.rule.spaces), attribute.rule)
             log.columns[index] = np.concatenate([log.columns[index], following])
             readings[name] = Reading(name, "next state", readings[attribute.name].type)
 
-    action, reward = table.cells(str(roles.action)), table.cells(str(roles.reward))
+    exact = any(not each.name or each.name != tidy(each.name) for each in earlier.actions)
+    action, reward = table.cells(str(roles.action), exact), table.cells(str(roles.reward))
     steps = link_rows(table, roles, log, (action.codes < 0) & (reward.codes < 0))
     positions = steps["state"].to_numpy()
     log.actions, steps["action"], action_type = _read_actions(action, positions, roles, earlier)
@@ -93,13 +103,23 @@ def _candidates(table: Table, roles: Roles, known: Mapping[str, Attribute]) -> l
 def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -> Reading:
     """Add a column to the log as an attribute, unless it only identifies rows."""
     name = cells.name
+    as_category = name in roles.categories or is_named_as_id(name)
     if (attribute := earlier.attributes.get(name)) is not None:
+        if name in earlier.empty and recognise(cells, as_category) == "number":
+            attribute = replace(attribute, kind="number", type="number")
+        if attribute.type in ("number", "code") and (version := sure_version(cells)):
+            raise cells.refuse_value(
+                cells.values.tolist().index(version),
+                f"looks like a version, but earlier logs made this a column of numbers. Fit the "
+                f"logs into a new file with --category {name}. If it is a number, write it as "
+                f"{version.rstrip('0')}.",
+            )
         values = read_column(cells, attribute.rule)
     else:
         is_chosen = name in (*roles.attributes, *roles.categories)
         if not is_chosen and _UNNAMED.fullmatch(name):
             return Reading(name, "ignored: no name")
-        type_ = recognise(cells, name in roles.categories or is_named_as_id(name))
+        type_ = recognise(cells, as_category)
         numbers = read_as(cells, "number") if type_ in ("number", "code") else None
         if not is_chosen and (found := identifies_rows(cells, numbers, type_ == "code")):
             return Reading(name, f"ignored: {found}")
@@ -112,11 +132,14 @@ def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -
                 "code" if np.array_equal(np.unique(numbers[~np.isnan(numbers)]), [0, 1]) else type_
             )
         attribute = _new_attribute(cells, type_)
+        may_be_flags = type_ in ("text", "mixed") and name not in roles.categories
+        if may_be_flags and (labels := yes_no_labels(cells)):
+            attribute = Attribute(name, "category", labels=labels, type="text")
         is_read = numbers is not None and type_ == "number"
         values = np.asarray(numbers) if is_read else read_column(cells, attribute.rule)
     log.attributes.append(attribute)
     log.columns.append(values)
-    if attribute.type == "text":
+    if attribute.type == "text" and not attribute.labels:
         log.notes += _near_repeats(cells)
     missing = pd.isna(values)
     distinct = len(pd.unique(values[~missing]))
@@ -127,7 +150,7 @@ def _new_attribute(cells: Cells, type_: str) -> Attribute:
     texts = [v for v in cells.values if isinstance(v, str)] if type_ in ("text", "mixed") else []
     return Attribute(
         cells.name, "number" if type_ == "number" else "category", type=type_,
-        spaces=any(not text or text != tidy(text) for text in texts),
+        spaces=any(not text or text != tidy(text) for text in texts),  # Only `exact` cells.
         spellings=tuple(odd_spellings(texts, type_)) if type_ == "mixed" else (),
     )  # fmt: skip
 

@@ -1,7 +1,7 @@
 """Read a later table as the earlier logs were read, or refuse it where it cannot be."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 from unicodedata import normalize
@@ -13,10 +13,13 @@ from fcqldb.logs.reading.log import Log
 from fcqldb.logs.reading.roles import Roles
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import NOT_AVAILABLE
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
 from fcqldb.store.writer import OPEN
+from fcqldb.tables.numerals import is_number
 from fcqldb.tables.table import Table
+from fcqldb.tables.values import FEW_NUMBERS
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,15 @@ class Precedents:
     actions: Sequence[Action] = ()
     identifiers: dict[str, str] = field(default_factory=dict)
     """The kind of each column that has told rows apart, by its name in lower case."""
+    empty: Collection[str] = ()
+    """The attributes that have had no value yet, and so may still turn out to be numbers."""
 
     @classmethod
     def of(cls, database: Database, run: Run) -> "Precedents":
         """Those of a stored run."""
         kinds = {row.name.casefold(): row.kind for row in database.rows("logs/read_identifiers")}
-        return cls({each.name: each for each in run.observed}, run.actions, kinds)
+        empty = {row.name for row in database.rows("logs/read_empty_attributes")}
+        return cls({each.name: each for each in run.observed}, run.actions, kinds, empty)
 
 
 def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles, list[str]]:
@@ -90,6 +96,18 @@ def refuse_respellings(database: Database, run: Run, log: Log) -> None:
     for index, (attribute, column) in enumerate(zip(log.attributes, log.columns, strict=True)):
         if column.dtype == object:
             _compare(log, f"{attribute.name} =", known[index], pd.unique(column))
+            marks = set(known[index]) - {None}
+            if marks and marks <= NOT_AVAILABLE and _are_amounts(pd.unique(column)):
+                raise Error(
+                    f"{log.name} has numbers in {attribute.name!r}, where earlier logs had only "
+                    f"{min(marks)!r}, which was read as a category. Fit the logs into a new file, "
+                    f"with this one first or with --missing {min(marks)}."
+                )
+
+
+def _are_amounts(distinct: Iterable[Any]) -> bool:
+    texts = {str(each) for each in distinct if each is not None} - NOT_AVAILABLE
+    return len(texts) > FEW_NUMBERS and all(map(is_number, texts))
 
 
 def folded(text: str) -> str:
