@@ -3,6 +3,7 @@
 import json
 
 from fcqldb.errors import Error
+from fcqldb.spaces.values import read_value
 from fcqldb.training.joining import JoinedEnvironment, began_as_log
 from fcqldb.training.loop import Loop
 from fcqldb.training.making import Recipe
@@ -18,12 +19,8 @@ def join(loop: Loop, world: Environment) -> Loop:
     database, run = loop.store.database, loop.store.run
     for index, (attribute, source) in enumerate(zip(run.observed, world.sources, strict=True)):
         if world.is_whole and not attribute.path:
-            codes = {label: code for code, label in attribute.labels}
-            for code, label in source.labels:
-                if (
-                    attribute.rule.label_of.get(code, label) != label
-                    or codes.get(label, code) != code
-                ):
+            for code, label in source.labels if attribute.labels else ():
+                if read_value(label, attribute.rule) != attribute.rule.label_of.get(code, label):
                     raise Error(
                         f"The environment's {attribute.name} = {code} is {label!r}, but the log's "
                         f"labels are {dict(attribute.labels)}. Pass attributes= a function that "

@@ -1,5 +1,6 @@
 """Later tables are read as the first log was, and a grown log of sequences counts once."""
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -183,3 +184,28 @@ def test_a_changed_row_is_refused_with_its_column_and_both_values(db, change, me
     log.loc[0, list(change)] = list(change.values())
     with pytest.raises(fcqldb.Error, match=message):
         fit(db, log)
+
+
+class Door(gym.Env):
+    observation_space = action_space = gym.spaces.Discrete(2)
+    attribute_names = ("open",)
+
+    def __init__(self, labels):
+        self.value_names = [labels]
+
+    def reset(self, *, seed=None, options=None):
+        return 1, {}
+
+    def step(self, action):
+        return 1, float(action), True, False, {}
+
+
+def test_an_environment_must_number_yes_and_no_as_the_log_does(db):
+    log = pd.DataFrame({"open": ["Yes", "No"] * 40, "a": [0, 0, 1, 1] * 20})
+    fit(db, log.assign(r=log["a"] * np.where(log["open"] == "Yes", 1, -1)))
+    with pytest.raises(fcqldb.Error, match="open = 0 is 'yes'"):
+        fcqldb.Agent(db, Door(["yes", "no"])).learn(episodes=82)
+    with fcqldb.Agent(db, Door(["no", "yes"])) as agent:
+        agent.learn(episodes=82)
+    with fcqldb.open(db) as knowledge:
+        assert [knowledge.predict(code)[0] for code in (0, 1)] == [0, 1]
