@@ -32,7 +32,8 @@ known_states AS (
     SELECT state_id FROM table_state UNION SELECT state_id FROM state WHERE state_id <= 100
 )
 SELECT attribute_id, value FROM untyped JOIN feature_condition USING (attribute_id)
-WHERE value NOTNULL
+LEFT JOIN derived_condition USING (feature_id, position)
+WHERE value NOTNULL AND weight IS NULL
 UNION
 SELECT attribute_id, value
 FROM untyped CROSS JOIN known_states CROSS JOIN state_value USING (state_id, attribute_id)

@@ -4,8 +4,9 @@ SELECT count(*) AS states FROM table_state;
 
 -- name: read_conditions
 -- The conditions of all that is live, with a row for each member of a set.
-SELECT feature_id, position, attribute_id, op, value
+SELECT feature_id, position, attribute_id, second_attribute_id, weight, op, value
 FROM feature_lives JOIN feature_condition USING (feature_id)
+LEFT JOIN derived_condition USING (feature_id, position)
 WHERE live ORDER BY feature_id, position, member;
 
 -- name: read_f_values

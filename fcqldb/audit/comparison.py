@@ -10,9 +10,9 @@ from fcqldb.store.layout import WORKING, Row, TableLayout, read_layout
 # Compared even where the replay writes nothing. Causes come before their effects, and that order
 # decides between rows of one tick.
 _ALWAYS = (
-    "state", "step", "steering", "feature", "feature_condition", "feature_event",
-    "event_class_count", "event_rival", "table_state", "reward_class", "f_value", "q_value",
-    "parameter", "caution", "log_evidence", "log_estimate",
+    "state", "step", "steering", "feature", "feature_condition", "derived_condition",
+    "feature_event", "event_class_count", "event_rival", "table_state", "reward_class", "f_value",
+    "q_value", "parameter", "caution", "log_evidence", "log_estimate",
 )  # fmt: skip
 # The log check covers episodes and the state check their values. Format 1 has no history of terms.
 _NEVER = ("run_event", "stretch", "episode", "state_value", "fitted_term_history")

@@ -7,6 +7,7 @@ from random import Random
 from typing import Any
 
 from fcqldb.export.bundle import bundle
+from fcqldb.rules.conditions import Derived
 from fcqldb.rules.policy import Feature
 from fcqldb.rules.text import rule_text
 from fcqldb.training.acting import Actor, shown_order
@@ -54,9 +55,15 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
     def shown(values: Sequence[Any]) -> list[Any]:
         return [values[index] for index in order]
 
+    def named(attribute: int | Derived) -> Any:
+        if not isinstance(attribute, Derived):
+            return run.attributes[attribute].name
+        first, second, weight = attribute
+        return {"first": named(first), "second": named(second), "weight": weight}
+
     def described(feature: Feature) -> dict[str, Any]:
         conditions = [
-            [run.attributes[c.attribute].name, c.op, list(c.value) if c.op == "in" else c.value]
+            [named(c.attribute), c.op, list(c.value) if c.op == "in" else c.value]
             for c in feature.rule
         ]
         rule = rule_text(feature.rule, run.attributes)

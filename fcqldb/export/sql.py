@@ -13,10 +13,11 @@ from itertools import chain as concatenate
 from itertools import count, groupby
 
 from fcqldb.errors import Error
-from fcqldb.export.sql_columns import CONSTANTS, sql_column
-from fcqldb.export.sql_text import BREAK, block, chain, identifier, literal
-from fcqldb.rules.conditions import Rule
+from fcqldb.export.sql_columns import CONSTANTS, SqlCategory, SqlColumn, SqlDate, SqlNumber
+from fcqldb.export.sql_text import BREAK, DOUBLE, block, chain, identifier, literal
+from fcqldb.rules.conditions import Condition, Derived, Rule
 from fcqldb.rules.policy import Feature
+from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State, Value
 from fcqldb.training.snapshot import Snapshot
 
@@ -32,14 +33,20 @@ class _Statement:
         self._snapshot = snapshot
         self._exceptions = _exceptions(snapshot)
         named: dict[int, set[Value]] = defaultdict(set)
+        equated: set[int] = set()
         for feature in [*snapshot.features, *snapshot.policy.prohibitions]:
             for condition in feature.rule:
-                named[condition.attribute].update(condition.members)
+                tested = condition.attribute
+                for index in condition.sources:
+                    named[index].update(() if isinstance(tested, Derived) else condition.members)
+                if isinstance(tested, Derived) and not tested.weight:
+                    equated.update(condition.sources)
         for index, values in enumerate(zip(*self._exceptions, strict=True)):
             named[index].update(values)
         attributes = snapshot.run.attributes
         self._columns = {
-            index: sql_column(index, attributes[index], named[index]) for index in sorted(named)
+            index: _column(index, attributes[index], named[index], index in equated)
+            for index in sorted(named)
         }
         actions = [action.value for action in snapshot.run.actions]
         has_text = any(isinstance(value, str) for value in actions)
@@ -142,7 +149,22 @@ class _Statement:
         return block("(", lines, ")")
 
     def _all(self, rule: Rule) -> str:
-        return chain([self._columns[c.attribute].test(c) for c in rule], " AND ") or "1 = 1"
+        return chain(list(map(self._test, rule)), " AND ") or "1 = 1"
+
+    def _test(self, condition: Condition) -> str:
+        """The SQL twin of `Derived.of` and `Condition.holds`."""
+        tested, op, value = condition
+        if not isinstance(tested, Derived):
+            return self._columns[tested].test(condition)
+        first, second = self._columns[tested.first], self._columns[tested.second]
+        if not tested.weight:
+            return f"({first.equals(second)}) IS {'' if condition.holds(1) else 'NOT '}TRUE"
+        total = f"{first.state} + CAST({literal(tested.weight)} AS {DOUBLE}) * {second.state}"
+        if value is None:
+            return f"({total}) IS {'NOT ' if op == '!=' else ''}NULL"
+        if op == "!=":
+            return f"({total} = {literal(value)}) IS NOT TRUE"
+        return f"{total} {op} {literal(value)}"
 
     def _any(self, rules: Sequence[Rule]) -> str:
         return chain([self._all(rule) for rule in rules], " OR ") if all(rules) else "1 = 1"
@@ -178,6 +200,21 @@ class _Statement:
             block("FROM (SELECT", [chain(terms, f"{BREAK}|| ")], "AS state_key) AS keyed"),
         ]
         return block("(", lines, ")")
+
+
+def _column(index: int, attribute: Attribute, named: set[Value], equated: bool) -> SqlColumn:
+    """The reader of one attribute. `named` are the values that the policy tells apart.
+
+    If it is `equated` with another attribute, every value matters.
+    """
+    rule = attribute.rule
+    if attribute.labels or rule.type in ("text", "mixed", "any"):
+        if equated:  # The values that have other spellings. A space may be a no-break space.
+            named = {*named, *rule.label_of.values(), *rule.spellings, 0, 1, "a b"}
+        return SqlCategory(index, attribute, named)
+    if rule.type == "date":
+        return SqlDate(index, attribute, named)
+    return SqlNumber(index, attribute, named, equated)
 
 
 def _exceptions(snapshot: Snapshot) -> dict[State, int]:

@@ -18,6 +18,7 @@ from fcqldb.export.sql_text import (
     contains,
     identifier,
     is_numeral,
+    is_plain_numeral,
     literal,
     text_list,
     without_endings,
@@ -48,13 +49,6 @@ CONSTANTS = f"(SELECT {literal(''.join(sorted(SPACES)))} AS spaces, ',{_TYPES},'
 """The table that `cell` is selected from."""
 
 
-def sql_column(index: int, attribute: Attribute, named: Iterable[Value]) -> "SqlColumn":
-    """The reader of one attribute. `named` are the values that the policy tells apart."""
-    if attribute.labels or attribute.rule.type in ("text", "mixed", "any"):
-        return SqlCategory(index, attribute, named)
-    return (SqlDate if attribute.rule.type == "date" else SqlNumber)(index, attribute, named)
-
-
 class SqlColumn:
     """One attribute in the generated SQL. Its value is text, unless a subclass says otherwise."""
 
@@ -63,7 +57,7 @@ class SqlColumn:
         self._named = {value for value in named if value is not None}
         self.name = identifier(attribute.name)
         self._given, self._cell = f"input.{self.name}", f"cell.{self.name}"
-        self._state = f"state.{self.name}"
+        self.state = f"state.{self.name}"
         self._text = f"CAST({self._given} AS TEXT)"
         self._trimmed = f"trim({self._text}, known.spaces)"
 
@@ -83,7 +77,7 @@ class SqlColumn:
 
     def unreadable(self) -> str:
         """An expression that is true where the cell could not be read."""
-        return f"{self._state} = '{_UNREADABLE_TEXT}'"
+        return f"{self.state} = '{_UNREADABLE_TEXT}'"
 
     def spelling(self, value: str | int | float) -> str:
         """The text that stands for a value in the keys of the Q table."""
@@ -91,7 +85,15 @@ class SqlColumn:
 
     def key_text(self) -> str:
         """An expression for the `spelling` of the row's value, which is NULL if it is missing."""
-        return self._state
+        return self.state
+
+    def equals(self, other: "SqlColumn") -> str:
+        """An expression that is true where both attributes have one value."""
+        return f"{self._any_spelling()} = {other._any_spelling()}"
+
+    def _any_spelling(self) -> str:
+        """The row's value as text, named or not. A number is marked, so that no text equals it."""
+        return self.state
 
     def test(self, condition: Condition) -> str:
         """The SQL twin of `Condition.holds`. It is false or NULL where that is false."""
@@ -99,17 +101,17 @@ class SqlColumn:
             return self._compared(condition.op, condition.value)
         present = [member for member in condition.members if member is not None]
         if not present:
-            return f"{self._state} IS {'NOT ' if condition.op == '!=' else ''}NULL"
+            return f"{self.state} IS {'NOT ' if condition.op == '!=' else ''}NULL"
         test = self._compared("=", present[0]) if len(present) == 1 else self._among(present)
         if condition.op == "!=":
             return f"({test}) IS NOT TRUE"
-        return f"({self._state} IS NULL OR {test})" if None in condition.members else test
+        return f"({self.state} IS NULL OR {test})" if None in condition.members else test
 
     def _compared(self, op: str, value: Any) -> str:
-        return f"{self._state} {op} {literal(self.spelling(value))}"
+        return f"{self.state} {op} {literal(self.spelling(value))}"
 
     def _among(self, values: list[Any]) -> str:
-        return f"{self._state} IN ({text_list(map(self.spelling, values))})"
+        return f"{self.state} IN ({text_list(map(self.spelling, values))})"
 
 
 class SqlNumber(SqlColumn):
@@ -119,10 +121,10 @@ class SqlNumber(SqlColumn):
     kept exactly, in a second column.
     """
 
-    def __init__(self, index: int, attribute: Attribute, named: Iterable[Value]) -> None:
+    def __init__(self, index: int, attribute: Attribute, named: set[Value], equated: bool) -> None:
         super().__init__(index, attribute, named)
         self._numbers = sorted(value for value in self._named if not isinstance(value, str))
-        self._exact = f'"integer {index}"' if any(map(_is_long, self._numbers)) else None
+        self._exact = f'"integer {index}"' if equated or any(map(_is_long, self._numbers)) else None
 
     def definitions(self) -> list[str]:
         cell, words = self._cell, self._rule.words
@@ -155,16 +157,16 @@ class SqlNumber(SqlColumn):
 
     def unreadable(self) -> str:
         if self._rule.type == "boolean":
-            return f"{self._state} NOT IN (0, 1)"
+            return f"{self.state} NOT IN (0, 1)"
         if self._rule.type == "code" and self._exact:
-            return f"(abs({self._state}) >= {EXACT_INTEGERS} AND state.{self._exact} IS NULL)"
-        return f"abs({self._state}) >= {_UNREADABLE_NUMBER}"
+            return f"(abs({self.state}) >= {EXACT_INTEGERS} AND state.{self._exact} IS NULL)"
+        return f"abs({self.state}) >= {_UNREADABLE_NUMBER}"
 
     def spelling(self, value: str | int | float) -> str:
         return _plain(value)
 
     def key_text(self) -> str:
-        state = self._state
+        state = self.state
         branches = [
             f"WHEN {state} = {literal(number)} THEN '{number}'"
             for number in self._numbers
@@ -175,23 +177,32 @@ class SqlNumber(SqlColumn):
         text = block("CASE", [*branches, f"WHEN {state} IS NOT NULL THEN 'unseen'"], "END")
         return f"coalesce(CAST(state.{self._exact} AS TEXT), {text})" if self._exact else text
 
+    def equals(self, other: SqlColumn) -> str:
+        if not isinstance(other, SqlNumber):
+            return super().equals(other)
+        return f"coalesce(state.{self._exact} = state.{other._exact}, {self.state} = {other.state})"
+
+    def _any_spelling(self) -> str:
+        text = without_zeros(f"CAST({self.state} AS TEXT)")
+        return f"'{_TYPED}' || coalesce(nullif({self.key_text()}, 'unseen'), {text})"
+
     def _compared(self, op: str, value: Any) -> str:
         if isinstance(value, str):
             return "1 = 0"
         if not _is_long(value):
-            return f"{self._state} {op} {literal(value)}"
+            return f"{self.state} {op} {literal(value)}"
         below = float(value) if float(value) <= value else math.nextafter(value, -math.inf)
-        as_double = "1 = 0" if op == "=" and below != value else f"{self._state} {op} {int(below)}"
+        as_double = "1 = 0" if op == "=" and below != value else f"{self.state} {op} {int(below)}"
         return f"coalesce(state.{self._exact} {op} {int(value)}, {as_double})"
 
     def _among(self, values: list[Any]) -> str:
         short = [literal(v) for v in values if not isinstance(v, str) and not _is_long(v)]
         long = [literal(v) for v in values if not isinstance(v, str) and _is_long(v)]
-        tests = [f"{self._state} IN ({', '.join(short) or 'NULL'})"]
+        tests = [f"{self.state} IN ({', '.join(short) or 'NULL'})"]
         if long:
             doubles = ", ".join(each for each in long if float(each) == int(each)) or "NULL"
             exact = f"state.{self._exact} IN ({', '.join(long)})"
-            tests.append(f"coalesce({exact}, {self._state} IN ({doubles}))")
+            tests.append(f"coalesce({exact}, {self.state} IN ({doubles}))")
         return f"({' OR '.join(tests)})" if long else tests[0]
 
 
@@ -296,6 +307,15 @@ class SqlCategory(SqlColumn):
         if not branches:
             return [f"{self._cell} AS {self.name}"]
         return [block("CASE", [*branches, f"ELSE {self._cell}"], f"END AS {self.name}")]
+
+    def _any_spelling(self) -> str:
+        text = f"replace({self.state}, '{_TYPED}', '')"
+        if self._rule.type == "text":
+            return text
+        is_number = f"{is_plain_numeral(text)} AND {self.state} NOT IN ({text_list(self._texts)})"
+        if self._rule.type == "any":
+            is_number += f" AND {self.state} <> {text}"
+        return f"CASE WHEN {is_number} THEN '{_TYPED}' || {without_zeros(text)} ELSE {text} END"
 
     def _ways_of_writing(self) -> Iterator[tuple[str, Any]]:
         """The cells that may stand for a value that matters, each with the raw value that it is."""

@@ -95,6 +95,18 @@ def is_numeral(text: str) -> str:
     return block(f"{signs} AND (", [is_plain, *tests], ")")
 
 
+def is_plain_numeral(text: str) -> str:
+    """Whether text is a number as Python writes one: -2, 2.0 or 0.5, but not 02, .5 or 2.50."""
+    unsigned, short = f"ltrim({text}, '-')", without_zeros(text)
+    tests = [
+        f"trim({unsigned}, {DIGITS}) IN ('', '.')",
+        f"substr({unsigned}, 1, 1) NOT IN ('', '.')",
+        f"substr({unsigned}, 1, 2) NOT IN ({text_list(f'0{digit}' for digit in range(10))})",
+        f"{text} IN ({short}, {short} || '.0')",
+    ]
+    return " AND ".join(tests)
+
+
 def contains(text: str, part: str) -> str:
     """Whether text contains a part."""
     return f"replace({text}, '{part}', '') <> {text}"

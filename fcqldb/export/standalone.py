@@ -9,7 +9,7 @@ from random import Random
 from types import SimpleNamespace
 from typing import Any
 
-from fcqldb.rules.conditions import Condition
+from fcqldb.rules.conditions import Condition, Derived
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import MASK_KEY, narrowed
 from fcqldb.spaces.values import ReadRule, State, decoded, read_value
@@ -41,8 +41,13 @@ class Exported:
     def _by_rank(self, entries: Sequence[Any]) -> list[Any]:
         return [entry for _, entry in sorted(zip(self._ranks, entries, strict=True))]
 
+    def _tested(self, name: Any) -> int | Derived:
+        if isinstance(name, str):
+            return self._index[name]
+        return Derived(self._index[name["first"]], self._index[name["second"]], name["weight"])
+
     def _feature(self, entry: dict[str, Any]) -> Feature:
-        rule = tuple(Condition(self._index[name], op, v) for name, op, v in entry["conditions"])
+        rule = tuple(Condition(self._tested(name), op, v) for name, op, v in entry["conditions"])
         if "forbids" in entry:
             return Feature(entry["feature_id"], rule, 0, [], forbids=self._ranks[entry["forbids"]])
         return Feature(entry["feature_id"], rule, entry["tier"], self._by_rank(entry["values"]))

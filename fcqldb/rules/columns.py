@@ -1,31 +1,106 @@
 """The evaluator for many states at once."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fcqldb.rules.conditions import THRESHOLDS, Condition
+from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule
 from fcqldb.rules.policy import Mask, Policy
+from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State, Value
 
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+_EVERY_STATE = slice(None)
 _ROWS_AT_A_TIME = 4096
+_REMEMBERED_FLAGS = 50_000_000
 
 
-def passing(
-    condition: Condition, column: NDArray[Any], categories: Sequence[Value] | None = None
-) -> NDArray[np.bool_]:
-    """`Condition.holds` for a column of indices into `categories`, or else of floats and NaN."""
-    if categories is not None:
-        return np.asarray(np.array([condition.holds(value) for value in categories], bool)[column])
-    if condition.op in THRESHOLDS:
-        return np.asarray(
-            column <= condition.value if condition.op == "<=" else column > condition.value
-        )
-    named = np.isin(column, np.array(condition.members, dtype=float))
-    named |= np.isnan(column) & (None in condition.members)
-    return ~named if condition.op == "!=" else named
+class Columns:
+    """Many states, held by attribute, and which of them a rule matches.
+
+    A numeric attribute's array holds floats, with NaN for a missing value. Any other holds indices
+    into its `categories`. Where a method takes `states`, they are indices of the states to look at.
+    """
+
+    def __init__(self, attributes: Sequence[Attribute], states: Sequence[State]) -> None:
+        self.attributes = attributes
+        self.size = len(states)
+        self.categories: dict[int | Derived, list[Value]] = {}
+        self._arrays: list[NDArray[Any]] = []
+        self._passing: dict[Condition, Flags] = {}
+        columns = zip(*states, strict=True) if states else [()] * len(attributes)
+        for index, (attribute, values) in enumerate(zip(attributes, columns, strict=True)):
+            if attribute.kind == "number":
+                self._arrays.append(np.array(values, float))
+            else:
+                codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+                self._arrays.append(np.fromiter(map(codes.__getitem__, values), np.intp))
+                self.categories[index] = list(codes)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        attributes: Sequence[Attribute],
+        arrays: Sequence[NDArray[Any]],
+        categories: Sequence[list[Value] | None],
+    ) -> Self:
+        """Take each attribute's array as it is, and its categories, or None if it is numeric."""
+        columns = cls(attributes, ())
+        columns.size, columns._arrays = len(arrays[0]), list(arrays)
+        columns.categories = {i: each for i, each in enumerate(categories) if each is not None}
+        return columns
+
+    def array(
+        self, attribute: int | Derived, states: Integers | slice = _EVERY_STATE
+    ) -> NDArray[Any]:
+        """An attribute's array. That of a derived one holds `Derived.of` as floats."""
+        if not isinstance(attribute, Derived):
+            return self._arrays[attribute][states]
+        first, second = self.array(attribute.first, states), self.array(attribute.second, states)
+        if attribute.weight:
+            with np.errstate(over="ignore"):
+                return np.asarray(first + attribute.weight * second)
+        if attribute.first in self.categories:
+            codes = {value: code for code, value in enumerate(self.categories[attribute.first])}
+            codes.pop(None, None)
+            second = np.array([codes.get(v, -1) for v in self.categories[attribute.second]])[second]
+        return np.asarray(first == second, float)
+
+    def passing(self, condition: Condition, states: Integers | slice = _EVERY_STATE) -> Flags:
+        """Which states pass a condition, as `Condition.holds` has it."""
+        column = self.array(condition.attribute, states)
+        if (categories := self.categories.get(condition.attribute)) is not None:
+            return np.asarray(np.array(list(map(condition.holds, categories)), bool)[column])
+        if condition.op in THRESHOLDS:
+            return np.asarray(
+                column <= condition.value if condition.op == "<=" else column > condition.value
+            )
+        named = np.isin(column, np.array(condition.members, dtype=float))
+        named |= np.isnan(column) & (None in condition.members)
+        return ~named if condition.op == "!=" else named
+
+    def matching(self, rule: Rule, states: Integers | None = None) -> Flags:
+        """Which states match a rule."""
+        matches = np.ones(self.size if states is None else len(states), bool)
+        for condition in rule:
+            matches &= self._known(condition) if states is None else self.passing(condition, states)
+        return matches
+
+    def matrix(self, rules: Sequence[Rule]) -> Flags:
+        """Which states match each rule, as rules by states."""
+        return np.array(list(map(self.matching, rules)), bool).reshape(len(rules), self.size)
+
+    def _known(self, condition: Condition) -> Flags:
+        if condition not in self._passing:
+            if len(self._passing) * self.size > _REMEMBERED_FLAGS:
+                self._passing.clear()
+            self._passing[condition] = self.passing(condition)
+        return self._passing[condition]
 
 
 def greedy_batch(policy: Policy, states: Sequence[State], masks: Sequence[Mask]) -> list[int]:

@@ -4,15 +4,35 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from fcqldb.spaces.values import Value
+from fcqldb.spaces.values import State, Value
 
 THRESHOLDS = ("<=", ">")
+
+
+class Derived(NamedTuple):
+    """An attribute computed from two others, given by their places in a state.
+
+    It is `first + weight * second`, in doubles. With a weight of 0 it is an equality: 1 if the two
+    are equal, and else 0. Where the order of the two changes nothing, the earlier place is first.
+    """
+
+    first: int
+    second: int
+    weight: float
+
+    def of(self, state: State) -> Value:
+        """Its value. A sum is missing if a part is, and nothing equals a missing value."""
+        first: Any = state[self.first]
+        second: Any = state[self.second]
+        if not self.weight:
+            return int(first is not None and first == second)
+        return None if first is None or second is None else float(first + self.weight * second)
 
 
 class Condition(NamedTuple):
     """A test of one attribute. `=` and `!=` against None test for a missing value."""
 
-    attribute: int
+    attribute: int | Derived
     op: str
     value: Any
     """A `Value`, or a tuple of them for `in`."""
@@ -30,6 +50,11 @@ class Condition(NamedTuple):
         return bool(value <= self.value if self.op == "<=" else value > self.value)
 
     @property
+    def sources(self) -> tuple[int, ...]:
+        """The places in a state that it reads."""
+        return self.attribute[:2] if isinstance(self.attribute, Derived) else (self.attribute,)
+
+    @property
     def members(self) -> tuple[Value, ...]:
         """The values that the condition names."""
         return tuple(self.value) if self.op == "in" else (self.value,)
@@ -41,7 +66,7 @@ Rule = tuple[Condition, ...]
 
 def conjunction(conditions: Iterable[Condition]) -> Rule:
     """Put conditions in their canonical order, without those that another one implies."""
-    by_attribute: dict[int, set[Condition]] = defaultdict(set)
+    by_attribute: dict[int | Derived, set[Condition]] = defaultdict(set)
     for condition in conditions:
         if condition.op == "in":
             members = tuple(sorted(set(condition.value), key=_value_order))
@@ -63,7 +88,8 @@ def _value_order(value: Value) -> tuple[bool, bool, Any]:
 
 def _condition_order(condition: Condition) -> tuple[Any, ...]:
     values = [_value_order(member) for member in condition.members]
-    return condition.attribute, condition.op != ">", condition.op, values
+    parts = condition.attribute if isinstance(condition.attribute, Derived) else condition.sources
+    return parts, condition.op != ">", condition.op, values
 
 
 def _implies(first: Condition, second: Condition) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from operator import and_, itemgetter
 from typing import Any, Generic, TypeVar
 
-from fcqldb.rules.conditions import Condition, Rule
+from fcqldb.rules.conditions import Condition, Derived, Rule
 from fcqldb.spaces.values import State, Value
 
 Item = TypeVar("Item")
@@ -47,21 +47,23 @@ class Matcher(Generic[Item]):
     """An index over items that each have a rule."""
 
     def __init__(self, items: Sequence[Item], rules: Sequence[Rule]) -> None:
-        by_attribute: dict[int, list[tuple[int, Condition]]] = defaultdict(list)
+        by_attribute: dict[int | Derived, list[tuple[int, Condition]]] = defaultdict(list)
         for position, rule in enumerate(rules):
             for condition in rule:
                 by_attribute[condition.attribute].append((1 << position, condition))
         self.items = items
         self._everything = (1 << len(items)) - 1
-        self._survivors = [(index, _Survivors(tests)) for index, tests in by_attribute.items()]
+        tested = [(each, _Survivors(tests)) for each, tests in by_attribute.items()]
+        self._survivors = [(each, kept) for each, kept in tested if not isinstance(each, Derived)]
+        self._derived = [(each.of, kept) for each, kept in tested if isinstance(each, Derived)]
         self._matches: dict[int, tuple[Item, ...]] = {}
 
     def signatures(self, states: Sequence[State]) -> list[int]:
         """Each state's bit set of the items that match, worked out a column at a time."""
         bits = [self._everything] * len(states)
-        for index, survivors in self._survivors:
-            column = map(itemgetter(index), states)
-            bits = list(map(and_, bits, map(survivors.__getitem__, column)))
+        plain: list[Any] = [(itemgetter(index), kept) for index, kept in self._survivors]
+        for read, survivors in [*plain, *self._derived]:
+            bits = list(map(and_, bits, map(survivors.__getitem__, map(read, states))))
         return bits
 
     def matching(self, state: State) -> tuple[Item, ...]:
@@ -69,6 +71,8 @@ class Matcher(Generic[Item]):
         bits = self._everything
         for index, survivors in self._survivors:
             bits &= survivors[state[index]]
+        for read, survivors in self._derived:
+            bits &= survivors[read(state)]
         matches = self._matches.get(bits)
         if matches is None:
             if len(self._matches) >= _REMEMBERED_MATCHES:

@@ -1,39 +1,75 @@
-"""Rules as text: `up_1 = obstacle AND up_2 = enemy`.
+"""Rules as text: `up_1 = obstacle AND queue_a - queue_b > 2`.
 
 Quoting follows SQL: "double quotes" for an unusual name and 'single quotes' for unusual text.
+After `=`, a bare word is a value wherever it can be one, so there an attribute may need its quotes.
 """
 
 import math
 import re
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_CONDITIONS, MAX_RULE_LENGTH
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule, conjunction
+from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
+from fcqldb.rules.sums import Summand, compared
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import Value, read_value
 
 ALWAYS = "TRUE"
 _KEYWORDS = {"AND", "OR", "IN", "IS", "NOT", "MISSING", ALWAYS}
+_OPERATORS = ("=", "!=", "<=", ">", "<", ">=", "IN", "IS")
+_ARITHMETIC = ("+", "-", "*")
 _WORD = re.compile(r"[^\W\d][\w.\-]*")
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_UNSIGNED = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+_NUMBER = re.compile(f"[-+]?{_UNSIGNED}")
 _TOKEN = re.compile(r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|<=|>=|!=|[^\s'"<>=!(),]+|\S""")
 
 
 def rule_text(rule: Rule, attributes: Sequence[Attribute]) -> str:
     """Write a rule so that `parse_rule` reads it back."""
-    terms = (_condition_text(c, _quoted(attributes[c.attribute].name, '"')) for c in rule)
-    return " AND ".join(terms) or ALWAYS
+    return " AND ".join(_condition_text(condition, attributes) for condition in rule) or ALWAYS
 
 
-def _condition_text(condition: Condition, name: str) -> str:
-    if condition.op == "in":
+def attribute_text(attribute: int | Derived, attributes: Sequence[Attribute]) -> str:
+    """An attribute as a rule has it: `angle`, `angle + 0.3 * spin` or `head = body`."""
+    if not isinstance(attribute, Derived):
+        return _quoted(attributes[attribute].name, '"')
+    if not attribute.weight:
+        return _pair_text(attribute, "=", attributes)
+    first, second = (attribute_text(index, attributes) for index in attribute[:2])
+    factor = "" if abs(attribute.weight) == 1 else f"{_value_text(abs(attribute.weight))} * "
+    return f"{first} {'+' if attribute.weight > 0 else '-'} {factor}{second}"
+
+
+def _condition_text(condition: Condition, attributes: Sequence[Attribute]) -> str:
+    attribute, op, value = condition
+    if isinstance(attribute, Derived):
+        if not attribute.weight:
+            return _pair_text(attribute, "=" if condition.holds(1) else "!=", attributes)
+        if op in THRESHOLDS and attribute.weight == -1 and value == 0:
+            return _pair_text(attribute, op, attributes)
+        if op in THRESHOLDS and attribute.weight != -1:
+            # `< 0` is kept as `<= -5e-324`, which is the double before 0.
+            above = math.nextafter(value, math.inf) + 0.0
+            if math.isfinite(above) and len(repr(above)) < len(repr(float(value))) - 3:
+                op, value = "<" if op == "<=" else ">=", above
+    name = attribute_text(attribute, attributes)
+    if op == "in":
         return f"{name} IN ({', '.join(map(_value_text, condition.members))})"
-    if condition.value is None:
-        return f"{name} IS MISSING" if condition.op == "=" else f"{name} IS NOT MISSING"
-    return f"{name} {condition.op} {_value_text(condition.value)}"
+    if value is None:
+        return f"{name} IS MISSING" if op == "=" else f"{name} IS NOT MISSING"
+    return f"{name} {op} {_value_text(value)}"
+
+
+def _pair_text(pair: Derived, op: str, attributes: Sequence[Attribute]) -> str:
+    first, second = (attribute_text(index, attributes) for index in pair[:2])
+    if second[0] != '"' and _is_value(second, attributes[pair.first]):
+        second = f'"{second}"'
+    return f"{first} {op} {second}"
 
 
 def _value_text(value: Value) -> str:
@@ -67,7 +103,6 @@ class _Parser:
         self._tokens = deque(_TOKEN.findall(text))
         self._attributes = attributes
         self._index = {attribute.name: index for index, attribute in enumerate(attributes)}
-        self._labels: dict[str, dict[Value, str]] = {}
 
     def rule(self) -> Rule:
         conditions = [self._condition()]
@@ -79,54 +114,91 @@ class _Parser:
         return conjunction(conditions)
 
     def _condition(self) -> Condition:
-        token = self._take("an attribute")
-        if token == "(":
+        left = self._side("an attribute")
+        if left == ["("]:
             raise Error("conditions do not nest; join them with AND, without parentheses.")
-        name = _unquoted(token)
-        if name not in self._index:
-            raise unknown("attribute", name, self._index)
-        index = self._index[name]
-        attribute = self._attributes[index]
-        op = self._expect("=", "!=", "<=", ">", "IN", "IS")
+        index = self._index.get(_unquoted(left[0])) if len(left) == 1 else None
+        terms = self._terms(left) if index is None else [Summand(1.0, index)]
+        op = self._expect(*_OPERATORS)
         if op == "IS":
-            if self._expect("MISSING", "NOT") == "MISSING":
-                return Condition(index, "=", None)
-            self._expect("MISSING")
-            return Condition(index, "!=", None)
+            op = "=" if self._expect("MISSING", "NOT") == "MISSING" else "!="
+            if op == "!=":
+                self._expect("MISSING")
+            if index is None:
+                return compared(terms, op, None, self._attributes)
+            return Condition(index, op, None)
         if op == "IN":
+            if index is None:
+                raise Error("IN needs a single attribute before it.")
             self._expect("(")
-            members = {self._value(attribute)}
+            members = {_value(self._take("a value"), self._attributes[index])}
             while self._expect(",", ")") == ",":
-                members.add(self._value(attribute))
+                members.add(_value(self._take("a value"), self._attributes[index]))
             return Condition(index, "in", tuple(members))
-        value = self._value(attribute)
-        if op in THRESHOLDS and (attribute.kind != "number" or value is None):
+        right = self._side("a value")
+        if index is None or len(right) > 1 or self._names_another(right[0], index):
+            return compared(terms, op, self._terms(right), self._attributes)
+        value = _value(right[0], self._attributes[index])
+        if op not in ("=", "!=") and (self._attributes[index].kind != "number" or value is None):
             raise Error(f"{op} needs a numeric attribute and a number; use =, != or IN.")
+        if op in ("<", ">="):
+            raise Error(f"{op} compares two attributes; test one against a number with <= or >.")
         return Condition(index, op, value)
 
-    def _value(self, attribute: Attribute) -> Value:
-        token = self._take("a value")
-        if token in set("'\"<>=!(),"):
-            raise Error(f"expected a value, found {token!r}.")
-        if token.upper() == "MISSING":
-            return None
-        if attribute.rule.type in ("code", "boolean", "date", "text") and not attribute.labels:
-            # A text that a later log named as missing may still stand in an older rule.
-            try:
-                return read_value(_unquoted(token), replace(attribute.rule, missing=()))
-            except ValueError as error:
-                raise Error(f"{token[:60]}, as a value of {attribute.name}, {error}.") from None
-        value = _number(token) if _NUMBER.fullmatch(token) else _unquoted(token)
-        if attribute.name not in self._labels:
-            self._labels[attribute.name] = dict(attribute.labels)
-        labels = self._labels[attribute.name]
-        if value in labels:
-            return labels[value]
-        if labels and value not in labels.values():
-            raise unknown(f"value of {attribute.name}", value, labels.values())
-        if attribute.kind == "number" and isinstance(value, str):
-            raise Error(f"{attribute.name} is numeric, and {value!r} is not a number.")
-        return value
+    def _side(self, expected: str) -> list[str]:
+        """The next token, and those that arithmetic joins to it."""
+        side, rest = [self._take(expected)], self._tokens
+        while rest and rest[0].upper() not in ("AND", *_OPERATORS):
+            if not (side[-1].endswith(_ARITHMETIC) or rest[0].startswith(_ARITHMETIC)):
+                break
+            side.append(rest.popleft())
+        return side
+
+    def _names_another(self, token: str, index: int) -> bool:
+        """Whether what an attribute is compared with holds another attribute, and is no value."""
+        if token[0] in "'\"":
+            return token[0] == '"' and self._index.get(_unquoted(token), index) != index
+        if _is_value(token, self._attributes[index]):
+            return False
+        return any(piece in self._index for piece in self._pieces(token))
+
+    def _terms(self, side: list[str]) -> list[Summand]:
+        """Read a sum of numbers and attributes, each of which may be multiplied by a number."""
+        terms: list[Summand] = []
+        factor, index, is_whole = 1.0, None, False
+        for piece in (piece for token in side for piece in self._pieces(token)):
+            if piece in ("+", "-"):
+                if is_whole:
+                    terms.append(Summand(factor, index))
+                    factor, index = 1.0, None
+                factor = -factor if piece == "-" else factor
+            elif is_whole != (piece == "*"):
+                raise Error(f"did not expect {piece[:60]!r} in {' '.join(side)[:60]!r}.")
+            elif _NUMBER.fullmatch(piece):
+                factor *= _number(piece)
+            elif piece != "*":
+                if _unquoted(piece) not in self._index:
+                    raise unknown("attribute", _unquoted(piece), self._index)
+                if index is not None:
+                    raise Error("two attributes can be added or subtracted, but not multiplied.")
+                index = self._index[_unquoted(piece)]
+            is_whole = piece not in _ARITHMETIC
+        if not is_whole:
+            raise Error(f"expected a number or an attribute after {' '.join(side)[:60]!r}.")
+        return [*terms, Summand(factor, index)]
+
+    def _pieces(self, token: str) -> list[str]:
+        """Split `a+0.3*b` at its signs, except those inside an attribute's name or a number."""
+        pieces: list[str] = [token] if token[0] in "'\"" else self._piece.findall(token)
+        known = [each for each in pieces if each not in _ARITHMETIC]
+        is_sum = not known or any(each in self._index or _NUMBER.fullmatch(each) for each in known)
+        return pieces if is_sum else [token]
+
+    @cached_property
+    def _piece(self) -> re.Pattern[str]:
+        signed = [name for name in self._index if re.match(r"[^\W\d].*[-+*]", name)]
+        whole = "|".join([*map(re.escape, sorted(signed, key=len, reverse=True)), _UNSIGNED])
+        return re.compile(f"(?:{whole})(?![^-+*])|[-+*]|[^-+*]+")
 
     def _take(self, expected: str) -> str:
         if not self._tokens:
@@ -141,7 +213,35 @@ class _Parser:
         return token.upper()
 
 
-def _number(token: str) -> Value:
+def _value(token: str, attribute: Attribute) -> Value:
+    if token in set("'\"<>=!(),"):
+        raise Error(f"expected a value, found {token!r}.")
+    if token.upper() == "MISSING":
+        return None
+    if attribute.rule.type in ("code", "boolean", "date", "text") and not attribute.labels:
+        # A text that a later log named as missing may still stand in an older rule.
+        try:
+            return read_value(_unquoted(token), replace(attribute.rule, missing=()))
+        except ValueError as error:
+            raise Error(f"{token[:60]}, as a value of {attribute.name}, {error}.") from None
+    value = _number(token) if _NUMBER.fullmatch(token) else _unquoted(token)
+    if attribute.labels:
+        if value not in attribute.rule.label_of:
+            raise unknown(f"value of {attribute.name}", value, dict(attribute.labels).values())
+        return attribute.rule.label_of[value]
+    if attribute.kind == "number" and isinstance(value, str):
+        raise Error(f"{attribute.name} is numeric, and {value!r} is not a number or an attribute.")
+    return value
+
+
+def _is_value(token: str, attribute: Attribute) -> bool:
+    with suppress(Error):
+        _value(token, attribute)
+        return True
+    return False
+
+
+def _number(token: str) -> int | float:
     number = float(token)
     if not math.isfinite(number):
         raise Error(f"{token[:40]} is too large.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from fcqldb.rules.conditions import Condition, Rule
+from fcqldb.rules.conditions import Condition, Derived, Rule
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
@@ -122,9 +122,10 @@ def read_rules(database: Database) -> dict[int, Rule]:
     for _, members in groupby(rows, key=lambda row: (row.feature_id, row.position)):
         first, *others = members
         values = tuple(row.value for row in (first, *others))
-        condition = Condition(
-            first.attribute_id, first.op, values if first.op == "in" else first.value
-        )
+        attribute = first.attribute_id
+        if first.weight is not None:
+            attribute = Derived(attribute, first.second_attribute_id, first.weight)
+        condition = Condition(attribute, first.op, values if first.op == "in" else first.value)
         rules[first.feature_id] = (*rules.get(first.feature_id, ()), condition)
     return rules
 

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from fcqldb.rules.conditions import Rule
+from fcqldb.rules.conditions import Derived, Rule
 from fcqldb.rules.policy import Feature, Mask
-from fcqldb.rules.text import rule_text
+from fcqldb.rules.text import attribute_text, rule_text
 from fcqldb.spaces.values import State, Value
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_policy, read_rules, read_run
@@ -23,6 +23,7 @@ _BUFFERS = {
     "source_row": "",
     "feature": "",
     "feature_condition": "",
+    "derived_condition": "",
     "feature_event": "",
     "event_class_count": "",
     "event_rival": "",
@@ -187,10 +188,15 @@ class Store:
         text = rule_text(rule, self.policy.attributes)
         self.buffers["feature"].append((feature.feature_id, role, text, len(rule), tier, forbids))
         self.buffers["feature_condition"] += [
-            (feature.feature_id, position, member, condition.attribute, condition.op, value)
+            (feature.feature_id, position, member, condition.sources[0], condition.op, value)
             for position, condition in enumerate(rule)
             for member, value in enumerate(condition.members)
         ]
+        for position, (attribute, *_) in enumerate(rule):
+            if isinstance(attribute, Derived):
+                name = attribute_text(attribute, self.policy.attributes)
+                row = (feature.feature_id, position, attribute.second, attribute.weight, name)
+                self.buffers["derived_condition"].append(row)
         self.record(feature, kind, evidence)
         return feature
 

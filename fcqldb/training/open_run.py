@@ -186,4 +186,5 @@ def _unused_attributes(actor: Actor, table: QTable, rows: int) -> set[int]:
         return set()
     policy = actor.policy
     rules = [feature.rule for feature in (*policy.features.values(), *policy.prohibitions)]
-    return set(range(policy.observed)) - {test.attribute for rule in rules for test in rule}
+    used = {index for rule in rules for condition in rule for index in condition.sources}
+    return set(range(policy.observed)) - used

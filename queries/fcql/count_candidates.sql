@@ -15,7 +15,9 @@ extensions AS (
     SELECT arity + 1, feature_id, NULL, NULL, attribute_id, value
     FROM feature, state_rows
     WHERE feature_id IN (SELECT value FROM json_each(:matching)) AND attribute_id NOT IN (
-        SELECT attribute_id FROM feature_condition WHERE feature_id = feature.feature_id
+        SELECT attribute_id FROM feature_condition
+        LEFT JOIN derived_condition USING (feature_id, position)
+        WHERE feature_id = feature.feature_id AND weight IS NULL
     )
 )
 -- Candidate ids follow this order, which is the order that breaks ties.

@@ -20,7 +20,7 @@ import pytest
 import fcqldb
 from fcqldb.export import export
 from fcqldb.export.sql_text import literal
-from fcqldb.rules.conditions import Condition, conjunction
+from fcqldb.rules.conditions import Condition, Derived, conjunction
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from tests.support.made_policies import made
@@ -107,6 +107,75 @@ def test_random_policies_on_edges_missing_and_unseen_values(db, engine, seed):
         prohibitions=[(random_rule(random), random.randrange(3)) for _ in range(seed % 5)],
     ) as knowledge:  # fmt: skip
         assert_exports_agree(engine, knowledge, TYPES, rows)
+
+
+@pytest.mark.parametrize("weight", [-1.0, 1.0, 0.3, -0.02, 1 / 3, 5e6])
+def test_sums_on_and_beside_their_thresholds(db, engine, weight):
+    random = Random(weight)
+    pairs = [(round(random.gauss(0, 2), i), round(random.gauss(0, 2), i)) for i in range(18)]
+    cuts = sorted({x + weight * y for x, y in pairs} | {-5e-324})
+    total = Derived(0, 1, weight)
+    tests = [(">", cut) for cut in cuts] + [("<=", cuts[0]), ("=", cuts[5]), ("=", None)]
+    features = [
+        ((Condition(total, *test),), [(action == i) * i for action in range(len(tests) + 1)])
+        for i, test in enumerate(tests, start=1)
+    ]
+    prohibitions = [((Condition(total, "!=", cuts[-1]), Condition(1, "=", None)), len(tests))]
+    rows = [(math.nextafter(x, to), y) for x, y in pairs for to in (x, -99, 99)]
+    rows += [(0.0, 0.0), (None, 1.0), (1.0, None)]
+    attributes = [Attribute("x", "number"), Attribute("y", "number")]
+    with made(
+        db, attributes, range(len(tests) + 1), features, prohibitions=prohibitions
+    ) as knowledge:
+        chosen = assert_exports_agree(engine, knowledge, ["DOUBLE PRECISION"] * 2, rows)
+        document = json.loads(export(knowledge, "json"))
+    assert len(set(chosen)) > 15
+    assert chosen[-2:] == [len(tests), 0]
+    assert document["features"][0]["conditions"] == [
+        [{"first": "x", "second": "y", "weight": weight}, ">", cuts[0]]
+    ]
+
+
+EQUATED = {
+    "number": {"type": "number"},
+    "code": {"type": "code", "missing": ("-9",)},
+    "boolean": {"type": "boolean"},
+    "date": {"type": "date"},
+    "text": {"type": "text", "missing": ("?",)},
+    "digits": {"type": "text", "spellings": ("01",)},
+    "mixed": {"type": "mixed"},
+    "labels": {"labels": ((0, "empty"), (1, "food"))},
+    "other labels": {"labels": ((0, "food"), (2, "1"))},
+}
+CELLS = {
+    "TEXT": [
+        *(None, "", "?", "-9", "0", "1", "01", "2", "2.0", "2.5", "2.50", "true", "food", " food"),
+        *("Food", "x y", "x\u00a0y", "2024-01-31", "2024-01-31T00:00", str(2**60), str(2**60 + 1)),
+    ],
+    "BIGINT": [None, -9, 0, 1, 2, 3, 2**60, 2**60 + 1],
+    "DOUBLE PRECISION": [0.0, 1.0, 2.0, 2.5],
+}
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *((name, name) for name in EQUATED if name != "other labels"),
+        *[("code", "boolean"), ("code", "mixed"), ("code", "text"), ("text", "mixed")],
+        *[("text", "date"), ("text", "labels"), ("labels", "other labels"), ("digits", "text")],
+    ],
+    ids="-".join,
+)
+def test_equalities_of_any_two_types_of_column(db, engine, pair):
+    kind = "number" if pair[0] == "number" else "category"
+    attributes = [Attribute(n, kind, **EQUATED[each]) for n, each in zip("pq", pair, strict=True)]
+    with made(db, attributes, range(3), [('p = "q"', [0, 1, 0]), ('p != "q"', [0, 0, 1])]) as run:
+        predict, sql = python_module(run)["predict"], export(run, "sql")
+    for types in [("TEXT", "TEXT"), ("BIGINT", "TEXT"), ("BIGINT", "DOUBLE PRECISION")]:
+        rows = list(product(*(CELLS[each] for each in types)))
+        expected = [action_or_none(predict, {"p": p, "q": q}) for p, q in rows]
+        found = engine.actions(sql, ["p", "q"], types, rows)
+        assert [row for row, a, b in zip(rows, found, expected, strict=True) if a != b] == []
 
 
 def test_every_double_is_written_exactly(engine):

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fcqldb import Error
-from fcqldb.rules.conditions import Condition, conjunction
+from fcqldb.rules.columns import Columns
+from fcqldb.rules.conditions import Condition, Derived, conjunction
 from fcqldb.rules.text import parse_rule, rule_text
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
@@ -116,6 +117,65 @@ def test_sql_and_python_match_the_same_states(db, seed):
     for policy in (store.policy, reloaded):
         indexed = {(f.feature_id, i) for i, state in states.items() for f in policy.matching(state)}
         assert indexed == by_definition
+
+
+PAIRED = [Attribute(name, "number") for name in "xy"] + [Attribute(n, "category") for n in "pq"]
+PAIRED_DOMAINS = [
+    [0, 0.1, 0.3, -2.5, 3, 1e308, None],
+    [0.0, 0.1, 0.2, 3.0, -1e308, None],
+    ["2", 2, "a", None],
+    [None, "a", "A", 2.0],
+]
+
+
+def derived_value(attribute, state):
+    """The definition, written out again."""
+    if not isinstance(attribute, Derived):
+        return state[attribute]
+    first, second = state[attribute.first], state[attribute.second]
+    if attribute.weight == 0:
+        return 1 if None not in (first, second) and first == second else 0
+    return None if None in (first, second) else first + attribute.weight * second
+
+
+def random_derived_condition(random):
+    if random.random() < 0.3:
+        return Condition(Derived(*random.choice([(0, 1), (2, 3)]), 0.0), "=", random.randrange(2))
+    if random.random() < 0.2:
+        return Condition(0, random.choice(["<=", ">"]), 0.1)
+    attribute = Derived(*random.sample(range(2), 2), random.choice([-1.0, 1.0, 0.3, -7.0]))
+    cut = derived_value(attribute, [random.choice(each[:4]) for each in PAIRED_DOMAINS])
+    op = random.choice(["<=", ">"] * 3 + ["=", "!="])
+    return Condition(attribute, op, None if op[0] in "=!" and random.random() < 0.5 else cut)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_matcher_agrees_on_derived_attributes(db, seed):
+    random = Random(seed)
+    drawn = [[random_derived_condition(random) for _ in range(1 + i % 3)] for i in range(60)]
+    rules, states = list(map(conjunction, drawn)), list(product(*PAIRED_DOMAINS))
+    expected = [
+        [all(c.holds(derived_value(c.attribute, state)) for c in terms) for state in states]
+        for terms in drawn
+    ]
+    run = describe_run("q-learning", {}, 0, PAIRED, [Action(0, "wait")])
+    with closing(Database(db, write=True)) as database, database.transaction():
+        store = Loop(database, run).store
+        ids = [store.adopt(rule, "given", Evidence()).feature_id for rule in rules]
+        state_ids = [store.state_ids[state] for state in states]
+        store.flush()
+        by_sql = set(database.driver.execute("SELECT feature_id, state_id FROM feature_matches"))
+        policy = Loop(database).store.policy
+    assert [[(i, state_id) in by_sql for state_id in state_ids] for i in ids] == expected
+    assert [policy.features[i].rule for i in ids] == rules
+    matched = [policy.matching(state) for state in states]
+    assert [[policy.features[i] in each for each in matched] for i in ids] == expected
+    signatures = policy.matcher.signatures(states)
+    assert [[bool(bits >> i & 1) for bits in signatures] for i in range(len(ids))] == expected
+    columns, some = Columns(PAIRED, states), random.sample(range(len(states)), 50)
+    assert columns.matrix(rules).tolist() == expected
+    for rule, row in zip(rules, expected, strict=True):
+        assert columns.matching(rule, some).tolist() == [row[i] for i in some]
 
 
 def test_a_value_on_a_threshold_is_below_it():

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fcqldb.rules.columns import passing
-from fcqldb.rules.conditions import Condition, Rule
+from fcqldb.rules.columns import Columns
 from fcqldb.spaces.values import State, Value
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
@@ -49,11 +48,7 @@ class StateColumns:
 
 
 class StoredSteps:
-    """Steps point into columns over their distinct states.
-
-    A numeric column holds floats, with NaN for a missing value. Any other holds indices into
-    its `categories`.
-    """
+    """Steps point into `by_attribute`, which holds their distinct states."""
 
     def __init__(self, store: Store, at_hand: StateColumns | None = None) -> None:
         store.flush()
@@ -78,18 +73,10 @@ class StoredSteps:
         self.states, self.next_states = places.reshape(2, -1)
         self.action_count = len(store.policy.actions)
         self.columns, self.categories = (at_hand or StateColumns(store)).complete(ids)
-
-    def passing(self, condition: Condition, states: Array | slice = slice(None)) -> Array:
-        """Which of some states pass a condition, as `Condition.holds` has it."""
-        column = self.columns[condition.attribute][states]
-        return passing(condition, column, self.categories[condition.attribute])
-
-    def matching(self, rule: Rule, states: Array | None = None) -> Array:
-        """Which states match a rule: of all, or of those given."""
-        matches = np.ones(len(self.state_ids if states is None else states), bool)
-        for condition in rule:
-            matches &= self.passing(condition, slice(None) if states is None else states)
-        return matches
+        self.by_attribute = Columns.from_arrays(
+            store.policy.attributes, self.columns, self.categories
+        )
+        self.passing, self.matching = self.by_attribute.passing, self.by_attribute.matching
 
     def action_counts(self, steps: Array) -> Array:
         """How many of some steps took each action."""
