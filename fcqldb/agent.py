@@ -11,7 +11,7 @@ import pandas as pd
 from fcqldb.errors import Error, whole_number
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.learners import DEFAULT, learner_class
-from fcqldb.logs.joining import join, start_exploring
+from fcqldb.logs.joining import join, name_environment
 from fcqldb.spaces.reader import Unused
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
@@ -145,7 +145,7 @@ class Agent(KnowledgeBase):
         with deferred_signals(self._stop) as caught, self.writing() as loop:
             store = loop.store
             if store.finished_episodes < last_episode and store.tick < last_step:
-                start_exploring(loop, self._made_by)
+                name_environment(loop, self._made_by)
                 store.note("started", versions())
                 loop.stopping, self._learning = bool(caught), True
                 try:
@@ -212,12 +212,12 @@ class Agent(KnowledgeBase):
         return self._database
 
     def _current(self) -> tuple[Actor, QTable]:
-        if self._loop is None:
+        loop = self._loop
+        if loop is None or loop.learner.published() is not loop.store.policy:
             return super()._current()
-        store = self._loop.store
         if not self._learning:
-            store.table.trim()
-        return Actor(store.policy, self._loop.memory, self._random), store.table
+            loop.store.table.trim()
+        return Actor(loop.store.policy, loop.memory, self._random), loop.store.table
 
     def _read(self, observation: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
         function = self._world.function

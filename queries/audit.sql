@@ -113,7 +113,8 @@ ORDER BY feature_id;
 -- The matching rows, each with the evidence on which it was adopted. :rows is as in
 -- explain_contributions.
 SELECT
-    matching.key + 1 AS row, feature_id, coalesce(rule, '(Q-table row)') AS rule,
+    matching.key + 1 AS row, feature_id,
+    coalesce(rule, iif(json_extract(matching.value, '$[0]'), '(baseline)', '(Q-table row)')) AS rule,
     coalesce(tier, table_tier) AS tier, json_extract(matching.value, '$[1]') AS decides,
     origin, born_episode, gain_ratio,
     (
@@ -292,9 +293,9 @@ WHERE life.feature_id = :feature_id;
 
 -- name: read_rivals
 -- The candidates that a feature beat at its birth.
-SELECT rank, event_rival.rule, event_rival.gain_ratio
-FROM feature_lives JOIN event_rival ON event_id = birth_event_id
-WHERE feature_id = :feature_id ORDER BY rank;
+SELECT rank, rival.rule, rival.score, rival.gain_ratio
+FROM feature_lives AS life JOIN event_rivals AS rival ON event_id = birth_event_id
+WHERE life.feature_id = :feature_id ORDER BY rank;
 
 -- name: read_rules
 -- One side's live features, with a row for each action, and its prohibitions and bans.

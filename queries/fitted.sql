@@ -1,66 +1,14 @@
--- name: clear_candidates
--- Make way for the candidates of other parents.
-DELETE FROM parents;
-DELETE FROM parent_totals;
-DELETE FROM extensions;
-DELETE FROM class_counts;
-
--- name: clear_examples
--- Make way for the examples of a new residual.
-DELETE FROM blocks;
-DELETE FROM examples;
-DELETE FROM example_numbers;
-DELETE FROM value_sets;
-DELETE FROM tests;
-DELETE FROM test_sets;
-DELETE FROM rule_sets;
-
--- name: clear_terms
--- Make way for a new round's terms.
-DELETE FROM fitted_term;
-
--- name: intersect_rule
--- The examples of rule :rule_id: those of rule :prefix_id that pass a test, or that fail it.
-INSERT INTO rule_sets
-SELECT * FROM (
-    SELECT
-        (:rule_id << 16) + blocks.block,
-        rule_sets.bits & iif(:negated, ~coalesce(test_sets.bits, 0), test_sets.bits) AS bits
-    FROM rule_sets
-    CROSS JOIN blocks ON blocks.block = key & 0xFFFF
-    LEFT JOIN test_sets ON test_id = :test_id
-        AND test_sets.action_id = blocks.action_id AND test_sets.block = blocks.block
-    WHERE key BETWEEN :prefix_id << 16 AND (:prefix_id << 16) + 0xFFFF
-)
-WHERE bits;
-
--- name: read_longest_episode
--- The length of the longest recent episode, which bounds an undiscounted return.
-SELECT coalesce(max(steps), 1) FROM (SELECT steps FROM episode ORDER BY episode DESC LIMIT 1000);
-
 -- name: read_sample
 -- The sample by action and state. A row's weight is its steps over its chance of having stayed,
 -- scaled so that a single step of the commonest outcome weighs 1. Termination is next state 0.
 SELECT
-    action_id, state_id, iif(stratum & 1, 0, next_state_id), sample.steps, mean_reward, reward_scatter,
+    action_id, state_id, iif(stratum & 1, 0, next_state_id) AS next_state_id, sample.steps,
+    mean_reward, reward_scatter AS scatter,
     sample.steps / (1 - pow(1 - keep_rate, sample.steps))
-        * (SELECT min(keep_rate) FROM sample_stratum),
+        * (SELECT min(keep_rate) FROM sample_stratum) AS weight,
     next_mask
 FROM sample CROSS JOIN sample_stratum USING (stratum)
-ORDER BY action_id, state_id, next_state_id, next_mask, stratum;
-
--- name: read_terms
--- The terms of the last round.
-SELECT feature_id, action_id FROM fitted_term ORDER BY feature_id, action_id;
-
--- name: shortlist_candidates
--- The :most best candidates by gain ratio, and the first :most by residual, best score first.
-WITH ranked AS (
-    SELECT *, row_number() OVER (ORDER BY gain_ratio DESC, candidate_id) AS by_gain_ratio
-    FROM gain_ratios JOIN extensions USING (candidate_id)
-)
-SELECT candidate_id, rule_id, test_id, negated, action_id, gain_ratio, score
-FROM ranked WHERE by_gain_ratio <= :most OR candidate_id <= :most ORDER BY candidate_id;
+ORDER BY action_id, state_id, sample.next_state_id, next_mask, stratum;
 
 -- name: list_samplings
 -- The spans of steps that were taken into the sample, in order.
@@ -69,15 +17,54 @@ SELECT
     CAST(value AS INTEGER) AS last
 FROM parameter WHERE name = 'sampled_tick' ORDER BY tick;
 
--- name: record_terms
--- Keep the terms as they stand at :tick, for a copy of the past.
-DELETE FROM fitted_term_history WHERE tick = :tick;
-INSERT INTO fitted_term_history SELECT :tick, feature_id, action_id FROM fitted_term;
+-- name: find_usual_reward
+-- The median reward of the first steps.
+WITH rewards AS (SELECT reward FROM step ORDER BY tick LIMIT 1000)
+SELECT reward FROM rewards ORDER BY reward LIMIT 1 OFFSET (SELECT count(*) / 2 FROM rewards);
 
--- name: restore_terms
--- The terms that were last recorded. Format 1 recorded none, so there each value stands for a term.
-INSERT INTO fitted_term
-SELECT feature_id, action_id FROM fitted_term_history
-WHERE tick = (SELECT max(tick) FROM fitted_term_history)
-UNION ALL
-SELECT feature_id, action_id FROM policy_values WHERE NOT EXISTS (SELECT 1 FROM fitted_term_history);
+-- name: find_usual_value
+-- The value of an attribute below which lies a :share of some sampled states.
+WITH seen AS (
+    SELECT value FROM (SELECT DISTINCT state_id FROM sample ORDER BY state_id DESC LIMIT 2000)
+    CROSS JOIN state_value USING (state_id) WHERE attribute_id = :attribute
+)
+SELECT value FROM seen ORDER BY value
+LIMIT 1 OFFSET (SELECT CAST(count(*) * :share AS INTEGER) FROM seen);
+
+-- name: describe_episodes
+-- Of the last 1,000 finished episodes: the longest, the shortest that terminated, and how many
+-- earned more than the least.
+WITH recent AS (SELECT * FROM episode WHERE ending IN (1, 2) ORDER BY episode DESC LIMIT 1000)
+SELECT
+    coalesce(max(steps), 0) AS longest, min(steps) FILTER (WHERE ending = 1) AS shortest_terminated,
+    count(*) FILTER (WHERE total_reward > (SELECT min(total_reward) FROM recent)) AS outstanding
+FROM recent;
+
+-- name: read_holder
+-- The draft that last won a contest.
+SELECT policy_tick, sampled FROM published_policy WHERE contest_id IS NOT NULL;
+
+-- name: read_legs
+-- The latest legs of a draft under one way of choosing.
+SELECT steps, reward, from_start FROM leg WHERE policy_tick = :tick AND sampled = :sampled
+ORDER BY tick DESC LIMIT :most;
+
+-- name: list_published_features
+-- The features that the published policy has.
+SELECT feature_id FROM feature_lives
+WHERE live AND born_tick <= (SELECT policy_tick FROM published_policy WHERE contest_id IS NOT NULL);
+
+-- name: list_dropped_features
+-- The features that a draft has dropped and that are not yet removed, with the latest reason.
+SELECT feature_id, reason, max(event_id) FROM feature_lives JOIN feature_event USING (feature_id)
+WHERE live AND kind = 'dropped' GROUP BY feature_id;
+
+-- name: count_changed_features
+-- How many features a user has pinned or banned at a tick.
+SELECT count(*) AS features FROM feature_event JOIN feature USING (feature_id)
+WHERE tick = :tick AND role = 'value' AND kind IN ('pinned', 'removed');
+
+-- name: list_cautions
+-- The cautions in force, with the logged steps that took the action where the rule holds.
+SELECT feature_id, forbidden_action_id AS action_id, action_rows
+FROM caution JOIN feature_lives USING (feature_id) WHERE live ORDER BY feature_id;

@@ -30,3 +30,45 @@ WHERE state_id = (SELECT state_id FROM state WHERE digest = ?);
 -- name: read_q_table
 -- The whole Q table.
 SELECT state_id, action_id, contribution FROM q_values;
+
+-- name: read_supporting_rules
+-- The conditions of every rule that a baseline or a trial policy has used.
+SELECT feature_id, position, attribute_id, second_attribute_id, weight, op, value
+FROM feature_condition LEFT JOIN derived_condition USING (feature_id, position)
+WHERE feature_id IN (SELECT feature_id FROM feature WHERE tier < 0)
+ORDER BY feature_id, position, member;
+
+-- name: list_supporting_rules
+-- Those rules, the one without conditions included.
+SELECT feature_id FROM feature WHERE tier < 0;
+
+-- name: read_baseline_conditions
+-- The conditions of the baseline's rules.
+SELECT feature_id, position, attribute_id, second_attribute_id, weight, op, value
+FROM feature_condition LEFT JOIN derived_condition USING (feature_id, position)
+WHERE feature_id IN (SELECT rule_id FROM baseline_rules) ORDER BY feature_id, position, member;
+
+-- name: read_baseline_rules
+-- The values of the baseline's rules.
+SELECT rule_id, value FROM baseline_rules ORDER BY rule_id;
+
+-- name: read_baseline_waves
+-- The baseline's waves, with a row for each of their attributes.
+SELECT * FROM baseline_waves ORDER BY wave, attribute_id;
+
+-- name: clear_baseline
+-- Make way for another baseline of the same tick.
+DELETE FROM baseline_rule WHERE tick = :tick;
+DELETE FROM baseline_scale WHERE tick = :tick;
+DELETE FROM baseline_wave WHERE tick = :tick;
+SELECT EXISTS (SELECT 1 FROM wave_frequency) AS has_frequencies;
+
+-- name: read_turn
+-- The turn in which a step falls.
+SELECT * FROM turn WHERE tick < :tick ORDER BY tick DESC LIMIT 1;
+
+-- name: read_trial_rule
+-- The condition of a trial policy.
+SELECT feature_id, position, attribute_id, second_attribute_id, weight, op, value
+FROM feature_condition LEFT JOIN derived_condition USING (feature_id, position)
+WHERE feature_id = :feature_id;

@@ -38,14 +38,3 @@ CREATE TABLE stretch (
 
 INSERT INTO stretch
 SELECT 1, 0, 1, iif(learner = 'fitted', 'libraries that were not recorded', NULL) FROM run;
-
--- What `fitted_term` held once a tick's changes were made.
-CREATE TABLE fitted_term_history (
-    tick ANY NOT NULL,
-    feature_id INTEGER NOT NULL REFERENCES feature,
-    action_id INTEGER NOT NULL,
-    PRIMARY KEY (tick, feature_id, action_id)
-) STRICT, WITHOUT ROWID;
-
-INSERT INTO fitted_term_history
-SELECT (SELECT coalesce(max(tick), 0) FROM f_value), feature_id, action_id FROM fitted_term;

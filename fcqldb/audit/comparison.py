@@ -14,8 +14,8 @@ _ALWAYS = (
     "feature_event", "event_class_count", "event_rival", "table_state", "reward_class", "f_value",
     "q_value", "parameter", "caution", "log_evidence", "log_estimate",
 )  # fmt: skip
-# The log check covers episodes and the state check their values. Format 1 has no history of terms.
-_NEVER = ("run_event", "stretch", "episode", "state_value", "fitted_term_history")
+# The log check covers episodes and the state check their values.
+_NEVER = ("run_event", "stretch", "episode", "state_value")
 _VALUE_HISTORIES = ("f_value", "q_value")
 
 

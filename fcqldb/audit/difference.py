@@ -97,4 +97,4 @@ def _choice(policy: Policy, state: State) -> tuple[str | None, float | None]:
         action = policy.greedy(state, policy.allowed(state, None))
     except Error:  # Its prohibitions leave no action in a state that only the other side has met.
         return None, None
-    return policy.actions[action].name, policy.values(state)[action]
+    return policy.actions[action].name, policy.action_values(state)[action]

@@ -9,8 +9,11 @@ import pandas as pd
 from fcqldb.audit.answer import Answer, by_action
 from fcqldb.errors import Error, whole_number
 from fcqldb.rules.policy import FEATURE, LOG, RANDOM, Mask
+from fcqldb.rules.text import rule_text
 from fcqldb.spaces.values import State
+from fcqldb.store.run import show_draft
 from fcqldb.store.states import digest, read_states
+from fcqldb.store.turns import Turn, read_turn, without_cautions
 from fcqldb.training.acting import shown_order
 from fcqldb.training.open_run import OpenRun
 
@@ -69,7 +72,26 @@ def explain_step(knowledge: OpenRun, episode: int, step: int) -> Explanation:
         opening += " It came from a log, so this is how the learned policy sees it."
         return explain_state(knowledge, state, row.mask, row.action_id, opening)
     with knowledge.at_tick(row.tick - 0.5) as past:
-        return explain_state(past, state, row.mask, row.action_id, opening)
+        _, turn = read_turn(past.database, row.tick)
+        if turn.player != "published":
+            show_draft(past.database)
+        opening += _player(past, turn)
+        return explain_state(past, state, row.mask, row.action_id, opening, turn)
+
+
+def _player(past: OpenRun, turn: Turn) -> str:
+    """Who took a step, in a run that has drafts."""
+    if turn.player == "trial":
+        names = [past.run.actions[action or 0].name for action in (turn.inside, turn.outside)]
+        where = rule_text(turn.rule, past.run.attributes)
+        return f" A trial policy took it: {names[0]} where {where}, and else {names[1]}."
+    if not past.database.rows("fitted/read_holder"):
+        return ""
+    return {
+        "explorer": " The newest draft took it, exploring.",
+        "challenger": " The newest draft took it, in a contest.",
+        "published": " The published policy took it, in a contest.",
+    }[turn.player]
 
 
 def _why_no_step(knowledge: OpenRun, episode: int, step: int) -> str:
@@ -88,26 +110,35 @@ def explain_state(
     mask: Mask,
     taken: int | None = None,
     opening: str = "",
+    turn: Turn | None = None,
 ) -> Explanation:
-    """Explain the choice in one state, memory included."""
+    """Explain the choice in one state, memory included, as it was made in a `turn` if there is one."""
     database = knowledge.database
     with database.transaction():
         policy = knowledge.actor.policy
+        if turn is not None:
+            policy = without_cautions(database, policy)
         allowed = policy.allowed(state, mask)
         greedy = policy.greedy(state, allowed)
         case, probabilities = policy.probabilities(state, allowed)
+        if turn is not None:
+            _, probabilities = turn.playing(policy).probabilities(state, allowed)
         focus = greedy if taken is None else taken
         deciding, table_row = policy.deciding(state)
-        # Rows are named by feature id, and the Q-table row by 0.
+        # Rows are named by feature id, the Q-table row by 0 and the baseline by -1.
         matching = [(f.feature_id, f in deciding) for f in policy.matching(state)]
         if policy.q_row(state) is not None:
             matching.append((0, table_row is not None))
+        if policy.baseline.rules:
+            matching.append((-1, True))
         asked = {"rows": json.dumps(matching), "digest": digest(state)}
-        contributions = database.frame("audit/explain_contributions", **asked)
+        contributions = database.frame(
+            "audit/explain_contributions", **asked, baseline=policy.baseline.of(state)
+        )
         rows = database.frame("audit/explain_rows", rows=asked["rows"])
         forbidding = [prohibition.feature_id for prohibition in policy.forbidding(state)]
         prohibitions = database.frame("audit/explain_prohibitions", ids=json.dumps(forbidding))
-        values = policy.values(state)
+        values = policy.action_values(state)
     evidence = contributions[contributions["action_id"] == focus]
     repeated = ["feature_id", "action_id", "action", "value", "contribution"]
     rows = rows.merge(evidence.drop(columns=repeated), on="row")
@@ -126,6 +157,8 @@ def explain_state(
         f"{opening} The greedy action is {policy.actions[greedy].name}. "
         f"{_basis(case, len(deciding), policy.combine)}"
     )
+    if policy.baseline.rules:
+        headline += " The baseline adds alike to all."
     return Explanation(
         headline.strip(),
         policy.actions[focus].native(),

@@ -97,8 +97,12 @@ def _headline(frame: pd.DataFrame) -> str:
     text = f"{noun} {life['feature_id']}, {life['rule']}: {life['origin']} "
     text += f"at episode {life['born_episode']}, step {life['born_step']}"
     if life["gain_ratio"] is not None:
-        text += f", with gain ratio {life['gain_ratio']:.4g}"
+        is_scored = life["score"] is not None and life["score"] != life["gain_ratio"]
+        score = f"score {life['score']:.4g} and " if is_scored else ""
+        text += f", with {score}gain ratio {life['gain_ratio']:.4g}"
     if life["live"]:
         return text + (". Live and pinned." if life["pinned"] else ". Live.")
+    if life["removed_episode"] is None:
+        return f"{text}. In a draft that is not published."
     reason = f": {life['removal_reason']}" if life["removal_reason"] else ""
     return f"{text}. Removed in episode {life['removed_episode']}{reason}."

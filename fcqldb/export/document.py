@@ -7,7 +7,7 @@ from random import Random
 from typing import Any
 
 from fcqldb.export.bundle import bundle
-from fcqldb.rules.conditions import Derived
+from fcqldb.rules.conditions import Derived, Rule
 from fcqldb.rules.policy import Feature
 from fcqldb.rules.text import rule_text
 from fcqldb.training.acting import Actor, shown_order
@@ -61,13 +61,16 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
         first, second, weight = attribute
         return {"first": named(first), "second": named(second), "weight": weight}
 
-    def described(feature: Feature) -> dict[str, Any]:
+    def written(rule: Rule) -> dict[str, Any]:
         conditions = [
-            [named(c.attribute), c.op, list(c.value) if c.op == "in" else c.value]
-            for c in feature.rule
+            [named(c.attribute), c.op, list(c.value) if c.op == "in" else c.value] for c in rule
         ]
-        rule = rule_text(feature.rule, run.attributes)
-        return {"feature_id": feature.feature_id, "rule": rule, "conditions": conditions}
+        return {"rule": rule_text(rule, run.attributes), "conditions": conditions}
+
+    def described(feature: Feature) -> dict[str, Any]:
+        return {"feature_id": feature.feature_id, **written(feature.rule)}
+
+    baseline = snapshot.policy.baseline
 
     return {
         "format": 1,
@@ -109,6 +112,12 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
         "q_table": [
             {"state": list(state), "values": shown(row)} for state, row in snapshot.table.items()
         ],
+        "baseline_rules": [{**written(rule), "value": v} for rule, v in baseline.rules.items()],
+        "baseline_waves": [
+            {"weight": weight, "phase": phase, "frequencies": [[named(i), f] for i, f in parts]}
+            for weight, phase, parts in baseline.waves
+        ],
+        "scales": [[named(index), *scale] for index, scale in baseline.scales.items()],
     }
 
 

@@ -9,7 +9,8 @@ from random import Random
 from types import SimpleNamespace
 from typing import Any
 
-from fcqldb.rules.conditions import Condition, Derived
+from fcqldb.rules.baseline import Baseline, Wave
+from fcqldb.rules.conditions import Condition, Derived, Rule
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import MASK_KEY, narrowed
 from fcqldb.spaces.values import ReadRule, State, decoded, read_value
@@ -35,6 +36,7 @@ class Exported:
             document["table_tier"], table.get,
             {each["feature_id"]: self._feature(each) for each in document["features"]},
             [self._feature(each) for each in document["prohibitions"]],
+            baseline=self._baseline(document),
         )  # fmt: skip
         self.random = Random(f"predict {document['seed']}")
 
@@ -46,8 +48,24 @@ class Exported:
             return self._index[name]
         return Derived(self._index[name["first"]], self._index[name["second"]], name["weight"])
 
+    def _rule(self, entry: dict[str, Any]) -> Rule:
+        return tuple(
+            Condition(self._tested(name), op, tuple(value) if op == "in" else value)
+            for name, op, value in entry["conditions"]
+        )
+
+    def _baseline(self, document: dict[str, Any]) -> Baseline:
+        index = self._index
+        waves = [
+            Wave(each["weight"], each["phase"], [(index[n], f) for n, f in each["frequencies"]])
+            for each in document["baseline_waves"]
+        ]
+        scales = {index[name]: (centre, spread) for name, centre, spread in document["scales"]}
+        rules = {self._rule(each): each["value"] for each in document["baseline_rules"]}
+        return Baseline(rules, waves, scales)
+
     def _feature(self, entry: dict[str, Any]) -> Feature:
-        rule = tuple(Condition(self._tested(name), op, v) for name, op, v in entry["conditions"])
+        rule = self._rule(entry)
         if "forbids" in entry:
             return Feature(entry["feature_id"], rule, 0, [], forbids=self._ranks[entry["forbids"]])
         return Feature(entry["feature_id"], rule, entry["tier"], self._by_rank(entry["values"]))
@@ -59,7 +77,7 @@ class Exported:
 
     def action_values(self, observation: Any) -> list[float]:
         """The value of each action, in the order of POLICY["actions"]."""
-        values = self.policy.values(self.read(observation, self.attributes))
+        values = self.policy.action_values(self.read(observation, self.attributes))
         return [values[rank] for rank in self._ranks]
 
     def choose(self, state: State, observation: Any, action_mask: Any) -> int:

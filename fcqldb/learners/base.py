@@ -56,7 +56,7 @@ class Memory(Protocol):
 
 
 class Learner:
-    """Changes the store in answer to steps. The loop does the acting, from the store's policy.
+    """Changes the store in answer to steps. The loop does the acting.
 
     A learner is a deterministic function of the step log, and rebuilds from the tables whatever
     it keeps in memory. Exact resume and `verify` both rest on that.
@@ -84,6 +84,14 @@ class Learner:
     def memory(cls, settings: Any, policy: Policy) -> Memory | None:
         """What fills the remembered attributes, if there are any."""
         return None
+
+    def acting(self) -> Policy:
+        """The policy that takes the next step."""
+        return self.policy
+
+    def published(self) -> Policy:
+        """The policy that users get."""
+        return self.policy
 
     def begin(self) -> None:
         """Write the knowledge that a new run starts with."""

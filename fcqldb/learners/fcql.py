@@ -21,7 +21,7 @@ from fcqldb.limits import MAX_REWARD_CLASSES
 from fcqldb.rules.conditions import Condition, Rule, conjunction
 from fcqldb.rules.policy import FEATURE, TABLE, Feature, draw_index, only_allowed
 from fcqldb.store.sql import query
-from fcqldb.store.writer import Evidence, Store
+from fcqldb.store.writer import Evidence, Rival, Store
 
 RIVALS = 3
 
@@ -157,7 +157,7 @@ class FCQL(base.Learner):
             return None
         (rule, (candidate_id, parent_id, ratio, score)), *others = ranked.items()
         counts = database.rows("construction/read_class_counts", candidate_id=candidate_id)
-        rivals = [(rival, scored[2]) for rival, scored in others[:RIVALS]]
+        rivals = [Rival(rival, scored[2]) for rival, scored in others[:RIVALS]]
         return rule, Evidence(
             parent_id, step.state, step.action, ratio, score, None, counts, rivals
         )

@@ -12,7 +12,6 @@ from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
 from fcqldb.logs.assessing.regions import find_regions
 from fcqldb.logs.assessing.scoring import score_steps
 from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
-from fcqldb.logs.exact_rules import prefer_exact_rules
 from fcqldb.rules.policy import LOG, Mask
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.values import State
@@ -58,13 +57,6 @@ def add_actions(loop: Loop, actions: Sequence[Action]) -> Loop:
     return loop
 
 
-def lift_caution_to_explore(loop: Loop) -> None:
-    """An environment can show what the log could not, but only if its actions may be tried."""
-    _record(loop.store, "exploring", None)
-    with loop.store.between_steps():
-        caution.lift_caution(loop.store, "learning went on in an environment")
-
-
 def _record(store: Store, kind: str, subject: int | None) -> None:
     place = {"tick": store.tick, "finished_episodes": store.finished_episodes}
     store.database.rows("logs/write_log_event", kind=kind, subject=subject, **place)
@@ -87,7 +79,6 @@ def absorb(loop: Loop, source: Source, steps: Iterable[SourceStep]) -> list[str]
     caution.lift_caution(store, "another log was added")
     is_complete = caution.forbid_in_regions(store, regions, source.min_support)
     learner.settle()
-    prefer_exact_rules(store, learner, log)
     caution.forbid_under_features(store, log, source.min_support)
 
     discount = learner.settings.discount

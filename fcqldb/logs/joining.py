@@ -43,13 +43,9 @@ def join(loop: Loop, world: Environment) -> Loop:
     return loop
 
 
-def start_exploring(loop: Loop, made_by: Recipe) -> None:
-    """Before learning in an environment, lift the caution that would keep actions untried."""
+def name_environment(loop: Loop, made_by: Recipe) -> None:
+    """Before a run that began as a log learns in an environment, store how to make that."""
     store = loop.store
-    if store.database.rows("logs/read_cautions"):
-        from fcqldb.logs.absorbing import lift_caution_to_explore
-
-        lift_caution_to_explore(loop)
     if store.run.environment is None and made_by[0] and began_as_log(store.database):
         kwargs = json.dumps(made_by[1], sort_keys=True)
         store.database.rows("logs/write_environment", name=made_by[0], kwargs=kwargs)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from fcqldb.errors import Error
+from fcqldb.rules.columns import baselines
 from fcqldb.rules.conditions import Condition
 from fcqldb.rules.policy import Policy
 from fcqldb.rules.text import rule_text
@@ -47,6 +48,7 @@ def predict(
         q_table.load()
         chooser = _Chooser(policy, database, run.learner == "simplified")
         reader = Reader(run.observed)
+        levels: list[float] = []
         answers, size = [], _CHUNK_VALUES // len(columns)
         for first in range(0, len(table.rows), size):
             chunk = reader.read_columns(columns, slice(first, first + size))
@@ -55,8 +57,10 @@ def predict(
                     answers.append(chooser.answer(state))
                 except Error as error:
                     raise Error(f"{table.where(position)}: {error}") from None
+            levels += baselines(policy, chunk).tolist()
             q_table.trim()
     frame = pd.DataFrame(answers, columns=["action", "action_name", "value", "fallback", "note"])
+    frame["value"] += levels
     frame.insert(0, "row", table.rows)
     for place, (name, values) in enumerate(kept.items(), start=1):
         frame.insert(place, f"input_{name}" if name in frame else name, values)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from fcqldb.logs.absorbing import Source, SourceStep, absorb, add_actions, lift_caution_to_explore
+from fcqldb.logs.absorbing import Source, SourceStep, absorb, add_actions
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_run
 from fcqldb.training.loop import Loop
@@ -16,9 +16,7 @@ def redo(logged: Database, loop: Loop, log_event_id: int, steps: Iterator[Any]) 
     """Repeat one event, and return the loop to go on with. `steps` is the rest of the step log."""
     events = logged.rows("logs/read_log_events")
     (event,) = [each for each in events if each.log_event_id == log_event_id]
-    if event.kind == "exploring":
-        lift_caution_to_explore(loop)
-    elif event.kind == "actions":
+    if event.kind == "actions":
         later = [e.subject for e in events if e.kind == "actions" and e.log_event_id > log_event_id]
         loop = add_actions(loop, read_run(logged).actions[event.subject : min(later, default=None)])
     else:

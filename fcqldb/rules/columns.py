@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fcqldb.rules.baseline import FARTHEST, Baseline
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule
 from fcqldb.rules.policy import Mask, Policy
 from fcqldb.spaces.attributes import Attribute
@@ -95,12 +96,44 @@ class Columns:
         """Which states match each rule, as rules by states."""
         return np.array(list(map(self.matching, rules)), bool).reshape(len(rules), self.size)
 
+    def standardised(
+        self, attribute: int, centre: float, spread: float, states: Integers | slice = _EVERY_STATE
+    ) -> Floats:
+        """A number's distance from a centre, in spreads. That of a missing one is 0."""
+        with np.errstate(over="ignore"):
+            scaled = (self.array(attribute, states) - centre) / spread
+        return np.asarray(np.clip(np.nan_to_num(scaled), -FARTHEST, FARTHEST))
+
+    def baseline(self, baseline: Baseline) -> Floats:
+        """`Baseline.of` for every state, up to rounding."""
+        values = np.zeros(self.size)
+        for rule, value in baseline.rules.items():
+            values += value * self.matching(rule)
+        places = {index: place for place, index in enumerate(baseline.scales)}
+        frequencies = np.zeros((len(places), len(baseline.waves)))
+        for column, wave in enumerate(baseline.waves):
+            for index, frequency in wave.frequencies:
+                frequencies[places[index], column] = frequency
+        weights, phases = [w.weight for w in baseline.waves], [w.phase for w in baseline.waves]
+        for first in range(0, self.size if places else 0, _ROWS_AT_A_TIME):
+            rows = slice(first, first + _ROWS_AT_A_TIME)
+            scaled = [self.standardised(i, *scale, rows) for i, scale in baseline.scales.items()]
+            values[rows] += np.cos(np.transpose(scaled) @ frequencies + phases) @ weights
+        return values
+
     def _known(self, condition: Condition) -> Flags:
         if condition not in self._passing:
             if len(self._passing) * self.size > _REMEMBERED_FLAGS:
                 self._passing.clear()
             self._passing[condition] = self.passing(condition)
         return self._passing[condition]
+
+
+def baselines(policy: Policy, states: Sequence[State]) -> Floats:
+    """The baseline in each state. Only waves are worth the columns."""
+    if len(states) > 1 and policy.baseline.waves:
+        return Columns(policy.attributes, states).baseline(policy.baseline)
+    return np.array(list(map(policy.baseline.of, states)), float)
 
 
 def greedy_batch(policy: Policy, states: Sequence[State], masks: Sequence[Mask]) -> list[int]:

@@ -14,6 +14,7 @@ from math import exp
 from typing import TypeVar
 
 from fcqldb.errors import Error
+from fcqldb.rules.baseline import Baseline
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.matching import Matcher
 from fcqldb.spaces.actions import Action
@@ -56,6 +57,8 @@ class Policy:
     prohibitions: list[Feature] = field(default_factory=list)
     parameters: dict[str, float] = field(default_factory=dict)
     """`temperature` and `epsilon` set how actions are drawn; each is 0 when absent."""
+
+    baseline: Baseline = field(default_factory=Baseline)
 
     def __post_init__(self) -> None:
         self._zeros = [[0.0] * len(self.actions)]
@@ -109,8 +112,13 @@ class Policy:
         return list(map(sum, zip(*rows, strict=True)))
 
     def values(self, state: State) -> list[float]:
-        """The value of each action. Do not change the list."""
+        """What decides: each action's value without the baseline. Do not change the list."""
         return self._combined(self._rows(state)[1])
+
+    def action_values(self, state: State) -> list[float]:
+        """The value of each action, with the baseline."""
+        level = self.baseline.of(state)
+        return [level + value for value in self.values(state)]
 
     def forbidding(self, state: State) -> tuple[Feature, ...]:
         """The prohibitions that match a state."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
+from fcqldb.rules.baseline import Baseline, Wave
 from fcqldb.rules.conditions import Condition, Derived, Rule
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import Action
@@ -115,10 +116,12 @@ def with_seen_types(database: Database, run: Run) -> Run:
     return replace(run, observed=observed)
 
 
-def read_rules(database: Database) -> dict[int, Rule]:
-    """The rule of each live feature, prohibition and ban that has conditions."""
+def read_rules(
+    database: Database, query: str = "policy/read_conditions", **parameters: Any
+) -> dict[int, Rule]:
+    """The rule of each live feature, prohibition and ban that has conditions, or another query's."""
     rules: dict[int, Rule] = {}
-    rows = database.rows("policy/read_conditions")
+    rows = database.rows(query, **parameters)
     for _, members in groupby(rows, key=lambda row: (row.feature_id, row.position)):
         first, *others = members
         values = tuple(row.value for row in (first, *others))
@@ -150,8 +153,35 @@ def read_policy(database: Database, run: Run) -> tuple[Policy, QTable]:
         for row in database.rows("policy/read_f_values"):
             policy.features[row.feature_id].values[row.action_id] = row.value
         policy.parameters |= {r.name: r.value for r in database.rows("policy/read_parameters")}
+        policy.baseline = _read_baseline(database)
     policy.reindex()
     return policy, table
+
+
+def _read_baseline(database: Database) -> Baseline:
+    rules = read_rules(database, "policy/read_baseline_conditions")
+    values = {
+        rules.get(r.rule_id, ()): r.value for r in database.rows("policy/read_baseline_rules")
+    }
+    rows, waves = database.rows("policy/read_baseline_waves"), []
+    for _, (first, *others) in groupby(rows, key=lambda row: row.wave):
+        frequencies = tuple((row.attribute_id, row.frequency) for row in (first, *others))
+        waves.append(Wave(first.weight, first.phase, frequencies))
+    scales = {row.attribute_id: (row.centre, row.spread) for row in rows}
+    return Baseline(values, waves, dict(sorted(scales.items())))
+
+
+def show_draft(database: Database, newest: bool = True) -> None:
+    """Make a connection's policy views show the newest draft, or the published policy again."""
+    source = (
+        "tick, 1 AS sampled FROM horizon"
+        if newest
+        else "policy_tick AS tick, sampled FROM published_policy"
+    )
+    with database.transaction():
+        database.copy_views()
+        database.driver.execute("DROP VIEW temp.policy_horizon")
+        database.driver.execute(f"CREATE TEMP VIEW policy_horizon AS SELECT {source}")
 
 
 def set_horizon(database: Database, tick: float) -> None:

@@ -32,6 +32,15 @@ def read_states(database: Database, state_ids: Iterable[int]) -> dict[int, State
     return dict(zip(ids, zip(*[iter(values)] * width, strict=True), strict=True))
 
 
+def read_q_table(database: Database, actions: int) -> dict[State, list[float]]:
+    """The whole Q table."""
+    rows: dict[int, list[float]] = {}
+    with database.transaction():
+        for row in database.rows("policy/read_q_table"):
+            rows.setdefault(row.state_id, [0.0] * actions)[row.action_id] = row.contribution
+        return {state: rows[state_id] for state_id, state in read_states(database, rows).items()}
+
+
 class StateIds(dict[State, int]):
     """Index with a state to get its id. A new state's rows wait here until `flush`."""
 
@@ -110,11 +119,7 @@ class QTable:
         with self._database.transaction():
             if self._database.row("policy/count_table_states").states > self._capacity:
                 return
-            values: dict[int, list[Any]] = {}
-            for row in self._database.rows("policy/read_q_table"):
-                values.setdefault(row.state_id, []).append((row.action_id, row.contribution))
-            states = read_states(self._database, values)
-        self.rows = {states[state_id]: self._filled(row) for state_id, row in values.items()}
+            self.rows = {**read_q_table(self._database, self._actions)}
         self._holds_all = True
 
     @property

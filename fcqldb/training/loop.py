@@ -17,6 +17,7 @@ from fcqldb.store.database import Database
 from fcqldb.store.retention import Retention
 from fcqldb.store.run import Run, write_run
 from fcqldb.store.states import read_states
+from fcqldb.store.turns import without_cautions
 from fcqldb.store.writer import ABANDONED, OPEN, TERMINATED, TRUNCATED, Store
 from fcqldb.training.world import World
 from fcqldb.versions import arithmetic
@@ -100,6 +101,7 @@ class Loop:
         """Learn until the run has that many episodes or steps in all, and commit."""
         store = self.store
         self._commit_at = monotonic() + COMMIT_SECONDS
+        self._bounds = without_cautions(store.database, store.policy)
         mark = getattr(world, "mark", lambda: None)
         if self.position is not None and mark() != self._mark:
             self.position = None  # Someone has used the environment since the last call.
@@ -119,8 +121,8 @@ class Loop:
 
     def _play(self, world: World, last_tick: float) -> None:
         """Play until the episode ends or the run must stop."""
-        store, policy, memory = self.store, self.store.policy, self.memory
-        learn, log_step = self.learner.learn, store.log_step
+        store, policy, memory = self.store, self._bounds, self.memory
+        acting, learn, log_step = self.learner.acting, self.learner.learn, store.log_step
         max_steps = self.settings.max_steps or world.max_steps
         taken = store.step if store.ending == OPEN else 0
         try:
@@ -135,7 +137,7 @@ class Loop:
         draw = random.random
         self.position = None
         while True:
-            case, probabilities = policy.probabilities(state, allowed)
+            case, probabilities = acting().probabilities(state, allowed)
             action = draw_index(probabilities, draw())
             try:
                 next_state, next_mask, reward, terminated, truncated = world.step(action)
@@ -198,8 +200,9 @@ class Loop:
 
     def _open_steps(self) -> tuple[list[tuple[Step, Mask, Mask]], int, Random]:
         """The open episode's steps with their masks, its seed, and its draws after those steps."""
-        store, allowed = self.store, self.store.policy.allowed
+        store = self.store
         store.flush()
+        allowed = without_cautions(store.database, store.policy).allowed
         first = store.tick - store.step + 1
         rows = store.database.rows("store/read_steps", first=first, last=store.tick)
         ids = [row.state_id for row in rows] + [rows[-1].next_state_id]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error
+from fcqldb.rules.columns import baselines
 from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
@@ -130,6 +131,7 @@ class OpenRun:
         actions = pd.Index([actor.policy.actions[index].value for index in order], name="action")
         rows = np.array(list(map(actor.policy.values, states)), float)
         rows = rows.reshape(len(states), len(order))[:, order]
+        rows += baselines(actor.policy, states)[:, None]
         if not batched:
             return pd.Series(rows[0], index=actions, name="value")
         index = observation.index if isinstance(observation, pd.DataFrame) else None
@@ -148,15 +150,23 @@ class OpenRun:
         # Looking must not move the draws, so that `predict` goes on to choose from these states.
         draws = self._random.getstate()
         try:
-            return self._states(observation, state, None, reward)
+            return self._states(observation, state, None, reward, every=True)
         finally:
             self._random.setstate(draws)
 
     def _states(
-        self, observation: Any, state: Carried | None, episode_start: Any, reward: Any
+        self,
+        observation: Any,
+        state: Carried | None,
+        episode_start: Any,
+        reward: Any,
+        every: bool = False,
     ) -> tuple[Actor, list[State], bool]:
+        """Unless `every` attribute is asked for, a large batch reads only those that decide."""
         actor, table = self._current()
-        observed, batched = self._read(observation, partial(_unused_attributes, actor, table))
+        observed, batched = self._read(
+            observation, None if every else partial(_unused_attributes, actor, table)
+        )
         if len(observed) >= _LARGE_BATCH:
             table.load()
         return actor, actor.states(observed, state, episode_start, reward), batched

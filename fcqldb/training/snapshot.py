@@ -6,7 +6,7 @@ from fcqldb.errors import Error
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run, read_policy
-from fcqldb.store.states import read_states
+from fcqldb.store.states import read_q_table
 from fcqldb.training.open_run import OpenRun
 
 
@@ -22,15 +22,10 @@ class Snapshot:
     def of(cls, knowledge: OpenRun) -> "Snapshot":
         """The policy of a knowledge base, at its horizon."""
         database = knowledge.database
-        rows: dict[int, list[float]] = {}
         with database.transaction():
             run = knowledge.run
             policy, _ = read_policy(database, run)
-            for row in database.rows("policy/read_q_table"):
-                values = rows.setdefault(row.state_id, [0.0] * len(run.actions))
-                values[row.action_id] = row.contribution
-            states = read_states(database, rows)
-        table = {state: rows[state_id] for state_id, state in states.items()}
+            table = read_q_table(database, len(run.actions))
         return cls(run, replace(policy, q_row=table.get), table)
 
     @property

@@ -1,5 +1,6 @@
 -- What each matching row gives each action. :rows is a JSON array of [feature id, whether its tier
--- decides], in which the id 0 stands for the Q-table row of the state with :digest.
+-- decides], in which the id 0 stands for the Q-table row of the state with :digest, and
+-- -1 for the :baseline.
 WITH matching AS (
     SELECT key + 1 AS row, json_extract(value, '$[0]') AS id, json_extract(value, '$[1]') AS decides
     FROM json_each(:rows)
@@ -18,7 +19,7 @@ latest AS MATERIALIZED (
         AND last.tick = (
             SELECT max(tick) FROM f_value
             WHERE feature_id = id AND action_id = actions.action_id
-                AND tick <= (SELECT tick FROM horizon)
+                AND tick <= (SELECT tick FROM policy_horizon)
         )
     UNION ALL
     SELECT
@@ -33,9 +34,11 @@ latest AS MATERIALIZED (
         AND last.tick = (
             SELECT max(tick) FROM q_value
             WHERE state_id = table_row.state_id AND action_id = actions.action_id
-                AND tick <= (SELECT tick FROM horizon)
+                AND tick <= (SELECT tick FROM policy_horizon)
         )
     WHERE id = 0
+    UNION ALL
+    SELECT row, action_id, :baseline, NULL, NULL, NULL, NULL FROM matching, actions WHERE id = -1
 ),
 ranked AS (
     SELECT
@@ -47,7 +50,7 @@ ranked AS (
     FROM matching CROSS JOIN actions LEFT JOIN latest USING (row, action_id)
 )
 SELECT
-    row, nullif(id, 0) AS feature_id, action_id, action, action_name, value,
+    row, iif(id > 0, id, NULL) AS feature_id, action_id, action, action_name, value,
     -- Under `sum` every deciding row counts, and under `max` only the largest.
     iif(decides AND (combine = 'sum' OR place = 1), value, 0.0) AS contribution,
     support, standard_error, updates, last_update_tick,

@@ -1,4 +1,9 @@
 -- Take the steps from tick :first to tick :last into the sample, unless they are held out.
+CREATE TEMP TABLE IF NOT EXISTS new_steps (
+    action_id INTEGER, state_id INTEGER, next_state_id INTEGER, next_mask TEXT, stratum INTEGER,
+    reward REAL, lot REAL
+);
+
 INSERT INTO new_steps
 WITH hashed AS (
     SELECT *, (tick * 1103515245 + 12345) % 2147483647 AS hash FROM step
@@ -7,8 +12,10 @@ WITH hashed AS (
 )
 SELECT
     action_id, state_id, iif(ending = 1, state_id, next_state_id), iif(ending = 1, '', next_mask),
-    -- The stratum is the reward's sign and power of two, and whether the step terminated.
-    2 * sign(reward) * CAST(1100.5 + coalesce(ln(abs(reward)), 0) / ln(2) AS INTEGER) + (ending = 1),
+    -- The stratum is whether the step terminated, and the sign and power of two of how far its
+    -- reward is from the :usual one.
+    2 * sign(reward - :usual) * CAST(1100.5 + coalesce(ln(abs(reward - :usual)), 0) / ln(2) AS INTEGER)
+        + (ending = 1),
     reward,
     hash * hash % 2147483629 / 2147483629.0
 FROM hashed ORDER BY tick;

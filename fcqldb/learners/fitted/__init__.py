@@ -1,68 +1,49 @@
-"""FCQL for delayed rewards: Q is the sum of the matching features' values, fitted in rounds."""
+"""FCQL for delayed rewards: a baseline, and features for the differences between actions.
+
+`round.py` has a round from top to bottom, `schedule.py` who plays between two rounds, and
+`constants.py` every constant.
+"""
 
 from collections.abc import Sequence
-from math import ceil
 
-from pydantic import Field
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from fcqldb.learners import base
-from fcqldb.learners.fitted.construction import Construction
-from fcqldb.learners.fitted.design import INTERCEPT, Term
-from fcqldb.learners.fitted.exploration import epsilon, offer_untried_actions, temperature
-from fcqldb.learners.fitted.publishing import publish_features, publish_values
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.contests import Entrant
+from fcqldb.learners.fitted.design import Term, preferences_of
+from fcqldb.learners.fitted.drafts import lift_supported_cautions, terms_of
+from fcqldb.learners.fitted.round import Brief, run_round
 from fcqldb.learners.fitted.sample import Sample
-from fcqldb.learners.fitted.values import Iteration
-from fcqldb.learners.given import RuleTexts, give_features
+from fcqldb.learners.fitted.schedule import Schedule
+from fcqldb.learners.fitted.settings import Settings
+from fcqldb.learners.given import give_features
 from fcqldb.learners.history import History, history_attributes
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State
-from fcqldb.store.writer import Evidence, Store
+from fcqldb.store.writer import ABANDONED, Evidence, Store
 
 _THREADS = ThreadpoolController()
-_GROWTH = 0.25
-"""A round comes when the log has grown by this share, within the two gaps, in steps."""
-_MAPPING_GROWTH = 0.06
-"""The same for a mere refit, while uniform actions are mixed in."""
-_LEAST_GAP = 50
-_GREATEST_GAP = 25_000
-_WORK = 60_000
-"""The rows that a round's search may read, with more for each new step."""
-_WORK_PER_STEP = 10
-_SETTLING_ROUNDS = 12
-_SETTLING_WORK = 400_000
-
-
-class Settings(base.Settings):
-    """Only `discount` describes the task. The others trade readability or time for detail."""
-
-    discount: float = Field(0.9, ge=0, le=1)
-    history: int = Field(0, ge=0)
-    """How many past actions and observations are further attributes."""
-    max_features: int = Field(60, ge=0, le=500)
-    sample_size: int = Field(20_000, ge=100, le=1_000_000)
-    """The most distinct transitions that a round is fitted on."""
-    exploration: float = Field(1.0, gt=0)
-    """Multiplies the temperature, which follows the scale of the values."""
-    features: RuleTexts = ()
-    """Features to start with. They are never removed."""
+_STEPS_AT_A_TIME = 100_000
 
 
 class Fitted(base.Learner):
-    """Between rounds it only acts. A round samples, iterates, constructs and publishes."""
+    """Between rounds it only acts. A round makes a draft, and a contest may publish that."""
 
     Settings = Settings
+    version = 2
     combine = "sum"
     table_tier = 1
     reads_continuous = True
 
     def __init__(self, settings: base.Settings, store: Store) -> None:
         super().__init__(settings, store)
-        store.database.rows("construction/create_gain_ratios")
-        store.database.rows("fitted/create_workspace")
+        self._facts = store.policy.parameters
         self._states: dict[int, State] = {}
-        self._schedule()
+        self._added: list[Term] = []
+        self._schedule = Schedule(store, self._explore_round)
 
     @classmethod
     def remembered(cls, settings: base.Settings, observed: Sequence[Attribute]) -> list[Attribute]:
@@ -73,105 +54,144 @@ class Fitted(base.Learner):
     def memory(cls, settings: base.Settings, policy: Policy) -> History | None:
         return History(policy) if len(policy.attributes) > policy.observed else None
 
-    @property
-    def sampled_tick(self) -> int:
-        """The last step that a round has seen. The log before it is no longer read."""
-        return int(self.policy.parameters.get("sampled_tick", 0))
+    def acting(self) -> Policy:
+        return self._schedule.acting
+
+    def published(self) -> Policy:
+        return self._schedule.published
 
     def first_needed_tick(self) -> int:
-        return self.sampled_tick + 1
-
-    def _schedule(self) -> None:
-        """Set the next round that constructs, and the next that may only refit."""
-        parameters = self.policy.parameters
-        self._next_construction = _after(parameters.get("constructed_tick", 0), _GROWTH)
-        self._next_round = self._next_construction
-        if parameters.get("epsilon"):
-            self._next_round = min(self._next_round, _after(self.sampled_tick, _MAPPING_GROWTH))
+        return int(self._facts.get("sampled_tick", 0)) + 1
 
     def begin(self) -> None:
         self.store.adopt((), "given", Evidence())
         give_features(self, self.settings.features)
+        self._added.clear()
+
+    def resume(self, steps: Sequence[base.Step]) -> None:
+        self._schedule.resume(steps)
 
     def learn(self, step: base.Step) -> None:
-        if self.store.tick >= self._next_round:
-            steps = self.store.tick - self.policy.parameters.get("constructed_tick", 0)
-            constructs = self.store.tick >= self._next_construction
-            self._take_new_steps(exploring=True)
-            self._round([_WORK + _WORK_PER_STEP * steps] if constructs else [])
+        self._schedule.follow(step)
+
+    def finish_episode(self) -> None:
+        if self.store.ending == ABANDONED:
+            self._schedule.abandon_leg()
+        else:
+            self._schedule.end_leg()
+
+    def _explore_round(self) -> None:
+        """Improve on the draft, or on the published policy if the draft has lost to that."""
+        store, facts, contests = self.store, self._facts, self._schedule.contests
+        if contests.holder is None:
+            # The policy before the first draft: an empty one, or one from before contests.
+            contests.publish(Entrant(store.tick - 0.5, True), "it was there before any contest")
+        assert contests.holder is not None
+        steps = store.tick - self.first_needed_tick() + 1
+        sample = self._take_new_steps()
+        lift_supported_cautions(store, sample)
+        has_lost = not contests.holder.sampled and contests.holder.tick != facts.get("draft_tick")
+        start = self.published() if has_lost else self.policy
+        work = constants.WORK + constants.WORK_PER_STEP * steps
+        self._round(sample, start, self._softness(sample, start), [work], explores=True)
+
+    def _softness(self, sample: Sample, start: Policy) -> float:
+        """How soft a policy to value: the one that is played if sampling pays, or else a draw."""
+        facts = self._facts
+        if facts.get("sampling_lead", 0) > 1:
+            gap = sample.usual_gap(preferences_of(sample, terms_of(start)))
+            return min(facts["temperature"] / gap, max(constants.SOFTNESSES))
+        random = np.random.default_rng([self.store.run.seed, self.store.tick, 1])
+        held = self.published().parameters.get("softness")
+        if held and random.random() < constants.KEEP_SOFTNESS:
+            return held
+        drawn = float(random.choice(constants.SOFTNESSES))
+        return constants.LEAST_SOFTNESS + drawn * (1 - sample.recurring) ** 2
 
     def settle(self) -> None:
-        """Take in every logged step, and run rounds until the features stop changing."""
-        self._take_new_steps(exploring=False)
-        self._round([_SETTLING_WORK] * _SETTLING_ROUNDS)
+        """Take in every logged step, search until the features stop changing, and publish."""
+        efforts = [constants.SETTLING_WORK] * constants.SETTLING_ROUNDS
+        self._round(self._take_new_steps(), self.published(), constants.LEAST_SOFTNESS, efforts)
+        self.store.set_parameter("contested", 1.0)
+        self._publish(True, "it was fitted to a log")
 
     def added(self, feature: Feature) -> None:
         super().added(feature)
-        self.store.flush()
-        terms = [(feature.feature_id, action) for action in range(len(feature.values))]
-        self.store.database.insert("fitted_term", terms)
-        self.store.database.rows("fitted/record_terms", tick=self.store.now)
+        self._added += [Term(feature.rule, action) for action in range(len(feature.values))]
 
     def steered(self) -> None:
-        self._round([])
-
-    def rebuild(self) -> None:
-        database = self.store.database
-        for taken in database.rows("fitted/list_samplings"):
-            self._sample(taken.first, taken.last)
-        database.rows("fitted/restore_terms")
-
-    def _sample(self, first: int, last: int) -> None:
-        for start in range(first, last + 1, 100_000):
-            span = {"first": start, "last": min(start + 99_999, last)}
-            self.store.database.rows("fitted/add_to_sample", **span, size=self.settings.sample_size)
-
-    def _take_new_steps(self, exploring: bool) -> None:
-        store = self.store
+        """Fit the published features again, with the user's change, and publish them at once."""
+        store, holder = self.store, self._schedule.contests.holder
+        self._schedule.restart()
         store.flush()
-        self._sample(self.sampled_tick + 1, store.tick)
-        store.set_parameter("sampled_tick", float(store.tick))
-        store.set_parameter("exploring", float(exploring))
+        rows = store.database.rows("fitted/read_sample")
+        published, added, self._added = self.published(), self._added, []
+        before = store.database.row("fitted/count_changed_features", tick=store.now)
+        if rows and (added or before.features):
+            softness = published.parameters.get("softness", constants.LEAST_SOFTNESS)
+            explores = bool(published.parameters.get("exploring"))
+            self._round(Sample(store, rows, self._states), published, softness, [], explores, added)
+            self._publish(holder is None or holder.sampled, "it was steered")
 
-    def _round(self, efforts: Sequence[float]) -> None:
-        """Refit, construct with each effort in turn until two change nothing, and publish."""
-        store, database = self.store, self.store.database
-        store.flush()
-        rows = database.rows("fitted/read_sample")
-        if not rows:
-            return
-        exploring = bool(self.policy.parameters.get("exploring"))
-        sample = Sample(store, rows, self._states)
-        ((longest,),) = database.rows("fitted/read_longest_episode")
+    def _publish(self, sampled: bool, reason: str) -> None:
+        self._schedule.contests.publish(Entrant(self.store.now, sampled), reason)
+        self._schedule.restart()
+
+    def _round(
+        self,
+        sample: Sample,
+        start: Policy,
+        softness: float,
+        efforts: Sequence[float],
+        explores: bool = False,
+        added: Sequence[Term] = (),
+    ) -> None:
+        store, holder = self.store, self._schedule.contests.holder
+        softness = float(f"{softness:.3g}")
+        is_warm = self._facts.get("sampling_lead", 0) > constants.GREEDY_PAYS
+        is_warm = is_warm or (holder is not None and holder.sampled)
+        longest = int(self._facts.get("longest_episode") or store.tick)
+        brief = Brief(start, softness, is_warm, efforts, explores, longest, added)
         # One thread is as quick at this size, and its sums do not depend on the number of cores.
         with _THREADS.limit(limits=1):
-            iteration = Iteration(sample, self.settings.discount, longest, exploring)
-            construction = Construction(store, iteration, self.settings.max_features, store.tick)
-            fit = iteration.run(self._terms())
-            idle = 0
-            for work in efforts:
-                before, fit = fit.terms, construction.improve(fit, work)
-                idle = idle + 1 if set(fit.terms) == set(before) else 0
-                if idle == 2:
-                    break
-            if efforts:
-                publish_features(store, fit, construction.arrivals, construction.departures)
-                store.set_parameter("constructed_tick", float(store.tick))
-            if exploring:
-                offer_untried_actions(fit)
-            publish_values(store, fit)
-        database.rows("fitted/record_terms", tick=store.now)
-        scaled = self.settings.exploration * temperature(fit, store.tick)
-        store.set_parameter("temperature", float(f"{scaled:.6g}"))
-        store.set_parameter("epsilon", round(epsilon(fit), 6) if exploring else 0.0)
-        self._schedule()
+            run_round(store, sample, self.settings, brief)
+        store.set_parameter("softness", softness)
+        store.set_parameter("exploring", float(explores))
+        store.set_parameter("draft_tick", float(store.now))
 
-    def _terms(self) -> list[Term]:
-        features = self.policy.features
-        stored = self.store.database.rows("fitted/read_terms")
-        terms = (Term(features[key].rule, action) for key, action in stored if key in features)
-        return list(dict.fromkeys([INTERCEPT, *terms]))
+    def _take_new_steps(self) -> Sample:
+        store, first = self.store, self.first_needed_tick()
+        store.flush()
+        if first == 1:
+            store.set_parameter(
+                "usual_reward", store.database.row("fitted/find_usual_reward").reward
+            )
+        self._sample(first, store.tick)
+        store.set_parameter("sampled_tick", float(store.tick))
+        self._describe_episodes()
+        return Sample(store, store.database.rows("fitted/read_sample"), self._states)
 
+    def _describe_episodes(self) -> None:
+        store = self.store
+        recent = store.database.row("fitted/describe_episodes")
+        terminates = recent.shortest_terminated is not None
+        for name, is_so in (
+            ("terminates", terminates),
+            ("lengths_vary", terminates and recent.shortest_terminated != recent.longest),
+            ("returns_vary", recent.outstanding >= constants.OUTSTANDING),
+        ):
+            if is_so:
+                store.set_parameter(name, 1.0)
+        store.set_parameter("longest_episode", float(recent.longest))
+        whole = min(2 * (recent.longest or store.tick // 4), constants.LONGEST_WHOLE_LEG)
+        store.set_parameter("leg_limit", float(max(constants.LEAST_LEG, store.tick // 10, whole)))
 
-def _after(tick: float, growth: float) -> float:
-    return tick + min(max(ceil(tick * growth), _LEAST_GAP), _GREATEST_GAP)
+    def _sample(self, first: int, last: int) -> None:
+        given = {"size": self.settings.sample_size, "usual": self._facts.get("usual_reward", 0.0)}
+        for start in range(first, last + 1, _STEPS_AT_A_TIME):
+            end = min(start + _STEPS_AT_A_TIME - 1, last)
+            self.store.database.rows("fitted/add_to_sample", first=start, last=end, **given)
+
+    def rebuild(self) -> None:
+        for taken in self.store.database.rows("fitted/list_samplings"):
+            self._sample(taken.first, taken.last)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from fcqldb.learners.fitted.design import RIDGE, Design, Located, inverse_of
-from fcqldb.learners.fitted.sample import Floats
+from fcqldb.rules.columns import Floats
 
 
 class Regression:
@@ -22,7 +22,7 @@ class Regression:
         self.coefficients = self.inverse @ moments[:count]
         self._rows = self.inverse @ gram
         spanned = np.einsum("ij,ij->j", gram, self.projections)
-        self.own_sizes = design.sums(weights)[located] + RIDGE - spanned
+        self.own_sizes = design.sums(weights, squared=True)[located] + RIDGE - spanned
         """The weight of each term that the chosen ones do not span."""
         self.own_sums = moments - self.coefficients @ gram
         """Each term's sum of residuals."""

@@ -1,26 +1,18 @@
 """The `sample` table as arrays, for one round."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Rule
-from fcqldb.spaces.values import State, Value
+from fcqldb.learners.fitted import constants
+from fcqldb.rules.columns import Columns, Flags, Floats, Integers
+from fcqldb.rules.conditions import Rule
+from fcqldb.spaces.values import State
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.intp]
-Flags = NDArray[np.bool_]
-
-_FEW_VALUES = 32
-_FAMILIAR_VISITS = 3
-_SEEN_ONCE_SHARE = 0.3
 
 
 def totals(groups: Integers, values: Floats | Integers, length: int = 0) -> Floats:
@@ -28,41 +20,26 @@ def totals(groups: Integers, values: Floats | Integers, length: int = 0) -> Floa
     return np.asarray(np.bincount(groups, values, length), float)
 
 
-class Column:
-    """One attribute of the sampled states, as codes into its distinct values."""
+@dataclass(frozen=True)
+class Slope:
+    """In place of a rule: a numeric attribute's distance from its mean, in standard deviations."""
 
-    def __init__(self, values: Sequence[Value], numeric: bool) -> None:
-        distinct: Any = dict.fromkeys(values)
-        self.has_missing = distinct.pop(None, False) is None
-        self.present: list[Any] = sorted(distinct) if numeric else list(distinct)
-        self.values: list[Value] = [*self.present, None] if self.has_missing else self.present
-        self.is_continuous = numeric and len(self.present) > _FEW_VALUES
-        code_of = dict(zip(self.values, range(len(self.values)), strict=True))
-        self.codes: Integers = np.fromiter(map(code_of.__getitem__, values), np.intp, len(values))
-
-    def passing(self, condition: Condition) -> Flags:
-        """Which states pass a condition."""
-        if condition.op in THRESHOLDS:
-            above = condition.op == ">"
-            edge = bisect_left(self.present, True, key=lambda v: condition.holds(v) == above)
-            if above:
-                return (self.codes >= edge) & (self.codes < len(self.present))
-            return self.codes < edge
-        return np.array([condition.holds(value) for value in self.values])[self.codes]
+    attribute: int
 
 
 class Sample:
-    """Rows are distinct transitions. Pairs are distinct (action, state), in that order."""
+    """A row is a distinct transition, and a pair a distinct (action, state), in that order.
+
+    An arrival is a distinct next state together with the actions that were allowed there.
+    """
 
     def __init__(self, store: Store, rows: list[Any], known: dict[int, State]) -> None:
         """`known` is a cache of states by id, which is left holding those of this sample."""
-        self.policy = store.policy
-        self.actions = len(store.policy.actions)
-        *numbers, masks = zip(*rows, strict=True)
-        actions, state_ids, next_ids, steps = (np.array(n, np.intp) for n in numbers[:4])
-        self.rewards, scatter, self.row_weights = (np.array(n, float) for n in numbers[4:])
-        self.reward_scatter = float(scatter @ (self.row_weights / steps))
-
+        self.policy = policy = store.policy
+        self.actions = len(policy.actions)
+        read = dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
+        state_ids, next_ids = np.array(read["state_id"]), np.array(read["next_state_id"])
+        self.rewards: Floats = np.array(read["mean_reward"])
         self.continues: Integers = np.flatnonzero(next_ids)
         self.state_ids: Integers = np.union1d(state_ids, next_ids[self.continues])
         ids = self.state_ids.tolist()
@@ -70,93 +47,114 @@ class Sample:
         self.states = [known[state_id] for state_id in ids]
         known.clear()
         known.update(zip(ids, self.states, strict=True))
+        self.columns = Columns(policy.attributes, self.states)
+        self.numbers = [
+            i for i in range(len(policy.attributes)) if i not in self.columns.categories
+        ]
+        self._slopes: dict[Slope, Floats] = {}
 
-        keys = actions * len(ids) + np.searchsorted(self.state_ids, state_ids)
+        keys = np.array(read["action_id"]) * len(ids) + np.searchsorted(self.state_ids, state_ids)
         self.pair_keys, self.row_pairs = np.unique(keys, return_inverse=True)
         self.pair_actions, self.pair_states = np.divmod(self.pair_keys, len(ids))
-        self.pair_steps = totals(self.row_pairs, steps)
-        self.weights = totals(self.row_pairs, self.row_weights)
-        self.squared_weights = totals(self.row_pairs, self.row_weights**2 / steps)
-        """Of each pair's steps. It equals `weights` until the sample is thinned."""
         edges = np.searchsorted(self.pair_actions, np.arange(self.actions + 1))
         self.spans = [slice(*edge) for edge in pairwise(edges)]
         """Each action's pairs."""
+        self._weigh(*(np.array(read[name], float) for name in ("steps", "weight", "scatter")))
+        next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
+        self._find_arrivals(next_states, [read["next_mask"][row] for row in self.continues])
 
-        self.next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
-        self._passing: dict[Condition, Flags] = {}
-        self.next_allowed = self._allowed([masks[row] for row in self.continues])
-        """Actions by continuing rows: those that may be taken next. True if all always may."""
+    def _weigh(self, steps: Floats, row_weights: Floats, scatter: Floats) -> None:
+        self.pair_steps = totals(self.row_pairs, steps)
+        weights = totals(self.row_pairs, row_weights)
+        self.weights: Floats = np.minimum(weights, constants.PAIR_CAP * weights.mean())
+        self.row_weights: Floats = row_weights * (self.weights / weights)[self.row_pairs]
+        self.reward_scatter = float(scatter @ (self.row_weights / steps))
+        self.squared_weights = totals(self.row_pairs, self.row_weights**2 / steps)
+        """Of each pair's steps. It equals `weights` until the sample is thinned."""
+        self.size = float(self.weights.sum())
+        self.state_weights = totals(self.pair_states, self.weights, len(self.states))
+        self.recurs: Flags = totals(self.pair_states, self.pair_steps, len(self.states)) > 1
+        self.recurring = float(self.state_weights[self.recurs].sum() / self.size)
+        """The share of the steps whose state was met again."""
+        self.continuing = float(self.row_weights[self.continues].sum() / self.size)
+        """The share of the steps that have a next state."""
 
-        visits = totals(self.pair_states, self.pair_steps, len(ids))
-        self.is_small_world = bool((visits == 1).sum() < _SEEN_ONCE_SHARE * (visits > 0).sum())
-        """Whether states recur, so that a table over them can be filled."""
-        self.familiar: Flags = visits >= (1 if self.is_small_world else _FAMILIAR_VISITS)
-        """The states that may have a Q-table row."""
-
-    def _allowed(self, masks: list[str]) -> Flags | bool:
-        if not masks or not (any(masks) or self.policy.prohibitions):
-            return True
-        flags = "".join(mask.ljust(self.actions, "1") for mask in masks)
-        allowed = np.frombuffer(flags.encode(), "S1").reshape(-1, self.actions).T == b"1"
+    def _find_arrivals(self, next_states: Integers, masks: list[str]) -> None:
+        codes = {mask: code for code, mask in enumerate(dict.fromkeys(masks))}
+        keys = np.array([codes[mask] for mask in masks], np.intp) * len(self.states) + next_states
+        keys, self.row_arrivals = np.unique(keys, return_inverse=True)
+        mask_codes, self.arrival_states = np.divmod(keys, len(self.states))
+        flags = "".join(mask.ljust(self.actions, "1") for mask in codes).encode()
+        offered = (np.frombuffer(flags, "S1").reshape(-1, self.actions).T == b"1")[:, mask_codes]
+        permitted = np.ones((self.actions, len(self.states)), bool)
         for prohibition in self.policy.prohibitions:
-            allowed[prohibition.forbids] &= ~self.matching(prohibition.rule)[self.next_states]
-        return np.ascontiguousarray(allowed | ~allowed.any(axis=0))
-
-    @cached_property
-    def available(self) -> Flags:
-        """Actions by states: those known to be allowed there at times."""
-        available = np.full((self.actions, len(self.states)), self.next_allowed is True)
-        if not isinstance(self.next_allowed, bool):
-            actions, rows = np.nonzero(self.next_allowed)
-            available[actions, self.next_states[rows]] = True
-            available.ravel()[self.pair_keys] = True
-        return available
-
-    @cached_property
-    def untried(self) -> Flags:
-        """Actions by states: those of familiar states that are available and were never taken."""
-        untried = self.available & self.familiar
-        untried.ravel()[self.pair_keys] = False
-        return untried
-
-    @cached_property
-    def standstills(self) -> tuple[Integers, Integers]:
-        """The continuing rows whose action changed nothing and may be repeated, and the actions."""
+            permitted[prohibition.forbids] &= ~self.columns.matching(prohibition.rule)
+        self.allowed: Flags = _or_all(offered & permitted[:, self.arrival_states])
+        """Actions by arrivals."""
+        available = np.zeros_like(permitted)
+        actions, arrivals = np.nonzero(offered)
+        available[actions, self.arrival_states[arrivals]] = True
+        available[:, ~available.any(axis=0)] = offered.all()
+        available.ravel()[self.pair_keys] = True
+        self.available: Flags = _or_all(available & permitted)
+        """Actions by states: those that are known to be allowed there at times."""
         pairs = self.row_pairs[self.continues]
-        allowed = np.broadcast_to(self.next_allowed, (self.actions, len(pairs)))
-        same = allowed[self.pair_actions[pairs], np.arange(len(pairs))]
-        for column in self.columns[: self.policy.observed]:
-            same &= column.codes[self.pair_states[pairs]] == column.codes[self.next_states]
-        return np.flatnonzero(same), self.pair_actions[pairs[same]]
+        shares = self.row_weights[self.continues] / self.weights[pairs]
+        shape = len(self.weights), len(keys)
+        self.onward = csr_array((shares, (pairs, self.row_arrivals)), shape)
+        """Pairs by arrivals: the chance of going from one to the other."""
 
-    @cached_property
-    def columns(self) -> list[Column]:
-        """The states, by attribute."""
-        by_attribute = zip(*self.states, strict=True)
-        return [
-            Column(values, attribute.kind == "number")
-            for values, attribute in zip(by_attribute, self.policy.attributes, strict=True)
-        ]
+    def column(self, rule: Rule | Slope) -> Floats | Flags:
+        """For each state: whether it matches a rule, or its place on a slope."""
+        if not isinstance(rule, Slope):
+            return self.columns.matching(rule)
+        if rule not in self._slopes:
+            centre, spread = self.scale(rule.attribute)
+            self._slopes[rule] = self.columns.standardised(rule.attribute, centre, spread)
+        return self._slopes[rule]
 
-    def matching(self, rule: Rule) -> Flags:
-        """Which states match a rule."""
-        matches = np.ones(len(self.states), bool)
-        for condition in rule:
-            if condition not in self._passing:
-                self._passing[condition] = self.columns[condition.attribute].passing(condition)
-            matches &= self._passing[condition]
-        return matches
+    def scale(self, attribute: int) -> tuple[float, float]:
+        """A number's mean and standard deviation, to digits on which machines agree."""
+        values = self.columns.array(attribute)
+        values = values[~np.isnan(values)]
+        unit = np.abs(values).max(initial=0) or 1.0  # Squares of huge numbers would overflow.
+        centre, spread = ((values / unit).mean(), (values / unit).std()) if len(values) else (0, 0)
+        return float(f"{centre * unit:.12g}"), float(f"{spread * unit:.4g}") or 1.0
 
-    def matrix(self, rules: Sequence[Rule]) -> Flags:
-        """Rules by states."""
-        return np.array([self.matching(rule) for rule in rules])
+    def at_pairs(self, values: Floats) -> Floats:
+        """Each pair's entry of an array of actions by states."""
+        return values[self.pair_actions, self.pair_states]
 
     def pair_means(self, row_values: Floats) -> Floats:
         """The weighted mean over each pair's rows."""
-        means: Floats = totals(self.row_pairs, self.row_weights * row_values) / self.weights
-        return means
+        return totals(self.row_pairs, self.row_weights * row_values) / self.weights
 
     def scatter(self, row_values: Floats, pair_means: Floats) -> float:
         """The weighted sum of squares of the steps about their pairs' means."""
         deviations = row_values - pair_means[self.row_pairs]
         return float(self.row_weights @ deviations**2) + self.reward_scatter
+
+    def usual_gap(self, preferences: Floats) -> float:
+        """How far the best action usually is above the mean one. It is never quite 0."""
+        best = preferences.max(axis=0, where=self.available, initial=-np.inf)
+        gaps = best - preferences.mean(axis=0, where=self.available)
+        return max(float(self.state_weights @ gaps / self.size), 1e-250)
+
+    def margins(self, preferences: Floats) -> Floats:
+        """For each state, how far the best action is above the second. 0 if it has only one."""
+        ordered = np.sort(np.where(self.available, preferences, -np.inf), axis=0)
+        margins: Floats = ordered[-1] - ordered[-min(2, len(ordered))]
+        return np.nan_to_num(margins, posinf=0.0)
+
+
+def softmax(preferences: Floats, allowed: Flags, temperature: float) -> Floats:
+    """Actions by states: the chance of each."""
+    masked = np.where(allowed, preferences, -np.inf)
+    with np.errstate(over="ignore"):
+        weights: Floats = np.exp((masked - masked.max(axis=0)) / max(temperature, 1e-250))
+    return np.asarray(weights / weights.sum(axis=0))
+
+
+def _or_all(allowed: Flags) -> Flags:
+    """A later prohibition may leave a logged state with no action. It is valued as it was."""
+    return np.ascontiguousarray(allowed | ~allowed.any(axis=0))

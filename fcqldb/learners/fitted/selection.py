@@ -5,68 +5,78 @@ from math import lgamma, log
 
 import numpy as np
 
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.choices import Choice, choice_among
 from fcqldb.learners.fitted.design import ALL, Design, Term
+from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.regression import Regression
-from fcqldb.learners.fitted.sample import Floats
-from fcqldb.learners.fitted.values import Fit
+from fcqldb.learners.fitted.sample import Slope, totals
+from fcqldb.rules.columns import Floats, Integers
 from fcqldb.rules.conditions import Rule
 
-_ACTIONS_PER_RULE = 4
-_MOVES = 200
-_SPARE_FEATURES = 5
-"""How far past the limit a selection may go before the weakest are dropped."""
-_RULE_MARGIN = 2.0
-_TERM_MARGIN = 1.5
-_NEGATION = 2.5
-"""What `!=` costs above `=`, so that of two equal accounts the plainer is chosen."""
-_KEEP = 0.7
-"""A term stays while it earns this share of its cost, so that borderline ones do not flicker."""
-_LEAST_PROFIT = 1.0
 _INDEPENDENT = 1e-3
 """A term must differ from what the others span by this much weight."""
 _TILTS = np.outer([-1, 1], np.geomspace(1e-3, 300, 60)).ravel()
 
 
 class Selection:
-    """A regression on fixed targets, whose terms are added, dropped and exchanged."""
+    """A regression on fixed targets, whose terms are added, dropped and exchanged.
+
+    The first terms are the actions' overall values, which always stay. A rule's terms for single
+    actions compete with its term for all of them, so a level alone makes no feature.
+    """
 
     def __init__(
-        self, fit: Fit, candidates: Sequence[Rule], free: Collection[Rule], conditions: int
+        self, fit: Fit, candidates: Sequence[Rule | Slope], free: Collection[Rule], conditions: int
     ) -> None:
         """`free` rules need no finding; `conditions` is how many there were to choose among."""
-        self._sample = sample = fit.design.sample
+        self._sample = sample = fit.sample
         self._design = design = Design(sample, [*fit.design.rules, *candidates])
         self._terms = _offered_terms(fit, design)
-        located = self._rules, _ = design.locate(self._terms)
-        centre = float(np.average(fit.targets, weights=sample.weights))
+        located = self._rules, actions = design.locate(self._terms)
+        self._is_level = actions == ALL
+        centre = float(sample.weights @ fit.targets / sample.size)
         self._row_targets = fit.row_targets - centre
         self._regression = Regression(design, located, len(fit.terms), fit.targets - centre)
+        self._scatter, self._freedom = fit.scatter, fit.freedom + len(fit.terms)
+        self._at_first, self._tilted_at = self._squares, np.inf
+        self._calm = _calm(fit, design)[located]
         # A rare outcome has little weight in a thinned sample, but each of its steps is evidence.
         ratios = self._regression.inverse.diagonal() / np.maximum(fit.covariance.diagonal(), 1e-300)
-        self._steps_per_weight = np.ones(len(self._terms))
-        self._steps_per_weight[: len(ratios)] = np.clip(ratios, 1, 1 / sample.row_weights.min() + 1)
-        self._scatter = sample.scatter(fit.row_targets, fit.targets)
-        self._steps = float(sample.weights.sum())
+        self._scales = self._calm.copy()
+        self._scales[: len(ratios)] *= np.clip(ratios, 1, 1 / sample.row_weights.min() + 1)
         # Rounding error must not pass for evidence once the fit is exact.
-        spread = np.average(self._row_targets**2, weights=sample.row_weights)
-        self._least_variance = 1e-6 * spread + fit.least_variance
-        self._term_cost = _TERM_MARGIN + log(sample.actions)
+        spread = sample.row_weights @ self._row_targets**2 / sample.size
+        margin = sample.state_weights @ sample.margins(fit.q_values) / sample.size
+        borrowed = constants.BORROWED_NOISE * sample.continuing * margin
+        self._least_variance = float(1e-6 * spread + fit.least_variance + borrowed**2)
+        self._term_cost = constants.TERM_MARGIN + log(sample.actions)
         self._is_free = np.array([rule in free for rule in design.rules])
         costs = [rule_cost(rule, conditions) for rule in design.rules]
         self._rule_costs = np.where(self._is_free, 0.0, costs)
         self._open = np.arange(len(self._terms)) >= len(fit.terms)
         """The terms that have not been tried: one that goes does not come back."""
-        self.evidence: dict[Rule, float] = {}
-        """In nats: what each rule gained when it came in, or lost when it went."""
-        self.replaced: dict[Rule, Rule] = {}
+        self.choices: dict[Rule | Slope, Choice] = {}
+        """How each rule came to have a value for an action."""
+        self.replaced: dict[Rule | Slope, Rule | Slope] = {}
         """The rule that took each one's place in an exchange."""
-        self.crowded_out: set[Rule] = set()
+        self.crowded_out: set[Rule | Slope] = set()
+
+    @property
+    def _squares(self) -> float:
+        return self._regression.squares + self._scatter
+
+    @property
+    def share_left(self) -> float:
+        """Of the squared residuals that there were at first."""
+        return self._squares / self._at_first if self._at_first > 0 else 1.0
 
     def run(self, most_features: int) -> list[Term]:
         """Make the best move until none helps, then drop the weakest rules beyond the limit."""
         self._reckon()
-        for _ in range(_MOVES):
-            if not (self._drop() or self._add(most_features + _SPARE_FEATURES) or self._exchange()):
+        for _ in range(constants.MOVES):
+            most = most_features + constants.SPARE_FEATURES
+            if not (self._drop() or self._add(most) or self._exchange()):
                 break
         while self._features > most_features:
             self._drop_weakest_rule()
@@ -75,20 +85,33 @@ class Selection:
     def _reckon(self) -> None:
         """Work out what each term would cost to add, and what each chosen one is worth."""
         regression = self._regression
-        freedom = max(self._steps - len(regression.chosen), 1)
-        self._nat = 2 * max((regression.squares + self._scatter) / freedom, self._least_variance)
+        freedom = max(self._freedom - len(regression.chosen), 1)
+        self._nat = 2 * max(self._squares / freedom, self._least_variance)
         """The fall in the sum of squares that is one nat of evidence."""
         self._losses = regression.coefficients**2 / regression.inverse.diagonal() / self._nat
-        self._chosen_rules = self._rules[regression.chosen]
-        self._uses = uses = np.bincount(self._chosen_rules, minlength=len(self._rule_costs))
-        self._features = int(np.count_nonzero(uses[~self._is_free]))
-        self._prices = self._term_cost + (self._rule_costs * (uses == 0))[self._rules]
-        self._refunds = self._term_cost + (self._rule_costs * (uses == 1))[self._chosen_rules]
+        chosen, count = self._rules[regression.chosen], len(self._rule_costs)
+        self._levels = self._is_level[regression.chosen]
+        self._uses = np.bincount(chosen, minlength=count)
+        self._acts = np.bincount(chosen[~self._levels], minlength=count)
+        self._features = int(np.count_nonzero(self._acts[~self._is_free]))
+        self._prices = self._price(np.arange(len(self._terms)), 0)
+        self._refunds = self._price(np.array(regression.chosen), 1)
+
+    def _price(self, terms: Integers, own: int) -> Floats:
+        """What terms cost beside the others, where each is `own` of its rule's chosen terms."""
+        rules = self._rules[terms]
+        makes_feature = (self._acts[rules] == own) & ~self._is_level[terms] & ~self._is_free[rules]
+        finding: Floats = self._rule_costs[rules] * (self._uses[rules] == own)
+        return np.asarray(self._term_cost + finding + constants.CONTRAST * makes_feature)
 
     def _drop(self) -> bool:
-        losses = self._losses * self._steps_per_weight[self._regression.chosen]
-        slack = np.round(losses - _KEEP * self._refunds, 6)
-        slack[0] = np.inf  # The intercept stays.
+        regression = self._regression
+        bounds = self._rate(regression.coefficients) / regression.inverse.diagonal()
+        # The term has taken its own steps out of the residuals, so the bound is too harsh on it.
+        bounds = np.where(np.abs(regression.coefficients) > self._reach, np.inf, 1.5 * bounds)
+        losses = np.minimum(self._losses, bounds) * self._scales[regression.chosen]
+        slack = np.round(losses - constants.KEEP * self._refunds, 6)
+        slack[: self._sample.actions] = np.inf
         weakest = int(slack.argmin())
         if slack[weakest] < 0:
             self._remove(weakest)
@@ -98,19 +121,17 @@ class Selection:
         regression = self._regression
         usable = self._open & (regression.own_sizes > _INDEPENDENT)
         if self._features >= most_features:
-            usable &= self._prices <= self._term_cost
+            usable &= self._is_level | ((self._acts > 0) | self._is_free)[self._rules]
+        if self._levels.sum() >= constants.MOST_BASELINE_TERMS:
+            usable &= ~self._is_level
         sizes = np.maximum(regression.own_sizes, _INDEPENDENT)
         shifts = regression.own_sums / sizes
-        gains = np.where(usable, shifts**2 * sizes / self._nat, 0.0)
+        gains = np.where(usable, shifts**2 * sizes / self._nat * self._calm, 0.0)
         hopeful = np.flatnonzero(gains > self._prices)
-        if not len(hopeful):
-            return False
-        gains, sizes, prices = gains[hopeful], sizes[hopeful], self._prices[hopeful]
-        sure = np.minimum(gains, sizes * self._rate(shifts[hopeful]))
-        best = int(np.round(np.where(sure > prices, gains - prices, -1), 6).argmax())
-        if sure[best] > prices[best]:
-            self._insert(int(hopeful[best]), float(sure[best]))
-        return bool(sure[best] > prices[best])
+        sure = sizes[hopeful] * self._rate(shifts[hopeful]) > self._prices[hopeful]
+        if sure.any():
+            self._insert_best(hopeful[sure], (gains - self._prices)[hopeful[sure]])
+        return bool(sure.any())
 
     def _rate(self, shifts: Floats) -> Floats:
         """Chernoff's bound, in nats a step, on the chance that residuals average so far from 0.
@@ -118,89 +139,111 @@ class Selection:
         A t-test takes two rare rewards that meet by chance for overwhelming evidence. This uses
         the residuals' own distribution, and does not.
         """
-        sample = self._sample
+        if self._squares < 0.9 * self._tilted_at:
+            self._tilt()
+        within = np.clip(shifts / self._reach, self._means.min(), self._means.max())
+        rates: Floats = (np.outer(within, _TILTS) - self._cumulants).max(axis=1)
+        return rates
+
+    def _tilt(self) -> None:
+        sample, self._tilted_at = self._sample, self._squares
         residuals = self._row_targets - self._regression.fitted()[sample.row_pairs]
-        reach = np.abs(residuals).max() + np.sqrt(self._least_variance)
+        self._reach = reach = np.abs(residuals).max() + np.sqrt(self._least_variance)
         bins = (residuals * (100 / reach) + 100.5).astype(np.intp)
         mass = np.bincount(bins, sample.row_weights)
         seen = mass > 0
-        means = np.bincount(bins, sample.row_weights * residuals)[seen] / mass[seen] / reach
-        cumulants = np.log(np.exp(np.outer(_TILTS, means)) @ mass[seen] / self._steps)
-        within = np.clip(shifts / reach, means.min(), means.max())
-        rates: Floats = (np.outer(within, _TILTS) - cumulants).max(axis=1)
-        return rates
+        self._means = np.bincount(bins, sample.row_weights * residuals)[seen] / mass[seen] / reach
+        self._cumulants = np.log(np.exp(np.outer(_TILTS, self._means)) @ mass[seen] / sample.size)
 
     def _exchange(self) -> bool:
         """Put a term in another's place, where it fits better or is shorter."""
-        regression = self._regression
+        regression, fixed = self._regression, self._sample.actions
         spanned = regression.projections**2 / regression.inverse.diagonal()[:, None]
         # Only a term that mostly stands in for the old one may take its place without a test.
         needed = np.maximum(regression.own_sizes, _INDEPENDENT)
-        old, new = np.nonzero(spanned[1:] > np.where(self._open, needed, np.inf))
+        old, new = np.nonzero(spanned[fixed:] > np.where(self._open, needed, np.inf))
         if not len(old):
             return False
-        old += 1
+        old += fixed
         shares = regression.coefficients / regression.inverse.diagonal()
         sums = regression.own_sums[new] + regression.projections[old, new] * shares[old]
         gains = sums**2 / (regression.own_sizes[new] + spanned[old, new]) / self._nat
-        same_rule = self._chosen_rules[old] == self._rules[new]
-        savings = np.where(same_rule, 0.0, self._refunds[old] - self._prices[new])
-        scales = self._steps_per_weight[regression.chosen][old]
-        profits = np.round((gains - self._losses[old]) * scales + _KEEP * savings, 6)
+        rules, scales = self._rules[regression.chosen][old], self._scales[regression.chosen][old]
+        # In its own rule's place a term pays again what the old one gives back.
+        again = self._rule_costs[rules] * (self._uses[rules] == 1)
+        stays_feature = (self._acts[rules] == 1) & ~self._levels[old] & ~self._is_level[new]
+        again += constants.CONTRAST * (stays_feature & ~self._is_free[rules])
+        prices = self._prices[new] + again * (rules == self._rules[new])
+        scores = gains * scales - constants.KEEP * prices
+        profits = np.round(
+            scores - self._losses[old] * scales + constants.KEEP * self._refunds[old], 6
+        )
         best = int(profits.argmax())
-        if profits[best] < _LEAST_PROFIT:
+        if profits[best] < constants.LEAST_PROFIT:
             return False
-        rule = self._design.rules[self._chosen_rules[old[best]]]
-        self.replaced[rule] = self._terms[new[best]].rule
-        self._steps_per_weight[new[best]] = scales[best]
         self._remove(int(old[best]))
-        self._insert(int(new[best]), float(gains[best]))
+        index = self._insert_best(new[old == old[best]], scores[old == old[best]])
+        self.replaced[self._design.rules[rules[best]]] = self._terms[index].rule
+        self._scales[index] = scales[best]
         return True
 
     def _drop_weakest_rule(self) -> None:
-        regression, rules = self._regression, self._chosen_rules
+        regression, rules = self._regression, self._rules[self._regression.chosen]
         profits = {}
-        for rule in np.unique(rules[~self._is_free[rules]]):
+        for rule in np.flatnonzero((self._acts > 0) & ~self._is_free):
             at = np.flatnonzero(rules == rule)
             values = regression.coefficients[at]
             loss = values @ np.linalg.solve(regression.inverse[at][:, at], values) / self._nat
-            loss *= self._steps_per_weight[regression.chosen][at].max()
+            loss *= self._scales[regression.chosen][at].max()
             profits[rule] = np.round(loss - self._rule_costs[rule] - self._term_cost * len(at), 6)
         weakest = min(profits, key=profits.__getitem__)
         self.crowded_out.add(self._design.rules[weakest])
         for position in np.flatnonzero(rules == weakest)[::-1]:
             self._remove(int(position))
 
-    def _insert(self, index: int, evidence: float) -> None:
-        if not self._uses[self._rules[index]]:
-            self.evidence[self._terms[index].rule] = evidence
+    def _insert_best(self, terms: Integers, scores: Floats) -> int:
+        index = int(terms[np.round(scores, 6).argmax()])
+        if not (self._is_level[index] or self._acts[self._rules[index]]):
+            self.choices[self._terms[index].rule] = choice_among(self._terms, terms, scores)
         self._regression.insert(index)
         self._open[index] = False
         self._reckon()
+        return index
 
     def _remove(self, position: int) -> None:
-        index = self._regression.remove(position)
-        if self._uses[self._rules[index]] == 1:
-            self.evidence[self._terms[index].rule] = float(self._losses[position])
+        self._regression.remove(position)
         self._reckon()
 
 
 def _offered_terms(fit: Fit, design: Design) -> list[Term]:
     """The present terms, then each rule for all actions and for its most promising ones."""
     weights = design.sample.weights
-    promise = design.sums(weights * fit.residuals) ** 2 / (design.sums(weights) + 1)
-    best = np.argsort(-promise[:, :ALL], axis=1, kind="stable")[:, :_ACTIONS_PER_RULE]
+    promise = design.sums(weights * fit.residuals) ** 2 / (design.sums(weights, squared=True) + 1)
+    promise = np.round(promise[:, :ALL] / fit.variance, 6)
+    best = np.argsort(-promise, axis=1, kind="stable")[:, : constants.ACTIONS_PER_RULE]
     offered = [
         Term(rule, action)
         for rule, actions in zip(design.rules, np.sort(best).tolist(), strict=True)
         for action in (ALL, *actions)
     ]
-    offered += [Term((), action) for action in range(design.sample.actions)]
     return list(dict.fromkeys([*fit.terms, *offered]))
 
 
-def rule_cost(rule: Rule, conditions: int) -> float:
+def _calm(fit: Fit, design: Design) -> Floats:
+    """Rules by actions: 1, or less as far as the steps that a term covers are noisier than most."""
+    sample = fit.sample
+    deviations = fit.row_targets - (fit.targets - fit.residuals)[sample.row_pairs]
+    squares = design.sums(totals(sample.row_pairs, sample.row_weights * deviations**2), True)
+    sizes = design.sums(sample.weights, squared=True) + 1e-9
+    within = (squares - design.sums(sample.weights * fit.residuals) ** 2 / sizes) / sizes
+    return 1 / np.maximum(within / fit.variance, 1)
+
+
+def rule_cost(rule: Rule | Slope, conditions: int) -> float:
     """The log of the number of rules of this length, and a margin for looking every round."""
-    arity = len(rule)
-    ways = arity * log(max(conditions, 2 * arity, 1)) - lgamma(arity + 1)
-    return _RULE_MARGIN + ways + _NEGATION * sum(condition.op == "!=" for condition in rule)
+    if isinstance(rule, Slope):
+        return log(max(conditions, 2))
+    ways = len(rule) * log(max(conditions, 2 * len(rule), 1)) - lgamma(len(rule) + 1)
+    ways += constants.NEGATION * sum(condition.op == "!=" for condition in rule)
+    ways += constants.DERIVED * sum(len(condition.sources) - 1 for condition in rule)
+    return constants.RULE_MARGIN + ways

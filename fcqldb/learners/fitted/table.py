@@ -1,56 +1,33 @@
-"""Q-table corrections: how far a pair's own mean target is trusted over the features' sum."""
+"""Q-table corrections: how far a pair's own mean target is trusted over the rules."""
 
 import numpy as np
 
-from fcqldb.learners.fitted.sample import Floats, Sample
-
-_LEAST_REPEATS = 10
-_MOST_SAY = 20
-"""No pair counts for more than this many repeats in the estimate of the misfit."""
-_FEATURES_WORTH = 10
-"""While exploring a small world, the features' sum counts for at most this many steps."""
-_NEAR_CERTAIN = 0.99
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.sample import Sample
+from fcqldb.rules.columns import Floats
 
 
 class Trust:
     """An empirical Bayes estimate. Repeated pairs tell the noise of a step from the misfit."""
 
-    def __init__(
-        self,
-        sample: Sample,
-        row_targets: Floats,
-        targets: Floats,
-        residuals: Floats,
-        exploring: bool,
-    ) -> None:
-        self._sample = sample
+    def __init__(self, sample: Sample, residuals: Floats, scatter: float, variance: float) -> None:
         steps = sample.pair_steps
-        self.noise = 0.0
-        """The variance of a step's target about its pair's mean."""
         self.misfit = 0.0
-        """The variance of a pair's true value about the features' sum."""
-        self.trust = np.zeros(len(steps))
+        """The variance of a pair's true value about the fit."""
+        self.noise = variance
+        """The variance of a step's target about its pair's true value."""
+        self.shares: Floats = np.zeros(len(steps))
         """The share of each pair's residual that its correction takes up."""
-        if (steps - 1).sum() < _LEAST_REPEATS:
+        if (steps - 1).sum() < constants.LEAST_REPEATS:
             return
-        repeats = float(sample.weights @ (1 - 1 / steps))
-        self.noise = sample.scatter(row_targets, targets) / repeats
-        say = np.minimum(steps - 1, _MOST_SAY)
+        within = scatter / float(sample.weights @ (1 - 1 / steps))
+        say = np.minimum(steps - 1, constants.MOST_SAY)
         say /= say.sum()
-        chance = self.noise / steps
-        misfit = float(say @ (residuals**2 - chance))
-        is_significant = misfit > 3 * self.noise * np.sqrt(2 * say**2 @ steps**-2)
-        prior = self.misfit = misfit if is_significant else 0.0
-        if exploring and sample.is_small_world:
-            prior = max(prior, self.noise / _FEATURES_WORTH)
-        trust = prior / np.maximum(prior + chance, 1e-300)
-        # In a large world, repeats come mostly from loops inside one episode, and say little.
-        least = 0.0 if sample.is_small_world else _NEAR_CERTAIN
-        self.trust = np.where(sample.familiar[sample.pair_states] & (trust >= least), trust, 0.0)
-
-    def corrections(self, residuals: Floats) -> Floats:
-        """Actions by states."""
-        sample = self._sample
-        corrections = np.zeros((sample.actions, len(sample.states)))
-        corrections.ravel()[sample.pair_keys] = self.trust * residuals
-        return corrections
+        misfit = float(say @ (residuals**2 - within / steps))
+        if misfit > max(3 * within * np.sqrt(2 * say**2 @ steps**-2), 1e-250):
+            self.misfit = misfit
+            # Only steps in states that recur show their noise. The others may be all noise.
+            self.noise = within + (1 - sample.recurring) * max(variance - within, 0)
+            shares = misfit / (misfit + self.noise / steps)
+            is_worth_a_row = shares * sample.recurs.mean() > constants.LEAST_TRUST
+            self.shares = shares * (is_worth_a_row & sample.recurs[sample.pair_states])

@@ -1,168 +1,188 @@
-"""Fitted Q-iteration: the values of given terms."""
+"""Policy iteration for given terms: value the next states, then regress on the targets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from fcqldb.learners.fitted.design import Design, Term, inverse_of
-from fcqldb.learners.fitted.sample import Floats, Sample, totals
-from fcqldb.learners.fitted.table import Trust
-from fcqldb.rules.conditions import THRESHOLDS
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.design import ALL, Design, Term
+from fcqldb.learners.fitted.fit import Fit
+from fcqldb.learners.fitted.sample import Sample, Slope, softmax
+from fcqldb.learners.fitted.waves import Waves
+from fcqldb.rules.columns import Flags, Floats
 
-_SWEPT_ROWS = 200_000
-"""One iteration's effort, which is spread over at least 20 sweeps and at most 1,000."""
-_TOLERANCE = 1e-3
-_SLIP = 0.7
-_TRACE = 0.85
-
-
-@dataclass
-class Fit:
-    """The outcome of an iteration. Arrays over pairs follow the sample's order."""
-
-    design: Design
-    terms: Sequence[Term]
-    f_values: Floats
-    """Rules by actions."""
-    corrections: Floats
-    """Actions by states."""
-    row_targets: Floats
-    targets: Floats
-    residuals: Floats
-    """Each pair's target less the features' sum."""
-    table: Trust
-
-    @property
-    def least_variance(self) -> float:
-        """What rounding alone could produce."""
-        return float(max((1e-6 * np.abs(self.targets).max()) ** 2, 1e-250))
-
-    @cached_property
-    def covariance(self) -> Floats:
-        """Of the terms' coefficients, over the variance of a step, allowing for the weights."""
-        design = self.design
-        located = design.locate(self.terms)
-        inverse = inverse_of(design.gram(located, located, design.sample.weights))
-        squared = design.gram(located, located, design.sample.squared_weights)
-        return inverse @ squared @ inverse
-
-    @cached_property
-    def variance(self) -> float:
-        """Of a step's target about the features' sum."""
-        sample = self.design.sample
-        squares = sample.weights @ self.residuals**2 + sample.scatter(
-            self.row_targets, self.targets
-        )
-        freedom = max(sample.weights.sum() - len(self.terms), 1)
-        return max(float(squares / freedom), self.least_variance)
+_FREE = 1000.0
+"""The constant's column is this large, so that the ridge leaves it alone."""
 
 
 class Iteration:
-    """Repeats target = reward + discount * next value, and a regression on the targets."""
+    """Each `run` is a step of policy iteration from the preferences that the last one left."""
 
-    def __init__(self, sample: Sample, discount: float, longest: int, exploring: bool) -> None:
-        """`longest` is the length of the longest episode."""
-        self._sample = sample
-        self._discount = discount
-        self._exploring = exploring
-        self.q_values = _published_values(sample)
-        """Actions by states."""
-        # No return lies outside these bounds, so a divergent regression cannot run away.
+    def __init__(
+        self,
+        sample: Sample,
+        waves: Waves,
+        discount: float,
+        longest: int,
+        softness: float,
+        preferences: Floats,
+    ) -> None:
+        """`longest` is the length of the longest episode, and `preferences` actions by states."""
+        self._sample, self._waves, self._discount = sample, waves, discount
+        self._softness, self._preferences = softness, preferences
+        self._mean_rewards = sample.pair_means(sample.rewards)
+        # No return lies outside these bounds, so a wild solution cannot run away.
         horizon = 1 / (1 - discount) if discount < 1 else longest
         repeatable = sample.rewards[sample.continues]
         self._low = horizon * repeatable.min(initial=0) + sample.rewards.min(initial=0)
         self._high = horizon * repeatable.max(initial=0) + sample.rewards.max(initial=0)
-        self._sweeps = int(np.clip(_SWEPT_ROWS / len(sample.rewards), 20, 1000))
+        pairs, states = len(sample.weights), len(sample.states)
+        ones = np.ones(pairs), (sample.pair_states, np.arange(pairs))
+        self._gather = csr_array(ones, (states, pairs))
+        """Sums over each state's pairs."""
+        onward = sample.onward.tocoo()
+        ends = onward.row, sample.arrival_states[onward.col]
+        change = self._gather.T - discount * csr_array((onward.data, ends), (pairs, states))
+        self._change = csr_array(change.multiply(sample.weights[:, None]))
+        """Pairs by states: gives each pair's V(s) - discount V(s'), times its weight."""
+        self._flow = self._gather @ self._change
+        self._wave_flow: Floats = self._flow @ waves.values
 
     def run(self, terms: Sequence[Term]) -> Fit:
-        """Iterate from the last Q values until they settle, or the effort is spent."""
-        sample = self._sample
+        """The fit of these terms to the values of the present policy."""
+        sample, waves = self._sample, self._waves
         design = Design(sample, [term.rule for term in terms])
-        located = design.locate(terms)
-        inverse = inverse_of(design.gram(located, located, sample.weights))
-        matches = design.by_state.astype(float)
-        slip = _SLIP * _share_of_sensors(design) if self._is_survival else 0.0
-        next_values = self._next_values(self.q_values, slip)
-        for sweep in range(self._sweeps):
-            row_targets = sample.rewards.copy()
-            row_targets[sample.continues] += self._discount * next_values
-            targets = sample.pair_means(row_targets)
-            f_values = design.f_values(
-                located, inverse @ design.sums(sample.weights * targets)[located]
-            )
-            q_values = f_values.T @ matches
-            residuals = targets - q_values.ravel()[sample.pair_keys]
-            if sweep & (sweep - 1) == 0:
-                table = Trust(sample, row_targets, targets, residuals, self._exploring)
-            corrections = table.corrections(residuals)
-            q_values += corrections
-            # With a slip, part of what really followed a step also shows through the thresholds.
-            traced = q_values.copy() if slip else q_values
-            if slip:
-                traced.ravel()[sample.pair_keys] += _TRACE * slip * (1 - table.trust) * residuals
-            previous, next_values = next_values, self._next_values(traced, slip)
-            change = np.abs(next_values - previous).max(initial=0) * self._discount
-            if change <= _TOLERANCE * (1.001 - self._discount) * np.abs(targets).max():
-                break
-        self.q_values = q_values
-        return Fit(design, terms, f_values, corrections, row_targets, targets, residuals, table)
+        if not len(sample.continues):
+            return Fit(design, terms, waves, sample.rewards)
+        next_values = soft = self._soft_values(design, terms)
+        preferences = self._preferences
+        for _ in range(constants.PERSISTENCE_SWEEPS if self._is_unchanged.any() else 1):
+            fit = Fit(design, terms, waves, self._targets(soft, self._repetition(preferences)))
+            preferences = fit.q_values
+        for _ in range(constants.TABLE_FITS):
+            if fit.trust.shares.any():
+                next_values = self._swept(fit, soft, next_values)
+                fit = Fit(design, terms, waves, self._targets(next_values))
+        self._preferences = fit.q_values - fit.smooth
+        return fit
+
+    def _targets(self, next_values: Floats, loss: Floats | float = 0.0) -> Floats:
+        sample = self._sample
+        targets = sample.rewards.copy()
+        targets[sample.continues] += self._discount * (next_values[sample.row_arrivals] - loss)
+        return targets
+
+    def _chances(self, preferences: Floats) -> Floats:
+        temperature = self._softness * self._sample.usual_gap(preferences)
+        return softmax(preferences, self._sample.available, temperature)
 
     @cached_property
-    def _is_survival(self) -> bool:
-        """Whether termination is a misfortune, and the actions are alike in what they pay at once.
+    def _wave_system(self) -> Floats:
+        return self._waves.values.T @ self._wave_flow
 
-        Only then is a slip harmless. Where one action gives up or pays a fee, it would mislead.
+    def _soft_values(self, design: Design, terms: Sequence[Term]) -> Floats:
+        """The value of each arrival under a softmax of the policy, by least-squares TD.
+
+        It solves V(s) + A(s, a) - (the policy's mean of A(s, .)) = reward + discount V(s').
+        V is smooth in the numbers, so what the thresholds fail to fit is not passed on.
+        """
+        sample, waves = self._sample, self._waves.values
+        rules, actions = design.locate([term for term in terms if term.action != ALL])
+        matches = design.by_state[rules][:, sample.pair_states]
+        taken = sample.pair_actions == actions[:, None]
+        tests = matches * (taken - 1 / sample.actions)
+        chances = first = self._chances(self._preferences)
+        others = self._other_columns(design, chances)
+        other_flow, reach = np.asarray(self._flow @ others), np.asarray(tests @ self._change)
+        of_states = np.block([
+            [self._wave_system, waves.T @ other_flow],
+            [others.T @ self._wave_flow, others.T @ other_flow],
+            [reach @ waves, reach @ others],
+        ])  # fmt: skip
+        width = of_states.shape[1]
+
+        def tested(by_pair: Floats) -> Floats:
+            weighted = by_pair * sample.weights[:, None]
+            by_state = self._gather @ weighted
+            return np.vstack([waves.T @ by_state, others.T @ by_state, tests @ weighted])
+
+        wanted = tested(self._mean_rewards[:, None])[:, 0]
+        own_weights = constants.ACTION_RIDGE * tests**2 @ sample.weights + 1e-9
+        ridge = np.diag(np.append(np.full(width, constants.VALUE_RIDGE * sample.size), own_weights))
+        # The second solve is for a policy halfway to the first one's. A whole step can swing.
+        for _ in range(2):
+            centred = matches * (taken - chances[actions][:, sample.pair_states])
+            solution = np.linalg.solve(np.hstack([of_states, tested(centred.T)]) + ridge, wanted)
+            preferences = design.f_values((rules, actions), solution[width:]).T @ design.by_state
+            chances = (chances + self._chances(preferences)) / 2
+        values = waves @ solution[: waves.shape[1]] + others @ solution[waves.shape[1] : width]
+        # An arrival's mask may allow less than its state does at other times.
+        at = sample.arrival_states
+        masked = first[:, at] * sample.allowed + 1e-12 * sample.allowed
+        narrowing = ((masked / masked.sum(axis=0) - first[:, at]) * preferences[:, at]).sum(axis=0)
+        return np.asarray(np.clip(values[at] + narrowing, self._low, self._high))
+
+    def _other_columns(self, design: Design, chances: Floats) -> Floats:
+        """States by what V has besides waves: 1, the rules on categories, and the policy's gain."""
+        categories = self._sample.columns.categories
+        rules = [
+            design.by_state[index]
+            for index, rule in enumerate(design.rules)
+            if not isinstance(rule, Slope) and any(c.sources[0] in categories for c in rule)
+        ]
+        gain = (chances * self._preferences).sum(axis=0) - self._preferences.mean(axis=0)
+        scale = gain.std() + 1e-6 * np.abs(self._preferences).max()
+        return np.column_stack([np.full(len(gain), _FREE), gain / (scale or 1.0), *rules])
+
+    @cached_property
+    def _is_unchanged(self) -> Flags:
+        """The continuing rows after which all that is observed is the same, and so is the choice."""
+        sample = self._sample
+        pairs = sample.row_pairs[sample.continues]
+        here, there = sample.pair_states[pairs], sample.arrival_states[sample.row_arrivals]
+        same: Flags = sample.allowed[sample.pair_actions[pairs], sample.row_arrivals]
+        for index in range(sample.policy.observed):
+            column = np.nan_to_num(sample.columns.array(index), nan=np.inf, posinf=np.inf)
+            same &= column[here] == column[there]
+        return same
+
+    def _repetition(self, preferences: Floats) -> Floats:
+        """What each continuing row loses because its action will be taken again.
+
+        This is the consistent Bellman operator. The best action stays the best, and the gap to one
+        that only wastes a step grows beyond the errors of the rules.
         """
         sample = self._sample
-        ends = np.ones(len(sample.rewards), bool)
-        ends[sample.continues] = False
-        if ends.all() or not ends.any():
-            return False
-        weights, actions = sample.row_weights, sample.pair_actions[sample.row_pairs]
-        is_chosen = (totals(actions, weights * ends) > totals(actions, weights) / 2).any()
-        last = np.average(sample.rewards[ends], weights=weights[ends])
-        weights, rewards, actions = weights[~ends], sample.rewards[~ends], actions[~ends]
-        usual = np.average(rewards, weights=weights)
-        by_action = totals(actions, weights * (rewards - usual)) ** 2
-        between = (by_action / np.maximum(totals(actions, weights), 1e-300)).sum()
-        are_alike = between <= 0.1 * weights @ (rewards - usual) ** 2 or np.ptp(rewards) == 0
-        return bool((1 - self._discount) * last < usual and are_alike and not is_chosen)
+        there = sample.arrival_states[sample.row_arrivals]
+        taken = sample.pair_actions[sample.row_pairs[sample.continues]]
+        best = preferences.max(axis=0, where=sample.available, initial=-np.inf)
+        gaps: Floats = np.maximum(best[there] - preferences[taken, there], 0)
+        return constants.PERSISTENCE * self._is_unchanged * gaps
 
-    def _next_values(self, q_values: Floats, slip: float) -> Floats:
-        """For each continuing row: the best allowed value, moved by `slip` toward their mean."""
-        q_values = q_values.take(self._sample.next_states, axis=1)
-        allowed = self._sample.next_allowed
-        best = q_values.max(axis=0, where=allowed, initial=-np.inf)
-        if slip:
-            best += slip * (q_values.mean(axis=0, where=allowed) - best)
-        if not self._sample.is_small_world:
-            # An action that changes nothing is valued as if repeated (the consistent Bellman
-            # operator). The best action stays the best, and the gap to it outgrows the errors.
-            rows, actions = self._sample.standstills
-            best[rows] = q_values[actions, rows]
-        values: Floats = np.clip(best, self._low, self._high)
-        return values
-
-
-def _published_values(sample: Sample) -> Floats:
-    features = sample.policy.features.values()
-    matches = sample.matrix([feature.rule for feature in features])
-    q_values: Floats = np.array([feature.values for feature in features]).T @ matches
-    for index in np.flatnonzero(sample.familiar):
-        if row := sample.policy.q_row(sample.states[index]):
-            q_values[:, index] += row
-    return q_values
-
-
-def _share_of_sensors(design: Design) -> float:
-    """The share of the features' conditions that cut a continuous attribute.
-
-    Between two cuts all states look alike, so the best action seems able to stay there for ever,
-    and the danger beyond never reaches the values. Assuming that actions slip lets it through.
-    """
-    columns = design.sample.columns
-    conditions = [condition for rule in design.rules for condition in rule]
-    cuts = sum(c.op in THRESHOLDS and columns[c.attribute].is_continuous for c in conditions)
-    return cuts / max(len(conditions), 1)
+    def _swept(self, fit: Fit, soft: Floats, next_values: Floats) -> Floats:
+        """Value iteration over the pairs that the Q table trusts, with the fit for all others."""
+        sample, shares = self._sample, fit.trust.shares
+        pairs = np.flatnonzero(shares)
+        reliance = np.zeros(len(sample.states))
+        np.maximum.at(reliance, sample.pair_states[pairs], shares[pairs])
+        known, arrivals = np.flatnonzero(reliance), np.flatnonzero(reliance[sample.arrival_states])
+        places = np.searchsorted(known, sample.arrival_states[arrivals])
+        reliance = reliance[known][places]
+        cells = sample.pair_actions[pairs], np.searchsorted(known, sample.pair_states[pairs])
+        q_values, onward = fit.q_values[:, known], sample.onward[pairs]
+        fixed = q_values[cells] + shares[pairs] * (self._mean_rewards[pairs] - q_values[cells])
+        carried = self._discount * shares[pairs]
+        barred = np.where(sample.allowed[:, arrivals], 0.0, -np.inf)
+        rest, next_values = (1 - reliance) * soft[arrivals], next_values.copy()
+        tolerance = 1e-3 * (1.001 - self._discount) * np.abs(fit.q_values).max()
+        for _ in range(int(np.clip(constants.SWEPT_PAIRS / len(pairs), 20, 1000))):
+            q_values[cells] = fixed + carried * (onward @ next_values)
+            best = (q_values[:, places] + barred).max(axis=0)
+            newer = np.clip(rest + reliance * best, self._low, self._high)
+            change = np.abs(newer - next_values[arrivals]).max(initial=0)
+            next_values[arrivals] = newer
+            if change <= tolerance:
+                break
+        return next_values

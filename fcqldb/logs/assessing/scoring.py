@@ -45,6 +45,7 @@ def score_steps(store: Store, log: StoredSteps, discount: float) -> Scores:
 class _Evaluator:
     def __init__(self, store: Store, log: StoredSteps) -> None:
         self._log = log
+        self._baseline = log.by_attribute.baseline(store.policy.baseline)
         self._features = list(store.policy.features.values())
         self._forbidden: dict[Rule, list[int | None]] = defaultdict(list)
         for prohibition in store.policy.prohibitions:
@@ -65,7 +66,7 @@ class _Evaluator:
         """States by actions: the values, and the same with minus infinity where not allowed."""
         matches = np.array([self._log.matching(f.rule, states) for f in self._features], float)
         values = matches.T @ np.array([feature.values for feature in self._features])
-        values += self._corrections[self._table_rows[states]]
+        values += self._corrections[self._table_rows[states]] + self._baseline[states, None]
         allowed = self._masks[mask_codes]
         for rule, actions in self._forbidden.items():
             allowed[np.ix_(self._log.matching(rule, states), np.array(actions))] = False

@@ -1,14 +1,9 @@
--- The working tables of `fitted`'s construction.
+-- The working tables of the search.
 --
--- An example is a state and action of the sample, with its residual. Examples of one action and
+-- An example is a state and an action, with its residual. Examples of one action and
 -- class, with similar residuals, form a block of at most 62. The examples of a block that pass a
 -- test, or match a rule, are a set held as the bits of an integer. A conjunction is then an
 -- intersection, and one row counts up to 62 examples.
-
-CREATE TEMP TABLE IF NOT EXISTS new_steps (
-    action_id INTEGER, state_id INTEGER, next_state_id INTEGER, next_mask TEXT, stratum INTEGER,
-    reward REAL, lot REAL
-);
 
 CREATE TEMP TABLE IF NOT EXISTS blocks (
     block INTEGER PRIMARY KEY,  -- numbered in order of action
@@ -19,21 +14,9 @@ CREATE TEMP TABLE IF NOT EXISTS blocks (
     unit INTEGER NOT NULL
 );
 
-CREATE TEMP TABLE IF NOT EXISTS examples (block INTEGER, bit INTEGER, state_id INTEGER);
-
-CREATE TEMP TABLE IF NOT EXISTS example_numbers (
-    attribute_id INTEGER, block INTEGER, bit INTEGER, value,
-    PRIMARY KEY (attribute_id, block, bit)
-) WITHOUT ROWID;
-
-CREATE TEMP TABLE IF NOT EXISTS value_sets (
-    attribute_id INTEGER, value, block INTEGER, bits INTEGER, size INTEGER
-);
-
 -- A test is a condition. Test 0 is passed by all. If `two_sided`, its negation is a condition too.
 CREATE TEMP TABLE IF NOT EXISTS tests (
-    test_id INTEGER PRIMARY KEY, attribute_id INTEGER, op TEXT, value, two_sided INTEGER,
-    searched INTEGER
+    test_id INTEGER PRIMARY KEY, two_sided INTEGER, searched INTEGER
 );
 
 CREATE TEMP TABLE IF NOT EXISTS test_sets (

@@ -1,0 +1,114 @@
+"""The constants of `fitted`, each with the reason for its size. None depends on a reward's unit."""
+
+DISCOUNT = 0.985
+"""A horizon of about 70 steps: long enough to see a queue fill, short enough to learn quickly."""
+
+# When rounds come, and how much they may do.
+GROWTH = 0.15
+"""A round comes when the log has grown by this share, which keeps their total cost linear."""
+LEAST_GAP, GREATEST_GAP = 50, 25_000
+WORK, WORK_PER_STEP = 60_000, 10
+"""The rows that one level of a round's search may read, with more for each new step."""
+SETTLING_ROUNDS, SETTLING_WORK = 12, 400_000
+"""A log is fitted once, so it gets the effort of many rounds."""
+EXAMPLES = 3000
+"""The search only shortlists, so it needs no more examples than this. Selection uses them all."""
+PASSES, PROGRESS = 6, 0.8
+"""Another search follows one that leaves no more than this share of the squared residuals."""
+
+# The sample.
+PAIR_CAP = 3.0
+"""No state and action weighs more than this many average ones: a loop repeats it, and adds nothing."""
+LARGE_OFFSET = 10.0
+"""Rewards whose mean is this many standard deviations from 0 lose it, if episodes have one length."""
+
+# The baseline.
+WAVES_PER_NUMBER, MOST_WAVES = 75, 300
+"""Fewer do not hold a pendulum's values, and more cost time as their square."""
+NUMBERS_PER_WAVE = 3
+FREQUENCIES = (0.5, 1.0, 2.0)
+"""In radians for each standard deviation. A slower wave on each number alone is nearly a line."""
+SLOW_FREQUENCY = 0.3
+RIDGES = (1.0, 0.1, 0.01, 1e-3, 1e-4)
+"""The shrinkage of the waves is one of these for each step, chosen by cross-validation."""
+MOST_BASELINE_TERMS = 40
+
+# Valuing the next states.
+LEAST_SOFTNESS, SOFTNESSES = 0.1, (0.2, 1.5, 3.0, 8.0)
+"""Temperatures of the policy that is valued, in usual gaps between actions. Where states never
+recur, a policy that never fails says nothing of how near it comes, and a softer one does."""
+KEEP_SOFTNESS = 0.4
+"""The chance of taking the softness that made the published policy, instead of a fresh draw."""
+SOFT = 1.0
+"""Beyond this, values are those of a clumsier policy, so a draft must prove itself better."""
+VALUE_RIDGE, ACTION_RIDGE = 1e-4, 0.01
+"""Just enough to keep the solve regular: for each step, and as a share of a term's own weight."""
+PERSISTENCE, PERSISTENCE_SWEEPS = 0.9, 4
+"""The chance that an action is taken again where nothing that the policy sees has changed."""
+
+# The Q table.
+LEAST_REPEATS, MOST_SAY = 10, 20
+"""Noise is told from misfit by repeated pairs, of which none counts for more than so many."""
+LEAST_TRUST = 0.5
+"""A pair gets a correction if its own steps outweigh the rules, allowing for how few states recur."""
+TABLE_FITS, SWEPT_PAIRS = 3, 300_000
+"""The table and the rules are fitted in turn, each time with so much value iteration."""
+
+# Selection, in nats of evidence.
+RULE_MARGIN, TERM_MARGIN = 2.0, 1.5
+"""Beyond the log of the number of choices. They allow for looking again in every round."""
+CONTRAST = 2.0
+"""What a rule must earn for one action beyond what it earns for the baseline, to be a feature."""
+NEGATION, DERIVED = 2.5, 2.5
+"""What `!=` and a derived attribute cost, so that of two equal accounts the plainer is chosen."""
+KEEP = 0.7
+"""A term stays while it earns this share of its cost, so that borderline ones do not flicker."""
+LEAST_PROFIT = 1.0
+ACTIONS_PER_RULE, MOVES, SPARE_FEATURES = 4, 200, 5
+BORROWED_NOISE = 0.7
+"""A target that borrows the next state's value is unsure by this share of a usual decision's
+margin, however exact the environment. Without that, every ripple would be significant."""
+MOST_SLOPES = 8
+"""The slopes of so many numbers start in every fit. Those of the others must earn their way in."""
+
+# From the fit to a short policy. Losses are shares of what the fit gains over random actions.
+IMITATED_STATES, IMITATION_EXAMPLES, IMITATION_WORK = 4000, 1500, 20_000
+IMITATION_PASSES, IMITATION_TERMS, IMITATION_DEPTH = 2, 10, 2
+NEAR, FAR, BOOST = 0.3, 0.05, 0.1
+"""Thresholds belong where decisions are close: within NEAR of the usual margin. Other states
+weigh FAR as much, and those still decided wrongly share a further BOOST of the weight."""
+CONDITION_PRICE, DERIVED_LENGTH = 2e-3, 0.3
+"""The share of the preferences that a condition must explain. A derived one is so much longer."""
+GOOD_ENOUGH, LOSS_OF_ONE, LOSS_OF_ALL = 1e-3, 3e-4, 2e-3
+"""Rules are added until GOOD_ENOUGH is lost, and dropped while one and all lose next to nothing."""
+LOSS_BESIDE_MISFIT = 0.05
+"""One rule may also lose this share of what the rules lose anyway, and all five times as much."""
+
+# Exploring.
+DOUBT = 1.3
+"""The temperature, in standard errors of an action's value."""
+WARMTH = 0.35
+"""Until the greedy policy is measured to do better, the temperature is at least this share of the
+residuals' spread. That breaks the loops of a policy that cannot see the whole state."""
+LEAST_EPSILON, GREATEST_EPSILON = 0.3, 0.8
+"""The least is divided by the root of the steps. Without it, a wrong value might never be tested."""
+UNTRIED_DOUBT = 3.0
+"""An untried action of a state in the table is raised by at most so many standard deviations."""
+OUTSTANDING, MOST_TRIALS, TRIAL_EPSILON = 3, 200, 0.1
+"""Trial policies play until so many episodes have earned more than the least."""
+SUPPORT = 5
+"""A caution lifts when so many more steps have taken its action where its rule holds."""
+
+# Contests. A lead is a difference of mean scores, in standard errors.
+LEAST_LEG, LONGEST_WHOLE_LEG = 50, 1000
+"""A leg is an episode, or so much of one that is longer. It grows to a tenth of the log."""
+FEWEST_LEGS, MOST_LEGS, CONTEST_SHARE = 2, 30, 0.1
+"""A challenger plays this share of the log, within those numbers of legs."""
+EXPLORER_LEGS = 100
+HOPELESS, NOT_WORSE, BETTER = -2.0, -0.75, 0.5
+"""A challenger stops when it is HOPELESS. A newer draft has seen more, so it need only be
+NOT_WORSE, unless it is soft. A lucky holder plays again after each defence."""
+STUCK_STEPS = 16
+"""A leg that repeats one short cycle for so long is scored as if it went on, and is not played out."""
+SAMPLING_MEMORY, SAMPLING_PAYS, GREEDY_PAYS = 0.8, 1.5, -1.5
+"""The lead of sampled over greedy play fades by a round, and must pass these to count."""

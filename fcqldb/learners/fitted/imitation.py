@@ -1,0 +1,187 @@
+"""From a fit to a short policy that decides as the fit does.
+
+A slope is easy to estimate and hard to read, so thresholds take its place where it tips a decision.
+Then every rule goes that changes next to no decision.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.choices import Choice, choice_among, evidence_for
+from fcqldb.learners.fitted.construction import affirmed
+from fcqldb.learners.fitted.design import Term, rules_of
+from fcqldb.learners.fitted.sample import Sample
+from fcqldb.rules.columns import Floats, Integers
+from fcqldb.rules.conditions import Rule
+from fcqldb.search.beam import Search
+from fcqldb.search.examples import Examples
+from fcqldb.store.writer import Evidence, Store
+
+_REASON = "its threshold follows a slope of the actions' values"
+
+
+class Imitation:
+    """Fits terms to some wanted preferences, in a sample of the states."""
+
+    def __init__(self, sample: Sample, wanted: Floats, random: np.random.Generator) -> None:
+        self._sample, self._random = sample, random
+        states = np.flatnonzero(sample.state_weights)
+        if len(states) > constants.IMITATED_STATES:
+            # The states that weigh most are the likeliest to stay, and the rest stand for the others.
+            every = Examples(states, states, sample.state_weights[states], np.ones(len(states)))
+            states, _, visits, _ = every.thinned(constants.IMITATED_STATES, random)
+        else:
+            visits = sample.state_weights[states]
+        self._states = states
+        self._visits: Floats = visits / visits.sum()
+        self._available = sample.available[:, states]
+        self._wanted = wanted[:, states] - wanted[:, states].mean(axis=0)
+        best = self._wanted.max(axis=0, where=self._available, initial=-np.inf)
+        self._losses = np.where(self._available, best - self._wanted, 0.0)
+        self._stake = self._visits @ self._losses.mean(axis=0, where=self._available)
+        """What the wanted preferences gain over random actions."""
+        self._margins = sample.margins(wanted)[states]
+        self._weights = self._visits
+        self.arrivals: dict[Rule, Evidence] = {}
+
+    def _regrets(self, table: Floats) -> Floats:
+        """What the greedy actions of other preferences lose in each state."""
+        # Rounding must not settle a tie, or machines would disagree.
+        table = np.round(table / (np.abs(table).max() or 1.0), 6)
+        choices = np.where(self._available, table, -np.inf).argmax(axis=0)
+        return np.asarray(self._losses[choices, np.arange(len(choices))])
+
+    def _system(self, terms: Sequence[Term], weights: Floats) -> "_Projection":
+        flags = self._sample.columns.matrix(rules_of(terms))[:, self._states]
+        return _Projection(terms, flags.astype(float), weights, self._wanted)
+
+    def grown(self, terms: list[Term], store: Store) -> list[Term]:
+        """Add thresholds, fitted mostly to the states in which the decision is close."""
+        near = constants.NEAR * float(self._visits @ self._margins) or 1.0
+        self._weights = self._visits * (constants.FAR + 1 / (1 + (self._margins / near) ** 2))
+        for _ in range(constants.IMITATION_PASSES):
+            table = self._system(terms, self._weights).solve(np.arange(len(terms)))[1]
+            lost = self._visits * self._regrets(table)
+            if lost.sum() <= constants.GOOD_ENOUGH * self._stake:
+                break
+            self._weights = (
+                self._weights + constants.BOOST * self._weights.sum() * lost / lost.sum()
+            )
+            known, examples = rules_of(terms), self._examples(table)
+            search = Search(store.database, self._sample.columns, examples, known, self._random)
+            found = search.beam(known, constants.IMITATION_WORK, constants.IMITATION_DEPTH)
+            rules = [affirmed(candidate.rule) for candidate in found]
+            terms, choices = self._added(terms, [r for r in rules if r not in store.banned])
+            self.arrivals |= evidence_for(choices, search, _REASON)
+        return terms
+
+    def _examples(self, table: Floats) -> Examples:
+        residuals = self._wanted - table
+        residuals -= residuals.mean(axis=0)
+        residuals /= np.sqrt(np.average((residuals**2).mean(axis=0), weights=self._weights))
+        actions, places = np.nonzero(self._available)
+        weights = self._weights[places] * constants.IMITATION_EXAMPLES / self._weights[places].sum()
+        every = Examples(
+            self._states[places], actions, weights, residuals[actions, places].round(6)
+        )
+        return every.thinned(constants.IMITATION_EXAMPLES, self._random)
+
+    def _added(self, terms: list[Term], rules: list[Rule]) -> tuple[list[Term], dict[Rule, Choice]]:
+        """Forward selection. A term's score is what it explains, over the price of its length."""
+        # With two actions, a value for one says all.
+        actions = range(self._sample.actions == 2, self._sample.actions)
+        known = rules_of(terms)
+        offered = [Term(rule, action) for rule in [*known, *rules] for action in actions]
+        offered = list(dict.fromkeys([*terms, *offered]))
+        system = self._system(offered, self._weights)
+        unit = constants.CONDITION_PRICE * self._weights @ (self._wanted**2).sum(axis=0)
+        prices = unit * np.array([_length(term) for term in offered])
+        chosen, choices = list(range(len(terms))), dict[Rule, Choice]()
+        for _ in range(constants.IMITATION_TERMS):
+            scores = np.round(system.gains(chosen) / prices, 6)
+            if scores.max() < 1:
+                break
+            chosen.append(int(scores.argmax()))
+            (rule,) = rules_of([offered[chosen[-1]]])
+            if rule not in known:
+                hopeful = np.flatnonzero(scores >= 1)
+                choices.setdefault(rule, choice_among(offered, hopeful, scores[hopeful]))
+        return [offered[index] for index in chosen], choices
+
+    def pruned(self, terms: list[Term], kept: Collection[Rule], most: int) -> dict[Term, float]:
+        """The terms that matter with their values: all of `kept`, and at `most` so many rules more."""
+        system, rules = self._system(terms, self._weights), rules_of(terms)
+
+        def loss(places: Integers) -> float:
+            return float(self._visits @ self._regrets(system.solve(places)[1]))
+
+        chosen = np.arange(len(terms))
+        removable = [index for index in system.weakest_first() if rules[index] not in kept]
+        left, lost = len(removable), loss(chosen)
+        by_one = constants.LOSS_OF_ONE * self._stake + constants.LOSS_BESIDE_MISFIT * lost
+        by_all = constants.LOSS_OF_ALL * self._stake + (1 + 5 * constants.LOSS_BESIDE_MISFIT) * lost
+        for index in removable:
+            without = chosen[system.owners[chosen] != index]
+            then = loss(without)
+            if left > most or then <= min(lost + by_one, by_all):
+                chosen, left, lost = without, left - 1, then
+        terms = [terms[index] for index in chosen]
+        # Values fitted to all states alike mean more to a reader, if they decide as well.
+        values, table = self._system(terms, self._visits).solve(np.arange(len(terms)))
+        if self._visits @ self._regrets(table) > lost + constants.LOSS_OF_ONE * self._stake:
+            values = system.solve(chosen)[0]
+        return dict(zip(terms, values.tolist(), strict=True))
+
+
+class _Projection:
+    """Least squares of terms on preferences, where only differences between actions count."""
+
+    def __init__(
+        self, terms: Sequence[Term], flags: Floats, weights: Floats, wanted: Floats
+    ) -> None:
+        """`flags` are the terms' distinct rules by states, and `wanted` actions by states."""
+        places: dict[object, int] = {rule: index for index, rule in enumerate(rules_of(terms))}
+        self.owners = owners = np.array([places[term.rule] for term in terms])
+        self._actions = np.array([term.action for term in terms])
+        self._flags, self._count = flags, len(wanted)
+        self._overlaps = (flags * weights) @ flags.T
+        self._sums = ((flags * weights) @ wanted.T)[owners, self._actions]
+        self._sizes = self._overlaps.diagonal()[owners] * (1 - 1 / self._count)
+
+    def _gram(self, rows: Integers, columns: Integers) -> Floats:
+        same = self._actions[rows, None] == self._actions[columns]
+        overlaps = self._overlaps[np.ix_(self.owners[rows], self.owners[columns])]
+        return np.asarray(overlaps * (same - 1 / self._count))
+
+    def _regular(self, chosen: Integers) -> Floats:
+        """The ridge settles what only differences cannot: a rule's values then add up to 0."""
+        ridge: Floats = np.diag(1e-8 * self._sizes[chosen] + 1e-15)
+        return self._gram(chosen, chosen) + ridge
+
+    def solve(self, chosen: Integers) -> tuple[Floats, Floats]:
+        """The values of some terms, and their preferences as actions by states."""
+        solution = np.linalg.solve(self._regular(chosen), self._sums[chosen])
+        values = np.zeros((len(self._flags), self._count))
+        values[self.owners[chosen], self._actions[chosen]] = solution
+        return np.asarray(solution, float), values.T @ self._flags
+
+    def gains(self, chosen: list[int]) -> Floats:
+        """What each term would explain beside the chosen ones."""
+        gram = self._gram(np.array(chosen), np.arange(len(self._sums)))
+        projections = np.linalg.solve(self._regular(np.array(chosen)), gram)
+        own = self._sizes - (gram * projections).sum(axis=0)
+        left = self._sums - self._sums[chosen] @ projections
+        return np.where(own > 1e-6 * self._sizes, left**2 / np.maximum(own, 1e-300), 0.0)
+
+    def weakest_first(self) -> list[int]:
+        """The rules' indices, by what they explain beside all the others."""
+        inverse = np.linalg.inv(self._regular(np.arange(len(self._sums))))
+        worth = np.bincount(self.owners, (inverse @ self._sums) ** 2 / inverse.diagonal())
+        return list(np.argsort(np.round(worth / (worth.max() or 1.0), 9), kind="stable").tolist())
+
+
+def _length(term: Term) -> float:
+    (rule,) = rules_of([term])
+    return max(len(rule), 1) + constants.DERIVED_LENGTH * sum(len(c.sources) - 1 for c in rule)

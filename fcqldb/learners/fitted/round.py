@@ -1,0 +1,120 @@
+"""One round, top to bottom: from the sample to a new draft of the policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.construction import Construction
+from fcqldb.learners.fitted.design import ALL, Design, Term, preferences_of, rules_of
+from fcqldb.learners.fitted.drafts import Draft, baseline_of, terms_of, write_draft
+from fcqldb.learners.fitted.exploration import benefit_of_doubt, boldness
+from fcqldb.learners.fitted.fit import Fit
+from fcqldb.learners.fitted.imitation import Imitation
+from fcqldb.learners.fitted.sample import Sample, Slope
+from fcqldb.learners.fitted.settings import Settings
+from fcqldb.learners.fitted.values import Iteration
+from fcqldb.learners.fitted.waves import Waves
+from fcqldb.rules.policy import Policy
+from fcqldb.store.writer import Store
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a round is told besides its sample."""
+
+    start: Policy
+    """The policy to improve on."""
+    softness: float
+    """Of the policy that is valued, in usual gaps between actions."""
+    is_warm: bool
+    """Whether the temperature must stay high enough to break loops."""
+    efforts: Sequence[float]
+    """The work of each search. Without any, the values are only fitted again."""
+    explores: bool
+    longest: int
+    """The steps of the longest episode."""
+    added: Sequence[Term] = ()
+    """Terms of the user's, which this round keeps whatever they earn."""
+
+
+def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) -> None:
+    """Write the next draft."""
+    random = np.random.default_rng([store.run.seed, store.tick])
+    level = _remove_offset(store, sample, settings.discount, brief.longest)
+    waves = Waves(sample, store.run.seed)
+
+    # 1. Value the next states under the policy so far, and fit the known terms to the targets.
+    old = terms_of(brief.start)
+    before = preferences_of(sample, old)
+    iteration = Iteration(sample, waves, settings.discount, brief.longest, brief.softness, before)
+    overall = [Term((), action) for action in range(sample.actions)]
+    known = [*overall, *old, *terms_of(store.policy), *brief.added]
+    known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
+    known = [term for term in dict.fromkeys(known) if term.rule not in store.banned]
+    sloped = sample.numbers[: constants.MOST_SLOPES] if brief.efforts else []
+    slopes = [Term(Slope(index), action) for index in sloped for _, action in overall[1:]]
+    fit = iteration.run([*known, *slopes])
+
+    # 2. Search the residuals for better terms, until two searches change nothing.
+    construction = Construction(store, iteration, settings.max_features, random)
+    idle = 0
+    for work in brief.efforts:
+        terms, fit = set(fit.terms), construction.improve(fit, work)
+        idle = idle + 1 if set(fit.terms) == terms else 0
+        if idle == 2:
+            break
+
+    # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
+    imitation = Imitation(sample, preferences_of(sample, fit.differences), random)
+    readable = [term for term in fit.differences if not isinstance(term.rule, Slope)]
+    if len(readable) < len(fit.differences):
+        earlier = [term for term in old if term.rule not in store.banned]
+        readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store)
+    pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
+    kept = pinned if brief.efforts else rules_of(readable)
+    values = imitation.pruned(readable, kept, max(settings.max_features - len(pinned) + 1, 0))
+    preferences = preferences_of(sample, values)
+
+    # 4. The baseline takes what the rules leave, and the Q table what it trusts of the rest.
+    levels = [Term(rule, ALL) for rule in rules_of([*fit.terms, *values])]
+    taken = fit.smooth[sample.pair_states] - sample.at_pairs(preferences)
+    design = Design(sample, rules_of(levels))
+    rest = Fit(design, levels, waves, fit.row_targets + taken[sample.row_pairs])
+    corrections, shares = np.zeros_like(preferences), fit.trust.shares
+    corrections.ravel()[sample.pair_keys] = (shares > 0) * (
+        rest.residuals - (1 - shares) * fit.residuals
+    )
+    if brief.explores:
+        corrections += benefit_of_doubt(fit, preferences + corrections)
+
+    # 5. Write it down, with how boldly it is to be played.
+    baseline = baseline_of(rest, waves, level)
+    arrivals = construction.arrivals | imitation.arrivals
+    draft = Draft(values, baseline, corrections, arrivals, construction.departures)
+    write_draft(store, fit, draft)
+    temperature, epsilon = boldness(
+        fit, preferences + corrections, store.tick, brief.is_warm, settings.exploration
+    )
+    store.set_parameter("temperature", temperature)
+    store.set_parameter("epsilon", epsilon * brief.explores)
+
+
+def _remove_offset(store: Store, sample: Sample, discount: float, longest: int) -> float:
+    """Where no action changes an episode's length, take the mean from every reward.
+
+    Returns what that takes from a state's value. Where episodes end after several steps, that is
+    only the average over the states, so there it is done only for an offset that would swamp them.
+    """
+    mean = float(sample.row_weights @ sample.rewards / sample.size)
+    spread = (
+        sample.scatter(sample.rewards, np.full(len(sample.weights), mean)) / sample.size
+    ) ** 0.5
+    is_exact = len(sample.continues) in (0, len(sample.rewards))
+    is_large = abs(mean) > constants.LARGE_OFFSET * spread
+    if not is_exact and (store.policy.parameters.get("lengths_vary") or not is_large):
+        return 0.0
+    sample.rewards -= mean
+    kept = discount * sample.continuing
+    return mean / (1 - kept) if kept < 1 - 1e-9 else mean * longest

@@ -1,0 +1,22 @@
+"""The settings of `fitted`. No task should need one."""
+
+from pydantic import Field
+
+from fcqldb.learners import base
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.given import RuleTexts
+
+
+class Settings(base.Settings):
+    """They trade readability or time for detail."""
+
+    discount: float = Field(constants.DISCOUNT, ge=0, le=1)
+    history: int = Field(0, ge=0)
+    """How many past actions and observations are further attributes."""
+    max_features: int = Field(60, ge=0, le=500)
+    sample_size: int = Field(20_000, ge=100, le=1_000_000)
+    """The most distinct transitions that a round is fitted on."""
+    exploration: float = Field(1.0, gt=0)
+    """Multiplies the doubt about a value, and so how often other actions are tried."""
+    features: RuleTexts = ()
+    """Features to start with. They are never removed."""
