@@ -25,7 +25,17 @@ FROM runs WHERE final_return IS NOT NULL
 UNION ALL
 SELECT variant, 'evaluated_return', seed, evaluated_return
 FROM runs WHERE evaluated_return IS NOT NULL
+UNION ALL
+SELECT variant, 'reward_per_step', seed, reward_per_step
+FROM runs WHERE reward_per_step IS NOT NULL
+UNION ALL
+SELECT variant, 'evaluated_per_step', seed, evaluated_per_step
+FROM runs WHERE evaluated_per_step IS NOT NULL
 ORDER BY 1, 2, 3;
+
+-- name: list_reward_points
+-- On a summary: the points of each run's curve of reward a step.
+SELECT *, 'steps' AS axis FROM run_reward_curves;
 
 -- name: read_features
 -- On a run: its live features in the order of their birth, each with the action whose value is
@@ -39,11 +49,6 @@ WITH ranked AS (
 SELECT features.feature_id, rule, arity, gain_ratio, born_episode, action_name, value
 FROM features LEFT JOIN ranked ON ranked.feature_id = features.feature_id AND place = 1
 ORDER BY features.feature_id;
-
--- name: read_final_return
--- On a run: its mean return over the :last episodes.
-SELECT avg(total_reward) AS final_return
-FROM (SELECT total_reward FROM episodes ORDER BY episode DESC LIMIT :last);
 
 -- name: read_settings
 -- On a run: all that tells it from another, but for its seed.

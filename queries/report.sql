@@ -1,16 +1,20 @@
 -- name: count_live_features
--- In at most :points blocks of episodes: the features born and removed, and how many then lived.
-WITH lives AS MATERIALIZED (SELECT * FROM feature_lives WHERE role = 'value' AND arity > 0),
-changes AS (
-    SELECT born_episode AS episode, 1 AS born, 0 AS removed FROM lives
-    UNION ALL SELECT removed_episode, 0, 1 FROM lives WHERE NOT live
-)
+-- In at most :points blocks of episodes: the features published and removed, and how many lived.
+WITH changes AS MATERIALIZED (SELECT * FROM feature_changes)
 SELECT
-    max(episode) AS episode, sum(born) AS born, sum(removed) AS removed,
-    sum(sum(born - removed)) OVER (ORDER BY max(episode)) AS live
+    max(episode) AS episode, sum(change > 0) AS born, sum(change < 0) AS removed,
+    sum(sum(change)) OVER (ORDER BY max(episode)) AS live
 FROM changes
 GROUP BY episode / ((SELECT max(episode) FROM changes) / :points + 1)
 ORDER BY 1;
+
+-- name: list_contests
+-- The latest :most contests in which a draft played, the latest first.
+SELECT
+    CAST(tick AS INTEGER) AS at_step, CAST(policy_tick AS INTEGER) AS draft_of_step, way, measure,
+    score, CAST(holder_tick AS INTEGER) AS against_draft_of_step, holder_score AS its_score,
+    iif(promoted, 'published', 'not published') || ': ' || reason AS outcome
+FROM contests WHERE legs IS NOT NULL ORDER BY contest_id DESC LIMIT :most;
 
 -- name: list_facts
 -- The run's settings, the learner's scalars, the logs that were read, and the software that wrote
@@ -48,19 +52,35 @@ FROM feature_lives AS life JOIN event_class_counts ON event_id = birth_event_id
 WHERE live ORDER BY life.feature_id, class;
 
 -- name: read_birth_rivals
--- The candidates that each live feature was chosen over.
-SELECT life.feature_id, rival.rule, rival.gain_ratio
+-- The candidates that each live feature was chosen over, by the measure that chose.
+SELECT
+    life.feature_id, rival.rule, rival.score,
+    iif(rival.score IS NULL, rival.gain_ratio, NULL) AS gain_ratio
 FROM feature_lives AS life JOIN event_rivals AS rival ON event_id = birth_event_id
-WHERE live ORDER BY life.feature_id, rank;
+WHERE live ORDER BY life.feature_id, rival.score DESC, rank;
 
 -- name: read_curve
 -- The return in at most :points blocks of episodes: its mean, and its standard deviation.
 WITH size AS (SELECT (max(episode) + :points - 1) / :points AS episodes FROM episodes)
 SELECT
-    min(episode) AS first_episode, max(episode) AS episode, avg(total_reward) AS mean_return,
+    min(episode) AS first, max(episode) AS last, avg(total_reward) AS mean,
     sqrt(max(0, avg(total_reward * total_reward) - pow(avg(total_reward), 2))) AS deviation
 FROM episodes
 GROUP BY (episode - 1) / (SELECT episodes FROM size)
+ORDER BY 1;
+
+-- name: read_published
+-- The published draft, if the run has had a contest.
+SELECT CAST(contests.policy_tick AS INTEGER) AS draft, way, CAST(tick AS INTEGER) AS since, reason
+FROM published_policy JOIN contests USING (contest_id);
+
+-- name: read_reward_curve
+-- The reward a step in at most :points blocks of the run's :steps. It has no band.
+SELECT
+    min(last_tick - steps) + 1 AS first, max(last_tick) AS last, sum(reward) / sum(steps) AS mean,
+    0 AS deviation
+FROM reward_spans
+GROUP BY (last_tick - 1) / ((:steps + :points - 1) / :points)
 ORDER BY 1;
 
 -- name: read_values

@@ -1,6 +1,6 @@
 """Percentile bootstrap intervals for a mean over runs. A run, not an episode, is resampled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 RESAMPLES = 2000
-CURVES = ("mean_return", "features", "table_states")
 
 Interval = tuple[float, float | None, float | None]
 
@@ -30,10 +29,10 @@ def final_intervals(finals: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
         yield variant, quantity, "end", 0, *interval
 
 
-def curve_intervals(points: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+def curve_intervals(points: pd.DataFrame, quantities: Sequence[str]) -> Iterator[tuple[Any, ...]]:
     """Rows of the table `interval`, as far as all of a variant's runs have come."""
     for (variant, axis), rows in points.groupby(["variant", "axis"]):
-        for quantity in CURVES:
+        for quantity in quantities:
             by_seed = rows.pivot(index="position", columns="seed", values=quantity)
             # A run keeps its last value through a block in which none of its episodes ended.
             shared = by_seed.astype(float).ffill(limit_area="inside").dropna()

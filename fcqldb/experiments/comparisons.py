@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from fcqldb.errors import Error, whole_number
 from fcqldb.experiments.digest import Digest, digest_of
 from fcqldb.experiments.jobs import FINAL_EPISODES
 from fcqldb.experiments.plans import read_plan, variant_name
 from fcqldb.experiments.runner import STRETCH_SECONDS, run_jobs
-from fcqldb.experiments.summary import AXES, Summary, summary_in
+from fcqldb.experiments.summary import AXES, RATE, Summary, summary_in
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.store.database import PathLike
 
@@ -97,14 +99,28 @@ def _variant_names(digests: Mapping[Path, Digest]) -> dict[Path, str]:
 
 
 def draw_comparison(summary: Summary) -> None:
-    """Write the learning curves by episodes and by steps beside the summary."""
+    """Write the learning curves beside the summary: of the return, and of any reward a step."""
+    table = summary.table()
+    for axis in AXES:
+        _draw(summary, table, "final_return", "mean_return", axis, "return")
+    if RATE in table:
+        _draw(summary, table.dropna(subset=RATE), RATE, RATE, "steps", "reward a step")
+    else:  # An episode may have terminated since it was drawn.
+        _picture(summary, "reward a step", "steps").unlink(missing_ok=True)
+
+
+def _draw(
+    summary: Summary, table: pd.DataFrame, final: str, quantity: str, axis: str, measure: str
+) -> None:
     from fcqldb.experiments.figures import MAX_CURVES, draw_curves
 
-    table = summary.table()
-    title = "Mean return, with its 95% bootstrap interval"
+    title = f"Mean {measure}, with its 95% bootstrap interval"
     if len(table) > MAX_CURVES:
-        table = table.sort_values("final_return", ascending=False).head(MAX_CURVES)
+        table = table.sort_values(final, ascending=False).head(MAX_CURVES)
         title += f": the best {MAX_CURVES} variants"
-    for axis in AXES:
-        path = summary.directory / f"return-by-{axis}.png"
-        draw_curves(summary.curves(axis), table["variant"].tolist(), path, title)
+    path = _picture(summary, measure, axis)
+    draw_curves(summary.curves(axis), table["variant"].tolist(), path, title, quantity)
+
+
+def _picture(summary: Summary, measure: str, axis: str) -> Path:
+    return summary.directory / f"{measure.replace(' ', '-')}-by-{axis}.png"

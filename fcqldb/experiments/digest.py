@@ -22,9 +22,8 @@ def digest_of(knowledge: KnowledgeBase, last: int, measures: Sequence[str] = ())
     """Read a run at one moment, also while it trains."""
     database = knowledge.database
     with database.transaction():
-        totals = knowledge.summary()
-        final = database.row("experiments/read_final_return", last=last)
-        totals["final_return"] = final.final_return
+        totals = knowledge.summary(last)
+        totals["final_return"] = totals["recent_return"]
         totals["seed"] = knowledge.run.seed
         tables = {
             "run_setting": database.rows("experiments/read_settings"),
@@ -32,6 +31,11 @@ def digest_of(knowledge: KnowledgeBase, last: int, measures: Sequence[str] = ())
             "run_feature": database.rows("experiments/read_features"),
             "run_measure": list(_measure(knowledge, measures).items()),
         }
+        if totals["measure"] != "return":
+            tables["run_rate"] = [(totals["recent_reward_per_step"],)]
+            tables["run_reward_block"] = database.rows(
+                "experiments/read_reward_blocks", steps=totals["steps"]
+            )
     return Digest(totals, tables)
 
 

@@ -15,6 +15,7 @@ _DASHES = ("-", "--", "-.")
 MAX_CURVES = len(_COLOURS) * len(_DASHES)
 _LABELS = {
     "mean_return": "Return per episode",
+    "reward_per_step": "Reward a step",
     "features": "Features",
     "table_states": "States in the Q table",
 }

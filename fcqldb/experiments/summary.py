@@ -22,8 +22,10 @@ from fcqldb.store.sql import query, statements
 
 FILE_NAME = "summary.db"
 AXES = ("episodes", "steps")
+CURVES = ("mean_return", "features", "table_states")
+RATE = "reward_per_step"
 _APPLICATION_ID = int.from_bytes(b"FCQS")
-_FORMAT = 1
+_FORMAT = 2
 _RESULT_SUFFIXES = (".png", ".csv", ".md")
 
 
@@ -49,7 +51,7 @@ class SummaryFile(Connection):
         resources.enter_context(writer_lock(self.path))
         self._connect_writer(resources)
         resources.callback(self._finish_writing)
-        if self._is_new:
+        if self._format < _FORMAT:
             script = files("fcqldb_schema").joinpath("summary.sql").read_text(encoding="utf-8")
             with self.transaction():
                 for statement in statements(script):
@@ -61,8 +63,9 @@ class SummaryFile(Connection):
 
     def _check_format(self) -> None:
         ((application, found, objects),) = self.driver.execute(query("store/read_format"))
-        self._is_new = self.write and application == objects == 0
-        if not self._is_new and (application, found) != (_APPLICATION_ID, _FORMAT):
+        self._format: int = found
+        is_new = self.write and application == objects == found == 0
+        if not is_new and not (application == _APPLICATION_ID and 1 <= found <= _FORMAT):
             raise Error(f"{self.path} is not {self.kind}.")
 
     def reached_goal(self, variant: str, seed: int, recipe: str) -> str | None:
@@ -107,8 +110,9 @@ class SummaryFile(Connection):
         """Work out the intervals of the runs that `list_only` has listed."""
         with self.transaction():
             finals = final_intervals(self.frame("experiments/list_final_values"))
-            curves = curve_intervals(self.frame("experiments/list_curve_points"))
-            self.insert("interval", [*finals, *curves])
+            curves = curve_intervals(self.frame("experiments/list_curve_points"), CURVES)
+            rates = curve_intervals(self.frame("experiments/list_reward_points"), [RATE])
+            self.insert("interval", [*finals, *curves, *rates])
 
 
 class Summary:
@@ -119,10 +123,13 @@ class Summary:
         self.path = self.directory / FILE_NAME
 
     def table(self) -> pd.DataFrame:
-        """A row a variant: its mean final return with a 95% bootstrap interval, and its sizes."""
+        """A row a variant: its mean final score with a 95% bootstrap interval, and its sizes."""
         table = self.sql("SELECT * FROM comparison")
-        unevaluated = [c for c in table if str(c).startswith("eval") and table[c].isna().all()]
-        return table.drop(columns=unevaluated)
+        optional = table.filter(regex="^evaluated|per_step")
+        unused = [name for name, column in optional.items() if column.isna().all()]
+        if RATE in unused:
+            unused.append("measure")
+        return table.drop(columns=unused)
 
     def curves(self, axis: str = "episodes") -> pd.DataFrame:
         """Each variant's mean learning curves by episodes or by steps, with their intervals."""

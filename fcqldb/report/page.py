@@ -20,6 +20,7 @@ _POINTS = 60
 _MOST_LIFETIMES = 300
 _MOST_RELATIVES = 3000
 _MOST_EFFECTS = 1000
+_MOST_CONTESTS = 100
 
 Row = dict[str, Any]
 
@@ -41,13 +42,19 @@ def _contents(knowledge: OpenRun) -> Row:
     database = knowledge.database
     with database.transaction():
         logs = _rows(database, "report/list_logs")
+        summary = knowledge.summary()
+        curve = (
+            "report/read_curve" if summary["measure"] == "return" else "report/read_reward_curve"
+        )
         return {
             "name": knowledge.path.name,
             "run": knowledge.run,
             "is_past": knowledge.horizon is not None,
             "version": __version__,
-            "summary": _rows(database, "inspect/summarise_run")[0],
-            "curve": _rows(database, "report/read_curve", points=_POINTS),
+            "summary": summary,
+            "curve": _rows(database, curve, points=_POINTS, steps=summary["steps"]),
+            "published": _rows(database, "report/read_published"),
+            "contests": database.frame("report/list_contests", most=_MOST_CONTESTS),
             "turnover": _rows(database, "report/count_live_features", points=4 * _POINTS),
             "lifetimes": _rows(database, "report/list_lifetimes", most=_MOST_LIFETIMES),
             "lineage": _rows(database, "audit/list_lineage"),

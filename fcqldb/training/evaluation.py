@@ -21,6 +21,9 @@ from fcqldb.training.resuming import check_same_spaces
 from fcqldb.training.snapshot import Snapshot
 from fcqldb.training.world import Environment
 
+PER_STEP = ("reward_per_step", "per_step_low", "per_step_high")
+"""The figures that score a task which never ends."""
+
 
 @contextmanager
 def rebuilt_world(
@@ -68,7 +71,7 @@ def evaluate(
             raise Error(f"{where}: {error}") from error.__cause__
         rows.append((episode, *played))
     frame = pd.DataFrame(rows, columns=["episode", "steps", "total_reward", "ending"])
-    frame.attrs.update(summarise_returns(frame).items())
+    frame.attrs.update((summarise_returns(frame) | _summarise_rate(frame)).items())
     return frame
 
 
@@ -78,3 +81,12 @@ def summarise_returns(episodes: pd.DataFrame) -> dict[str, float]:
     mean = float(returns.mean())
     margin = float(stdtrit(len(returns) - 1, 0.975) * returns.std() / len(returns) ** 0.5)
     return {"mean_return": mean, "ci95_low": mean - margin, "ci95_high": mean + margin}
+
+
+def _summarise_rate(episodes: pd.DataFrame) -> dict[str, float]:
+    """All the reward over all the steps, with the delta method's interval for such a ratio."""
+    steps, returns = episodes["steps"], episodes["total_reward"]
+    rate = returns.sum() / steps.sum()
+    spread = rate + (returns - rate * steps) / steps.mean()
+    figures = summarise_returns(pd.DataFrame({"total_reward": spread}))
+    return dict(zip(PER_STEP, figures.values(), strict=True))

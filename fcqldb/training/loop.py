@@ -33,6 +33,11 @@ class Episode(NamedTuple):
     total_reward: float
     total_steps: int
 
+    @property
+    def reward_per_step(self) -> float:
+        """The score of a task that never ends."""
+        return self.total_reward / self.steps
+
 
 Callback = Callable[[Episode], bool | None]
 

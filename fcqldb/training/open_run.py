@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from fcqldb.errors import Error
+from fcqldb.errors import Error, whole_number
 from fcqldb.rules.columns import baselines
 from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.spaces.values import State
@@ -20,6 +20,7 @@ from fcqldb.store.states import QTable
 from fcqldb.training.acting import Actor, Carried, shown_order
 
 Other = TypeVar("Other", bound="OpenRun")
+RECENT_EPISODES = 100
 _LARGE_BATCH = 500
 
 
@@ -94,10 +95,12 @@ class OpenRun:
         other._read_like = self if is_agent else self._read_like
         return other
 
-    def summary(self) -> dict[str, Any]:
-        """Episodes, steps, recent return, and the numbers of features and Q-table states."""
-        (row,) = self.database.frame("inspect/summarise_run").to_dict("records")
-        return {str(name): value for name, value in row.items()}
+    def summary(self, last: int = RECENT_EPISODES) -> dict[str, Any]:
+        """Episodes, steps, the score of the `last` episodes, and the size of the policy."""
+        database, last = self.database, whole_number(last, "last", least=1)
+        with database.transaction():
+            progress = database.row("inspect/read_progress", last=last)
+            return {**progress._mapping, **database.row("inspect/count_knowledge")._mapping}
 
     def predict(
         self,

@@ -1,3 +1,12 @@
--- How did the values of feature :feature change?
-SELECT tick, action_name, value, support, standard_error FROM feature_value_history
-WHERE feature_id = :feature ORDER BY tick, action;
+-- How did the published values of feature :feature change? Each has the tick of its publication.
+-- The view feature_value_history has those of the drafts too.
+SELECT tick, action_name, value, support, standard_error FROM (
+    -- With max(), SQLite takes the other columns from the row that has the maximum.
+    SELECT
+        max(history.tick, publications.tick) AS tick, action, action_name, value, support,
+        standard_error, max(history.tick)
+    FROM feature_value_history AS history
+    JOIN publications ON history.tick > after_tick AND history.tick <= policy_tick
+    WHERE feature_id = :feature GROUP BY 1, 2
+)
+ORDER BY tick, action;

@@ -19,11 +19,11 @@ blocks AS (
     WHERE length <= width * 1000
     GROUP BY axis, (iif(axis = 'steps', last_tick, episode) - 1) / width
 ),
-counted AS (SELECT born_tick, removed_tick FROM feature_lives WHERE role = 'value' AND arity > 0),
 changes (tick, features, table_states) AS (
-    SELECT born_tick, 1, 0 FROM counted
-    UNION ALL SELECT removed_tick, -1, 0 FROM counted WHERE removed_tick IS NOT NULL
-    UNION ALL SELECT tick, 0, 1 FROM table_state
+    SELECT tick, change, 0 FROM feature_changes
+    UNION ALL
+    SELECT max(table_state.tick, publications.tick), 0, 1 FROM table_state
+    JOIN publications ON table_state.tick > after_tick AND table_state.tick <= policy_tick
     UNION ALL SELECT tick, 0, 0 FROM blocks
 ),
 sizes AS (

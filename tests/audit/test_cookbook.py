@@ -42,6 +42,11 @@ def learning_curve(run):
 
 
 @checks
+def reward_curve(run):
+    return "reward_per_step", run.steps.groupby((run.steps["tick"] - 1) // 1000)["reward"].mean()
+
+
+@checks
 def best_episodes(run):
     return "total_reward", run.rewards.nlargest(10)
 

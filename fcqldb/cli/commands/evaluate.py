@@ -18,10 +18,13 @@ def evaluate(
     as_of: options.AsOf = None,
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
-    """Report the greedy and the sampled return, with 95% confidence intervals."""
+    """Report the greedy and the sampled return, with 95% confidence intervals.
+
+    A task that never ends also gets its reward a step.
+    """
     import pandas as pd
 
-    from fcqldb.training.evaluation import evaluate, rebuilt_world
+    from fcqldb.training.evaluation import PER_STEP, evaluate, rebuilt_world
     from fcqldb.training.snapshot import Snapshot
 
     rows = []
@@ -33,8 +36,13 @@ def evaluate(
         ) as world,
     ):
         snapshot = Snapshot.of(knowledge)
+        # A file of rules alone has no steps, and is judged by the episodes played here.
+        trained = knowledge.summary()
+        ends = trained["steps"] > 0 and trained["measure"] == "return"
         for policy in ("greedy", "sampled"):
             played = evaluate(snapshot, world, episodes, policy == "greedy", max_steps, seed)
-            mean_steps = played["steps"].mean()
-            rows.append({"policy": policy, **played.attrs, "mean_steps": mean_steps})
-    print_rows(pd.DataFrame(rows), form)
+            ends = ends or "terminated" in set(played["ending"])
+            rows.append({"policy": policy, **played.attrs, "mean_steps": played["steps"].mean()})
+    table = pd.DataFrame(rows)
+    shown = [name for name in table if name not in PER_STEP]
+    print_rows(table[shown if ends else [*shown, *PER_STEP]], form)

@@ -1,9 +1,8 @@
 """`fcqldb train`."""
 
 import sys
-from collections import deque
+from contextlib import closing, suppress
 from inspect import signature
-from statistics import fmean
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,7 +13,6 @@ from fcqldb.errors import Error
 
 if TYPE_CHECKING:
     from fcqldb.agent import Agent
-    from fcqldb.training.loop import Episode
 
 _SHOWN_FEATURES = 12
 
@@ -40,6 +38,7 @@ def train(
 ) -> None:
     """Learn, by default in the food maze. Repeat the command to resume."""
     from fcqldb.agent import DEFAULT_EPISODES, Agent
+    from fcqldb.training.open_run import RECENT_EPISODES
 
     if episodes is not None and steps is not None:
         raise Error("Give --episodes or --steps, not both.")
@@ -56,8 +55,13 @@ def train(
             raise
         summary, features = agent.summary(), agent.features()
     print(f"{summary['episodes']:,} episodes, {summary['steps']:,} steps.")
+    if summary["measure"] != "return":
+        print(
+            f"Reward a step over the last {summary['recent_steps']:,} steps: "
+            f"{summary['recent_reward_per_step']:.4g} (no episode has terminated)"
+        )
     if summary["episodes"]:
-        last = min(summary["episodes"], 100)
+        last = min(summary["episodes"], RECENT_EPISODES)
         print(f"Mean return of the last {last} episodes: {summary['recent_return']:.4g}")
     print(f"{summary['features']:,} features, {summary['table_states']:,} Q-table states.")
     if len(features):
@@ -67,22 +71,33 @@ def train(
 
 def _learn_with_progress(agent: "Agent", episodes: int | None, steps: int | None) -> None:
     from rich.console import Console
+    from rich.live import Live
     from rich.progress import MofNCompleteColumn, Progress, TextColumn
+
+    from fcqldb.store.database import Database
+    from fcqldb.training.open_run import RECENT_EPISODES
 
     unit = "episodes" if steps is None else "steps"
     target, reached = episodes if steps is None else steps, agent.summary()[unit]
     if reached >= target:
         print(f"The run already has {reached:,} {unit}; raise --{unit} to go on.", file=sys.stderr)
         return
-    returns: deque[float] = deque(maxlen=100)
+    console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn(unit))
-    with Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as progress:
-        task = progress.add_task("Learning", total=target, completed=reached)
+    bar = Progress(*columns, console=console)
+    task = bar.add_task("Learning", total=target, completed=reached)
 
-        def show(episode: "Episode") -> None:
-            returns.append(episode.total_reward)
-            done = episode.episode if steps is None else episode.total_steps
-            progress.update(task, completed=done, description=f"Return {fmean(returns):7.3g}")
+    def read_bar() -> Progress:
+        """Read the file, on the display's own thread, since an episode may never end."""
+        with suppress(Error):  # The learner reports any trouble with its file.
+            now = reader.row("inspect/read_progress", last=RECENT_EPISODES)
+            score = now.recent_return if now.measure == "return" else now.recent_reward_per_step
+            label = "Learning" if score is None else f"{now.measure.capitalize()} {score:7.3g}"
+            bar.update(task, completed=getattr(now, unit), description=label)
+        return bar
 
-        agent.learn(episodes, steps, show)
-        progress.update(task, completed=agent.summary()[unit])
+    with (
+        closing(Database(agent.path)) as reader,
+        Live(console=console, get_renderable=read_bar, refresh_per_second=2),
+    ):
+        agent.learn(episodes, steps)
