@@ -7,6 +7,7 @@ The table and the curves cover every run saved there.
 import argparse
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.figures import table
@@ -20,18 +21,27 @@ def main() -> None:
     options = _parse()
     folder = options.output / "runs"
     folder.mkdir(parents=True, exist_ok=True)
-    failed = []
-    for task, learner, seed in _plan(options):
-        path = folder / f"{task}_{learner}_{seed}.json"
-        saved = path.exists() and (options.quick or not Result.load(path).cut_short)
-        if saved and not options.again:
-            continue
-        print(f"{task}, {learner}, seed {seed}", file=sys.stderr)
-        if not launch(task, learner, seed, path, quick=options.quick and learner not in OURS):
-            failed.append(path.stem)
+
+    def make(run: tuple[str, str, int]) -> str | None:
+        """Return the name of a run that fails."""
+        path = folder / "{}_{}_{}.json".format(*run)
+        if path.exists() and not options.again and _is_enough(Result.load(path), options):
+            return None
+        print("{}, {}, seed {}".format(*run), file=sys.stderr)
+        limits = {"quick": options.quick, "peer_seconds": options.peer_seconds}
+        return None if launch(*run, path, options.definitions, **limits) else path.stem
+
+    with ThreadPoolExecutor(options.workers) as pool:
+        failed = list(filter(None, pool.map(make, _plan(options))))
     _report([Result.load(path) for path in sorted(folder.glob("*.json"))], options.output)
     if failed:
         sys.exit(f"These runs failed: {', '.join(failed)}")
+
+
+def _is_enough(saved: Result, options: argparse.Namespace) -> bool:
+    if saved.capped:
+        return saved.seconds >= options.peer_seconds
+    return options.quick or not saved.cut_short
 
 
 def _parse() -> argparse.Namespace:
@@ -44,21 +54,42 @@ def _parse() -> argparse.Namespace:
         choices=NAMES,
         help="default: fitted and each task's peers; give none to report only",
     )
-    add("--seeds", nargs="+", type=int, help="default: 100 to 104, and to 109 for maze-noise")
+    add("--seeds", nargs="+", type=int, default=range(300, 310), help="default: 300 to 309")
+    add(
+        "--definitions",
+        type=Path,
+        metavar="FOLDER",
+        help="the folder of operations.py and offers.py, without which their tasks are skipped",
+    )
+    add("--workers", type=int, default=2, help="runs at a time; default: %(default)s")
+    add(
+        "--peer-seconds",
+        type=float,
+        default=120,
+        help="CPU time at which a peer is stopped; default: %(default)s",
+    )
     add("--output", type=Path, default=Path("build/benchmarks"), help="default: %(default)s")
     add("--again", action="store_true", help="repeat the chosen runs even if they are saved")
     add("--quick", action="store_true", help="stop peers on the maze when they reach the goal")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.workers < 1:
+        parser.error("--workers must be at least 1")
+    if options.definitions is not None and not options.definitions.is_dir():
+        parser.error(f"{options.definitions} is not a folder")
+    return options
 
 
 def _plan(options: argparse.Namespace) -> Iterator[tuple[str, str, int]]:
     """List the runs asked for. A peer runs only on the tasks for which it has settings."""
     for name in options.tasks:
         task = TASKS[name]
+        if task.is_external and options.definitions is None:
+            print(f"{name} is skipped, as it needs --definitions.", file=sys.stderr)
+            continue
         learners = ("fitted", *task.peers) if options.learners is None else options.learners
         for learner in learners:
             if learner in (*OURS, *task.peers):
-                for seed in options.seeds or task.seeds:
+                for seed in options.seeds:
                     yield name, learner, seed
 
 

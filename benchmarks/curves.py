@@ -49,7 +49,7 @@ def _panel(axes: Axes, task: Task, runs: Sequence[Result]) -> None:
             )
     if task.goal is not None:
         axes.axhline(task.goal, color="black", linestyle=":", linewidth=1)
-    scored = "Greedy score" if task.score else f"Training return, mean of {WINDOW}"
+    scored = f"Training return, mean of {WINDOW}" if task.is_by_episode else task.measure
     axes.set(title=task.title, xlabel="Training steps", ylabel=scored, xlim=(0, None))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,7 +1,11 @@
-"""Variants of the food maze, and the log that counts every learner's training in the same way."""
+"""The tasks' environments, and the log that counts every learner's training in the same way."""
 
+import math
 import time
+from copy import copy
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
 from typing import Any
 
 import gymnasium
@@ -27,6 +31,11 @@ class Log:
     #: If set, training is over once the trailing mean return reaches this.
     stop_at: float | None = None
     stopped: bool = False
+    #: Training is also over once it has taken this much CPU time.
+    most_seconds: float = math.inf
+    capped: bool = False
+    #: The sum of `info["regret"]`, where an environment gives it.
+    regret: float = 0.0
 
     def seconds(self) -> float:
         """Return the CPU time spent on training."""
@@ -34,36 +43,80 @@ class Log:
 
     def add_episode(self, total_reward: float) -> None:
         """Record an episode that has just ended."""
-        self.episodes.append((self.steps, self.seconds(), total_reward))
+        seconds = self.seconds()
+        self.episodes.append((self.steps, seconds, total_reward))
+        self.capped = seconds >= self.most_seconds
         if self.stop_at is not None and len(self.episodes) >= WINDOW:
             recent = sum(reward for *_, reward in self.episodes[-WINDOW:])
             self.stopped |= recent / WINDOW >= self.stop_at
 
     def is_short_of(self, total: int, unit: str) -> bool:
         """Say whether to train on towards `total` "steps" or "episodes"."""
-        return not self.stopped and (self.steps if unit == "steps" else len(self.episodes)) < total
+        done = self.steps if unit == "steps" else len(self.episodes)
+        return done < total and not (self.stopped or self.capped)
 
 
-class Logged(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Writes to a log, so that no learner is trusted to count for itself."""
+def logged(env: Env, log: Log) -> Env:
+    """Write to a log, so that no learner is trusted to count for itself.
 
-    def __init__(self, env: Env, log: Log) -> None:
-        super().__init__(env)
-        self._log = log
-        self._return = 0.0
+    This is no subclass, as fcqldb drops the built-in names behind a class with its own `step`.
+    """
+    earned = 0.0
+
+    def reset(**options: Any) -> Any:
+        nonlocal earned
+        earned = 0.0
+        return env.reset(**options)
+
+    def step(action: Any) -> Any:
+        nonlocal earned
+        outcome = _, reward, terminated, truncated, info = env.step(action)
+        log.steps += 1
+        log.regret += info.get("regret", 0.0)
+        earned += float(reward)
+        if terminated or truncated:
+            log.add_episode(earned)
+        return outcome
+
+    wrapper: Any = gymnasium.Wrapper(env)
+    wrapper.reset, wrapper.step = reset, step
+    return wrapper
+
+
+def operations_env(name: str, **arguments: int) -> Env:
+    """Return an environment of `operations.py`. Copies share its tables, which can be large."""
+    original = _operations_original(name, **arguments)
+    return gymnasium.wrappers.TimeLimit(copy(original.unwrapped), original.spec.max_episode_steps)
+
+
+@cache
+def _operations_original(name: str, **arguments: int) -> Any:
+    return gymnasium.make(f"operations:{name}-v0", **arguments)
+
+
+class Decisions(gymnasium.Env[Any, Any]):
+    """Episodes of one step, drawn by a function of `offers.py`. `info` has each one's regret."""
+
+    def __init__(self, name: str) -> None:
+        self._draw = getattr(import_module("offers"), name)
+        self.observation_space = gymnasium.spaces.MultiDiscrete(_numbers_of_values(name))
+        self.action_space = gymnasium.spaces.Discrete(len(self._draw(self.np_random, 0)[1]))
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
-        self._return = 0.0
-        return self.env.reset(seed=seed, options=options)
+        super().reset(seed=seed)
+        self._shown, self._means, self._pay = self._draw(self.np_random, 0)
+        return self._shown, {}
 
     def step(self, action: Any) -> Any:
-        outcome = self.env.step(action)
-        _, reward, terminated, truncated, _ = outcome
-        self._log.steps += 1
-        self._return += float(reward)
-        if terminated or truncated:
-            self._log.add_episode(self._return)
-        return outcome
+        regret = float(self._means.max() - self._means[action])
+        return self._shown, self._pay(action), True, False, {"regret": regret}
+
+
+def _numbers_of_values(name: str) -> Any:
+    if name == "offers":
+        return [4] * 10
+    rows, _ = import_module("offers")._mushrooms()
+    return rows.max(axis=0) + 1
 
 
 class NoiseMaze(FoodMaze):

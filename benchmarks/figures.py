@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -18,23 +19,27 @@ _SETTLING_EPISODES = 500
 _FINAL_EPISODES = 500
 
 
+class MoreThan(float):
+    """What a run had used when it ended short of its goal."""
+
+
 class Figure(NamedTuple):
-    """One row of the table. Its measure is infinite for a goal that was never reached."""
+    """One row of the table. Its measure is None for a run that has no such figure."""
 
     label: str
-    measure: Callable[[Result], float]
+    measure: Callable[[Result], float | None]
     style: str = ",.0f"
-    #: Whether a run that was cut short has no such figure.
-    needs_whole_run: bool = True
+    #: If set, the row also counts the runs whose figure is at least this.
+    goal: float | None = None
 
 
 def learning_curve(result: Result) -> NDArray[Any]:
     """Return rows of (steps, CPU seconds, score), with training returns as a trailing mean."""
-    curve = np.array(result.curve, dtype=float)
-    if TASKS[result.task].score is None:
-        sums = np.convolve(curve[:, SCORE], np.ones(WINDOW), "valid")
+    curve = np.array(result.curve, dtype=float).reshape(-1, 3)
+    if TASKS[result.task].is_by_episode:
+        sums = np.cumsum([0, *curve[:, SCORE]])
         curve = curve[WINDOW - 1 :]
-        curve[:, SCORE] = sums / WINDOW
+        curve[:, SCORE] = (sums[WINDOW:] - sums[:-WINDOW]) / WINDOW
     return curve
 
 
@@ -42,7 +47,9 @@ def cost_of_goal(result: Result, column: int) -> float:
     """Return the steps or the CPU seconds used when the score first reached the goal."""
     curve = learning_curve(result)
     reached = curve[curve[:, SCORE] >= TASKS[result.task].goal]
-    return float(reached[0, column]) if len(reached) else math.inf
+    if len(reached):
+        return float(reached[0, column])
+    return MoreThan(result.steps if column == STEPS else result.seconds)
 
 
 def table(results: Sequence[Result]) -> str:
@@ -69,41 +76,42 @@ def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _figures(task: Task) -> Iterator[Figure]:
-    if task.goal is not None:
-        scored = "greedy score" if task.score else f"trailing-{WINDOW} mean"
-        label = f"Steps to a {scored} of {task.goal:g}"
-        yield Figure(label, lambda run: cost_of_goal(run, STEPS), needs_whole_run=False)
-        yield Figure("CPU seconds to that", lambda run: cost_of_goal(run, SECONDS), ".1f", False)
-    if task.score is None and task.goal is not None:
-        label = f"Training return, last {_FINAL_EPISODES} of {task.budget:,} episodes"
+    if not task.is_by_episode:
+        for check in task.shown:
+            label = f"{task.measure.capitalize()} after {check:,} {task.unit}"
+            yield Figure(label, partial(_score_at, task.checks.index(check)), task.style, task.goal)
+    elif task.goal is not None:
+        label = f"Training return, last {_FINAL_EPISODES} of {task.checks[-1]:,} episodes"
         yield Figure(label, _final_return, ".2f")
         label = f"Worst {WINDOW} episodes after episode {_SETTLING_EPISODES}"
         yield Figure(label, _worst_stretch, ".2f")
-    elif task.score is not None and task.goal is None:
-        label = f"Greedy score after {task.budget // 2:,} {task.unit}"
-        yield Figure(label, lambda run: run.curve[len(run.curve) // 2 - 1][SCORE], ".4f")
-        label = f"Greedy score after {task.budget:,} {task.unit}"
-        yield Figure(label, lambda run: run.curve[-1][SCORE], ".4f")
-    elif task.score is not None:
-        label = f"Greedy score then, or after {task.budget:,} {task.unit}"
-        yield Figure(label, lambda run: run.curve[-1][SCORE], ".3f" if _is_share(task) else ".1f")
+    if task.goal is not None:
+        scored = f"trailing-{WINDOW} mean" if task.is_by_episode else "score"
+        yield Figure(f"Steps to a {scored} of {task.goal:.4g}", partial(cost_of_goal, column=STEPS))
+        yield Figure("CPU seconds to that", partial(cost_of_goal, column=SECONDS), ".1f")
+    yield Figure("CPU seconds in all", lambda run: run.seconds, ".1f")
 
 
-def _is_share(task: Task) -> bool:
-    return task.goal is not None and 0 < task.goal < 1
+def _score_at(index: int, result: Result) -> float | None:
+    """The last row of a capped run may be short of its check."""
+    return result.curve[index][SCORE] if index < len(result.curve) - result.capped else None
 
 
-def _final_return(result: Result) -> float:
+def _final_return(result: Result) -> float | None:
+    if result.cut_short or result.capped:
+        return None
     return float(np.mean([row[SCORE] for row in result.curve[-_FINAL_EPISODES:]]))
 
 
-def _worst_stretch(result: Result) -> float:
+def _worst_stretch(result: Result) -> float | None:
+    if result.cut_short or result.capped:
+        return None
     return float(learning_curve(result)[_SETTLING_EPISODES:, SCORE].min())
 
 
 def _size_row(task: Task, runs: Sequence[Sequence[Result]]) -> list[str]:
     """With nothing to learn, count the runs that learned nothing; otherwise give sizes."""
-    if task.score is None and task.goal is None:
+    if task.is_by_episode and task.goal is None:
         counts = [f"{sum(run.size == 0 for run in each)} of {len(each)}" for each in runs]
         cells = [count if each else "" for count, each in zip(counts, runs, strict=True)]
         return ["Runs that end with no feature", *cells]
@@ -117,12 +125,17 @@ def _with_unit(cell: str, runs: Sequence[Result]) -> str:
 
 
 def _summary(figure: Figure, runs: Sequence[Result]) -> str:
-    values = [figure.measure(run) for run in runs if not (figure.needs_whole_run and run.cut_short)]
+    values = [value for value in map(figure.measure, runs) if value is not None]
     if not values:
         return ""
+    # A figure is known only if it stays the same however long the unfinished runs would take.
+    endless = [math.inf if isinstance(value, MoreThan) else value for value in values]
     middle, low, high = (
-        "never" if math.isinf(value) else format(value, figure.style)
-        for value in (median(values), min(values), max(values))
+        ("" if pick(values) == pick(endless) else "more than ") + format(pick(values), figure.style)
+        for pick in (median, min, max)
     )
     spread = "" if low == high else f"{low} to {high}; "
-    return f"{middle} ({spread}{len(values)})"
+    count = str(len(values))
+    if figure.goal is not None:
+        count = f"{sum(value >= figure.goal for value in values)} of {count} at the goal"
+    return f"{middle} ({spread}{count})"

@@ -1,6 +1,7 @@
 """One learner on one task with one seed, in a process of its own on a single thread."""
 
 import json
+import math
 import os
 import resource
 import subprocess
@@ -12,7 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchmarks.environments import Log
-from benchmarks.learners import Setup, build
+from benchmarks.learners import OURS, Learner, Setup, build
 from benchmarks.tasks import TASKS, Task
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -26,8 +27,8 @@ class Result:
     task: str
     learner: str
     seed: int
-    #: Rows of (steps, CPU seconds, score): one for each stretch if the task is scored greedily,
-    #: else one for each episode, with its return.
+    #: Rows of (steps, CPU seconds, score): one for each check, or for each episode of a task that
+    #: is scored by its training returns.
     curve: list[tuple[int, float, float]]
     steps: int
     seconds: float
@@ -36,6 +37,8 @@ class Result:
     size_unit: str
     #: Whether it stopped at the goal, in a task whose final return is wanted too.
     cut_short: bool = False
+    #: Whether it stopped at the cap on a peer's CPU time.
+    capped: bool = False
 
     @classmethod
     def load(cls, path: Path) -> "Result":
@@ -43,49 +46,75 @@ class Result:
         return cls(**json.loads(path.read_text(encoding="utf-8")))
 
 
-def launch(task: str, learner: str, seed: int, path: Path, **options: int) -> bool:
+def launch(
+    task: str, learner: str, seed: int, path: Path, folder: Path | None = None, **options: float
+) -> bool:
     """Make a run in a new process and save it at `path`; say whether it succeeded.
 
-    The options are those of `measure`.
+    External tasks are imported from `folder`. The options are those of `measure`.
     """
     arguments = json.dumps({"name": task, "learner_name": learner, "seed": seed, **options})
     command = [sys.executable, "-m", "benchmarks.run", str(path.resolve()), arguments]
     environment = {**os.environ, **dict.fromkeys(_THREAD_VARIABLES, "1")}
+    if folder is not None:
+        known = os.environ.get("PYTHONPATH")
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [known, str(folder.resolve())]))
     root = Path(__file__).parent.parent
     return subprocess.run(command, env=environment, cwd=root, check=False).returncode == 0
 
 
 def measure(
-    name: str, learner_name: str, seed: int, steps: int | None = None, quick: bool = False
+    name: str,
+    learner_name: str,
+    seed: int,
+    steps: int | None = None,
+    quick: bool = False,
+    peer_seconds: float = math.inf,
 ) -> Result:
     """Make a run in this process.
 
-    `steps` replaces the task's budget. With `quick`, a peer stops when its training return
-    reaches the goal.
+    With `steps` it ends there. A peer stops at the goal or after `peer_seconds`, but where training
+    returns are the score, it stops at the goal only with `quick`.
     """
-    task = TASKS[name] if steps is None else replace(TASKS[name], budget=steps, unit="steps")
+    task, is_peer = TASKS[name], learner_name not in OURS
+    if steps is not None:
+        early = [check for check in task.checks if check < steps and task.unit == "steps"]
+        task = replace(task, checks=[*early, steps], shown=[steps], unit="steps")
     _warm_up(task, learner_name)
-    stretch = task.stretch or task.budget
-    curve = []
-    log = Log(stop_at=task.goal if quick and task.score is None else None)
+    curve, has_arrived = [], False
+    log = Log(
+        stop_at=task.goal if is_peer and quick and task.is_by_episode else None,
+        most_seconds=peer_seconds if is_peer else math.inf,
+    )
     with (
         tempfile.TemporaryDirectory() as scratch,
         closing(build(Setup(learner_name, task, seed, log, Path(scratch)))) as learner,
     ):
-        for total in range(stretch, task.budget + 1, stretch):
-            learner.train(total)
+        for check in task.checks:
+            learner.train(check)
             seconds = log.seconds()
-            if task.score is not None:
-                score = task.score(task.make_env, learner.act)
-                curve.append((log.steps, seconds, score))
-                log.origin = time.process_time() - seconds
-                if task.goal is not None and score >= task.goal:
-                    break
+            if task.is_by_episode:
+                curve = log.episodes
+                continue
+            score = log.regret if task.score is None else _score(task, learner, check, has_arrived)
+            curve.append((log.steps, seconds, score))
+            log.origin = time.process_time() - seconds
+            has_arrived |= task.goal is not None and score >= task.goal
+            log.capped &= not has_arrived
+            if (has_arrived or log.capped) if is_peer else check == task.shown[-1]:
+                break
         size = learner.size()
-    curve = curve or log.episodes
-    return Result(
-        name, learner_name, seed, curve, log.steps, seconds, _peak_megabytes(), *size, log.stopped
-    )
+    figures = log.steps, seconds, _peak_megabytes(), *size, log.stopped, log.capped
+    return Result(name, learner_name, seed, curve, *figures)
+
+
+def _score(task: Task, learner: Learner, check: int, has_arrived: bool) -> float:
+    """Score in full where the table shows it, and where a glance first suggests the goal."""
+    if task.glance is not None and check not in task.shown:
+        score = task.glance(task.make_env, learner.act)
+        if has_arrived or score < task.goal:
+            return score
+    return task.score(task.make_env, learner.act)
 
 
 def _warm_up(task: Task, learner_name: str) -> None:

@@ -1,8 +1,9 @@
-"""The expected return of a greedy policy: exact where that is cheap, else from fixed seeds."""
+"""The expected return of a policy: exact where that is cheap, else from fixed seeds."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
+from importlib import import_module
 from itertools import product
 from typing import Any
 
@@ -10,12 +11,12 @@ import numpy as np
 
 from benchmarks.environments import Env
 
-#: From a list of observations, and their action masks or None, to their greedy actions.
+#: From a list of observations, and their action masks or None, to their actions.
 Policy = Callable[[Sequence[Any], Any], Sequence[int]]
 MakeEnv = Callable[[], Env]
 
 _EVALUATION_SEED = 1_000_000
-_EPISODES = 100
+_DRAWS = 100
 _INSTANCES = 10_000
 _CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 
@@ -30,29 +31,62 @@ def exact_return(make_env: MakeEnv, policy: Policy) -> float:
         masks = np.array([task.action_mask(state) for state in states])
     rewards = np.zeros(len(states))
     onward = np.zeros((len(states), len(states)))
-    for state, action in zip(states, policy(states, masks), strict=True):
+    shares = _shares(lambda: policy(states, masks), env.action_space.n)
+    for state, action in np.argwhere(shares):
         for probability, following, reward, terminated in task.P[state][action]:
-            rewards[state] += probability * reward
-            onward[state, following] += probability * (not terminated)
+            rewards[state] += shares[state, action] * probability * reward
+            onward[state, following] += shares[state, action] * probability * (not terminated)
     values = np.zeros(len(states))
     for _ in range(env.spec.max_episode_steps):
         values = rewards + onward @ values
     return float(task.initial_state_distrib @ values)
 
 
-def sampled_return(make_env: MakeEnv, policy: Policy) -> float:
-    """Average 100 episodes, played side by side so that the policy answers in batches."""
-    envs = [make_env() for _ in range(_EPISODES)]
-    playing = {env: env.reset(seed=_EVALUATION_SEED + n)[0] for n, env in enumerate(envs)}
-    total = 0.0
+def exact_rate(make_env: MakeEnv, policy: Policy) -> float:
+    """Return the reward a step on the model of a task of `operations.py`."""
+    operations, task = import_module("operations"), make_env().unwrapped
+    task.reset(seed=_EVALUATION_SEED)
+    onward, rewards, _ = _model(make_env)
+
+    def choose() -> Sequence[int]:
+        return policy([task.observe(state) for state in task.states], None)
+
+    # Sensors are drawn afresh each time, and a policy may heed them only now and then.
+    shares = _shares(choose, task.action_space.n, at_least=_DRAWS)
+    mixed = np.einsum("sa,sat->st", shares, onward)[:, None], (shares * rewards).sum(1)[:, None]
+    return float(operations.per_step(task, (*mixed, None), np.zeros(len(shares), int)))
+
+
+@cache
+def _model(make_env: MakeEnv) -> Any:
+    return import_module("operations").model(make_env().unwrapped)
+
+
+def _shares(choose: Callable[[], Sequence[int]], actions: int, at_least: int = 2) -> Any:
+    """Return how often each state gets each action. Only answers that vary are drawn many times."""
+    drawn = [choose() for _ in range(at_least)]
+    if not np.array_equal(drawn[0], drawn[1]):
+        drawn += [choose() for _ in range(at_least, _DRAWS)]
+    return np.eye(actions)[np.array(drawn, dtype=int)].mean(axis=0)
+
+
+def sampled_return(
+    make_env: MakeEnv, policy: Policy, episodes: int = 100, per_step: bool = False
+) -> float:
+    """Average episodes that are played side by side, so that the policy answers in batches."""
+    envs = [make_env() for _ in range(episodes)]
+    playing = {env: env.reset(seed=_EVALUATION_SEED + n) for n, env in enumerate(envs)}
+    total, steps = 0.0, 0
     while playing:
-        actions = policy(list(playing.values()), None)
-        for env, action in zip(list(playing), actions, strict=True):
-            playing[env], reward, terminated, truncated, _ = env.step(int(action))
-            total += float(reward)
+        observations, infos = zip(*playing.values(), strict=True)
+        masks = [info["action_mask"] for info in infos] if "action_mask" in infos[0] else None
+        for env, action in zip(list(playing), policy(observations, masks), strict=True):
+            observation, reward, terminated, truncated, info = env.step(int(action))
+            playing[env] = observation, info
+            total, steps = total + float(reward), steps + 1
             if terminated or truncated:
                 del playing[env]
-    return total / _EPISODES
+    return total / (steps if per_step else episodes)
 
 
 def multiplexer_accuracy(make_env: MakeEnv, policy: Policy) -> float:
@@ -72,18 +106,21 @@ def multiplexer_accuracy(make_env: MakeEnv, policy: Policy) -> float:
 def blackjack_return(_: MakeEnv, policy: Policy) -> float:
     """Sum over every deal of Blackjack-v1: an endless deck, and a natural beats a drawn 21."""
     states = list(product(range(4, 22), _CARDS, (0, 1)))
-    hits = dict(zip(states, policy(states, None), strict=True))
+    hits = dict(zip(states, _shares(lambda: policy(states, None), 2)[:, 1], strict=True))
 
     @cache
     def value(hard: int, ace: bool, shown: int, natural: bool) -> float:
         if hard > 21:
             return -1.0
         total = _total(hard, ace)
-        if hits[total, shown, int(total != hard)]:
-            return sum(
-                chance * value(hard + card, ace or card == 1, shown, False)
-                for card, chance in _CARDS.items()
-            )
+        share = hits[total, shown, int(total != hard)]
+        hit = sum(
+            chance * value(hard + card, ace or card == 1, shown, False)
+            for card, chance in _CARDS.items()
+        )
+        return float(share * hit + (1 - share) * stick(total, shown, natural))
+
+    def stick(total: int, shown: int, natural: bool) -> float:
         if natural:
             return 1 - {1: _CARDS[10], 10: _CARDS[1]}.get(shown, 0)
         endings = _dealer_endings(shown, shown == 1)

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
-from benchmarks.environments import Env, Log, Logged
+from benchmarks.environments import Env, Log, logged
 from benchmarks.tasks import Task
 
 _CLASSES = {
@@ -34,7 +34,7 @@ class Setup:
 
     def make_env(self) -> Env:
         """Return a training environment, whose every step is counted."""
-        return Logged(self.task.make_env(), self.log)
+        return logged(self.task.make_env(), self.log)
 
 
 class Learner(Protocol):
@@ -44,7 +44,7 @@ class Learner(Protocol):
         """Go on until the log holds `total` of the task's unit."""
 
     def act(self, observations: Sequence[Any], masks: Any) -> Sequence[int]:
-        """Return greedy actions, and learn nothing."""
+        """Return the actions that a user would get, and learn nothing."""
 
     def size(self) -> tuple[int, str]:
         """Return how much has been learned, and of what."""

@@ -15,6 +15,44 @@ from benchmarks.learners import Setup
 _TEMPERATURE = 0.04
 _UNLIMITED_STEPS = 10**9
 
+#: The RL Zoo's settings for the control tasks.
+_ZOO = {
+    "learning_rate": 6.3e-4,
+    "buffer_size": 50_000,
+    "learning_starts": 0,
+    "gamma": 0.99,
+    "target_update_interval": 250,
+    "train_freq": 4,
+    "gradient_steps": 4,
+    "exploration_final_eps": 0.1,
+    "exploring_steps": 12_000,
+}
+_ZOO_MOUNTAIN_CAR = {
+    "learning_rate": 4e-3,
+    "buffer_size": 10_000,
+    "learning_starts": 1000,
+    "gamma": 0.98,
+    "target_update_interval": 600,
+    "train_freq": 16,
+    "gradient_steps": 8,
+    "exploration_final_eps": 0.07,
+    "exploring_steps": 24_000,
+}
+
+
+class _ZooDqn(DQN):
+    """Lowers epsilon over a number of steps. DQN's own schedule follows each call of `learn`."""
+
+    def __init__(self, env: Any, seed: int, exploring_steps: int, **settings: Any) -> None:
+        self._exploring_steps = exploring_steps
+        settings |= {"batch_size": 128, "policy_kwargs": {"net_arch": [256, 256]}}
+        super().__init__(
+            "MlpPolicy", env, exploration_fraction=1.0, seed=seed, device="cpu", **settings
+        )
+
+    def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
+        self._current_progress_remaining = max(1 - num_timesteps / self._exploring_steps, 0)
+
 
 class _SoftmaxDqn(DQN):
     """Explores by softmax. With its own epsilon-greedy, DQN is a much weaker peer on the maze."""
@@ -52,7 +90,7 @@ class _Network:
 
 
 class Dqn(_Network):
-    """Two hidden layers of 64."""
+    """Two hidden layers of 64, or of 256 in the control tasks."""
 
     def __init__(self, setup: Setup) -> None:
         env: Any = setup.make_env()
@@ -71,6 +109,9 @@ class Dqn(_Network):
                 seed=setup.seed,
                 device="cpu",
             )
+        elif setup.task.family != "multiplexer":
+            settings = _ZOO_MOUNTAIN_CAR if setup.task.family == "MountainCar-v0" else _ZOO
+            model = _ZooDqn(env, setup.seed, **settings)
         else:
             env.observation_space = gymnasium.spaces.MultiDiscrete([2] * env.observation_space.n)
             model = DQN(
@@ -78,7 +119,7 @@ class Dqn(_Network):
                 env,
                 learning_rate=2.3e-3,
                 batch_size=64,
-                buffer_size=setup.task.budget,
+                buffer_size=setup.task.checks[-1],
                 learning_starts=100,
                 train_freq=2,
                 exploration_final_eps=1.0,

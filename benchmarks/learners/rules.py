@@ -31,7 +31,7 @@ class Rules:
 
     def act(self, observations: Sequence[Any], masks: Any) -> Sequence[int]:
         batch = np.array(observations)
-        actions, _ = self._agent.predict(batch, deterministic=True, action_mask=masks)
+        actions, _ = self._agent.predict(batch, action_mask=masks)
         return list(actions)
 
     def size(self) -> tuple[int, str]:

@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import fcqldb
+from benchmarks.environments import Log, logged
 from benchmarks.figures import table
 from benchmarks.run import Result, measure
 from benchmarks.tasks import TASKS
@@ -56,8 +58,8 @@ def test_the_table_counts_trailing_means_and_runs_that_never_arrive():
     short = replace(good, curve=curve[:280], cut_short=True)
     never = replace(good, curve=[(steps, seconds, 1.0) for steps, seconds, _ in curve])
     text = table([good, short, never])
-    assert "mean of 4 | 2,800 (2,800 to never; 3) |" in text
-    assert "CPU seconds to that | 2.8 (2.8 to never; 3) |" in text
+    assert "mean of 4 | 2,800 (2,800 to more than 20,000; 3) |" in text
+    assert "CPU seconds to that | 2.8 (2.8 to more than 20.0; 3) |" in text
     assert "last 500 of 2,000 episodes | 3.00 (1.00 to 5.00; 2) |" in text
 
 
@@ -65,3 +67,32 @@ def test_a_run_is_scored_after_each_stretch():
     result = measure("taxi", "fcql", seed=0, steps=2000)
     assert [steps for steps, *_ in result.curve] == [1000, 2000]
     assert result.curve[0][1] < result.curve[1][1] == result.seconds
+
+
+def test_only_a_peer_stops_at_the_goal_or_the_cap(monkeypatch):
+    task = replace(TASKS["taxi"], checks=[300, 600, 900], shown=[600], goal=-9999)
+    monkeypatch.setitem(TASKS, "taxi", task)
+    assert measure("taxi", "fcql", 0, peer_seconds=0).steps == 600
+    assert measure("taxi", "tabular", 0).steps == 300
+    monkeypatch.setitem(TASKS, "taxi", replace(task, goal=9999))
+    capped = measure("taxi", "tabular", 0, peer_seconds=0)
+    assert capped.steps <= 200
+    assert f"of 9999 | more than {capped.steps} (1) |" in table([capped])
+
+
+def test_the_table_counts_the_runs_at_the_goal_at_a_fixed_check():
+    def run(early, late):
+        curve = [(n, n / 100, early if n < 20_000 else late) for n in TASKS["acrobot"].checks[:15]]
+        return Result("acrobot", "fitted", 1, curve, 20_000, 200.0, 1.0, 7, "features")
+
+    text = table([run(-90, -300), run(-500, -100), run(-500, -80)])
+    assert "10,000 steps | -500.0 (-500.0 to -90.0; 1 of 3 at the goal) |" in text
+    assert "20,000 steps | -100.0 (-300.0 to -80.0; 2 of 3 at the goal) |" in text
+    assert "CPU seconds to that | 200.0 (10.0 to 200.0; 3) |" in text
+
+
+def test_counting_steps_hides_no_names(db):
+    log = Log()
+    with fcqldb.Agent(db, logged(TASKS["taxi"].make_env(), log), "fcql") as agent:
+        agent.learn(steps=5).learn(steps=9)
+        assert (len(agent.run.observed), log.steps) == (4, 9)
