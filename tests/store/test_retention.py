@@ -1,5 +1,7 @@
 """The retention limit frees old steps, and changes nothing that is learned."""
 
+from ast import literal_eval
+
 import pytest
 from gymnasium import spaces
 
@@ -16,7 +18,12 @@ def test_only_old_steps_and_their_states_go(db, learner):
     train(db, learner, 401, keep_steps=100)
     train(db, learner, STEPS)
     found, whole = learned(db), unbroken(learner, STEPS)
-    assert {name for name in whole if found[name] != whole[name]} <= SHORTENED | {"retention"}
+    spans = found.pop("reward_spans"), whole["reward_spans"]
+    for column in (2, 3):  # Dropped steps are merged, and keep their number and their reward.
+        assert (
+            len({round(sum(literal_eval(row)[column] for row in rows), 6) for rows in spans}) == 1
+        )
+    assert {name for name in found if found[name] != whole[name]} <= SHORTENED | {"retention"}
     for name in SHORTENED:
         assert set(found[name]) <= set(whole[name])
     with fcqldb.open(db) as knowledge:
