@@ -117,18 +117,18 @@ LEFT JOIN action AS inside ON inside.action_id = inside_action_id
 LEFT JOIN action AS outside ON outside.action_id = outside_action_id
 WHERE turn.tick <= (SELECT tick FROM horizon);
 
--- One row. A run without contests always publishes its newest values, as they are played.
+-- One row. A run without contests has no policy_tick: it publishes its newest values, as played.
 CREATE VIEW published_policy AS
 SELECT
-    CAST(coalesce(policy_tick, horizon.tick) AS REAL) AS policy_tick,
-    CAST(coalesce(sampled, 1) AS INTEGER) AS sampled, contest_id
+    policy_tick, CAST(coalesce(sampled, 1) AS INTEGER) AS sampled, contest_id
 FROM horizon LEFT JOIN contest ON contest_id = (
     SELECT contest_id FROM contest WHERE promoted AND tick <= (SELECT tick FROM horizon)
     ORDER BY contest_id DESC LIMIT 1
 );
 
 -- The draft that the policy views show. A writer replaces this by a TEMP view of the newest one.
-CREATE VIEW policy_horizon AS SELECT policy_tick AS tick, sampled FROM published_policy;
+CREATE VIEW policy_horizon AS
+SELECT CAST(coalesce(policy_tick, tick) AS REAL) AS tick, sampled FROM published_policy, horizon;
 
 DROP VIEW feature_lives;
 

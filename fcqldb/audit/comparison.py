@@ -12,7 +12,8 @@ from fcqldb.store.layout import WORKING, Row, TableLayout, read_layout
 _ALWAYS = (
     "state", "step", "steering", "feature", "feature_condition", "derived_condition",
     "feature_event", "event_class_count", "event_rival", "table_state", "reward_class", "f_value",
-    "q_value", "parameter", "caution", "log_evidence", "log_estimate",
+    "q_value", "parameter", "caution", "log_evidence", "log_estimate", "rival_score",
+    "baseline_rule", "baseline_scale", "wave_frequency", "baseline_wave", "leg", "contest", "turn",
 )  # fmt: skip
 # The log check covers episodes and the state check their values.
 _NEVER = ("run_event", "stretch", "episode", "state_value")

@@ -176,7 +176,7 @@ def show_draft(database: Database, newest: bool = True) -> None:
     source = (
         "tick, 1 AS sampled FROM horizon"
         if newest
-        else "policy_tick AS tick, sampled FROM published_policy"
+        else "coalesce(policy_tick, tick) AS tick, sampled FROM published_policy, horizon"
     )
     with database.transaction():
         database.copy_views()

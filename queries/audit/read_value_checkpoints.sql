@@ -2,7 +2,7 @@
 -- The view feature_value_history has every change.
 WITH RECURSIVE span AS MATERIALIZED (
     SELECT min(tick) AS first, max(tick) AS last FROM f_value
-    WHERE feature_id = :feature_id AND tick <= (SELECT tick FROM horizon)
+    WHERE feature_id = :feature_id AND tick <= (SELECT tick FROM policy_horizon)
 ),
 counter (number) AS (SELECT 0 UNION ALL SELECT number + 1 FROM counter WHERE number < :checkpoints),
 checkpoints AS MATERIALIZED (

@@ -19,7 +19,7 @@ def test_a_logged_step_is_explained_by_what_the_loop_used(db, learner, monkeypat
 
     def watched(policy, state, allowed):
         case, probabilities = real(policy, state, allowed)
-        used.append((list(policy.values(state)), probabilities))
+        used.append((list(policy.action_values(state)), probabilities))
         return case, probabilities
 
     class Watched(Doors):

@@ -38,8 +38,8 @@ def test_an_auditor_can_follow_a_rule_to_its_rows(fitted):
     assert (found["rows"], found["held_out_rows"]) == (len(matched) - len(held), len(held))
     assert found["mean_reward"] == pytest.approx(matched["outcome"][~matched["held"]].mean())
     assert found["ci95_low"] < (-2.75 if for_smokers else 2.75) < found["ci95_high"]
-    baseline = knowledge.action_values({"weight": 75, "region": "EU", "smoker": not for_smokers})
-    effects = held - baseline["high"]
+    values = knowledge.action_values({"weight": 75, "region": "EU", "smoker": for_smokers})
+    effects = held - (values["high"] - found["effect"])
     interval = stats.t.interval(0.95, len(held) - 1, effects.mean(), stats.sem(effects))
     assert (found["held_out_ci95_low"], found["held_out_ci95_high"]) == pytest.approx(interval)
 

@@ -10,7 +10,7 @@ from tests.support.crashes import contents, train
 from tests.support.toy_envs import Guess
 from tests.support.whole_runs import STEPS, every_learner, learned, unbroken
 
-SHORTENED = {"steps", "state_attributes", "feature_matches", "rule_matches"}
+SHORTENED = {"steps", "state_attributes", "feature_matches", "rule_matches", "baseline_values"}
 
 
 @every_learner
