@@ -137,7 +137,7 @@ class _Replays:
     def _differences(self, replayed: Replayed, tolerance: float) -> list[Problem]:
         logged, tick = self._logged, replayed.tick
         logged.driver.execute("ATTACH ? AS replay", (str(self._scratch),))
-        problems = list(compare(logged, replayed.written, tick, tolerance))
+        problems = list(dict.fromkeys(compare(logged, replayed.written, tick, tolerance)))
         logged.driver.execute("DETACH replay")
         if replayed.failure:
             stop = f"the replay stops. {replayed.failure}"

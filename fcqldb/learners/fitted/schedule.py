@@ -31,8 +31,11 @@ class Schedule:
         self._steps: list[Step] = []
         """Those of the open leg."""
         self._seen: set[object] = set()
-        self._explored = len(self.contests.legs(self._draft(True), constants.EXPLORER_LEGS))
+        self._explored = self._count_explored()
         self._act()
+
+    def _count_explored(self) -> int:
+        return len(self.contests.legs(self._draft(True), constants.EXPLORER_LEGS))
 
     def _fact(self, name: str) -> float:
         return self._facts.get(name, 0.0)
@@ -66,7 +69,7 @@ class Schedule:
 
     def restart(self) -> None:
         """Explore afresh, after a user or a log has changed the policy."""
-        self._published, self._explored = None, 0
+        self._published, self._explored = None, self._count_explored()
         self._store.set_parameter("challenging", 0.0)
         self._store.set_parameter("legs_owed", 0.0)
         self.hand_over(Turn("explorer"))
