@@ -108,7 +108,8 @@ class Grid:
         named: list[set[Value]] = [set() for _ in policy.attributes]
         for feature in policy.features.values():
             for condition in feature.rule:
-                named[condition.attribute].update(condition.members)
+                if isinstance(condition.attribute, int):
+                    named[condition.attribute].update(condition.members)
         columns = list(zip(*states, strict=True))
         self._parts = [
             (_Intervals if attribute.kind == "number" else _Categories)(column, known)
@@ -149,6 +150,8 @@ class Grid:
         """The conjunction of cells that comes nearest to a rule."""
         found = {}
         for attribute, conditions in groupby(rule, key=lambda condition: condition.attribute):
+            if not isinstance(attribute, int):
+                continue
             places = self._parts[attribute].passing(list(conditions))
             found[attribute] = frozenset(self._starts[attribute] + place for place in places)
         return frozenset((attribute, cells) for attribute, cells in found.items() if cells)

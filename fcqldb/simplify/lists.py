@@ -62,7 +62,7 @@ def _relevant_attributes(original: Snapshot) -> list[int]:
     """Those that the features test. A Q table tests all, which counts unless they are many."""
     policy = original.policy
     rules = [feature.rule for feature in [*original.features, *policy.prohibitions]]
-    tested = sorted({condition.attribute for rule in rules for condition in rule})
+    tested = sorted({index for rule in rules for condition in rule for index in condition.sources})
     if not tested or (original.table and len(policy.attributes) <= _FEW_ATTRIBUTES):
         return list(range(len(policy.attributes)))
     return tested

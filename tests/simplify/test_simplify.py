@@ -72,6 +72,14 @@ def test_the_originals_own_threshold_is_kept(db, new):
         assert short.predict({"x": [0.71234, 0.71235]})[0].tolist() == [0, 1]
 
 
+def test_an_original_may_test_a_derived_attribute(db, new):
+    attributes, visited = [*X, Attribute("y", "number")], list(product(range(3), repeat=2)) * 10
+    with made(db, attributes, [0, 1], [("x > y", [0, 1])], visited=visited) as kb:
+        short = kb.simplify(new)
+    with short:
+        assert figures(short)["agreement"] == 1
+
+
 def test_a_rare_category_that_the_original_names_is_kept(db, new):
     visited = [(code,) for code in range(400)] * 5 + [(999,)] * 4
     with made(
