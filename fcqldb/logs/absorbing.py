@@ -9,7 +9,7 @@ from fcqldb.limits import MAX_ACTIONS
 from fcqldb.logs.assessing import caution
 from fcqldb.logs.assessing.estimates import estimate_row
 from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
-from fcqldb.logs.assessing.regions import find_regions
+from fcqldb.logs.assessing.regions import propensities
 from fcqldb.logs.assessing.scoring import score_steps
 from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
 from fcqldb.rules.policy import LOG, Mask
@@ -75,15 +75,16 @@ def absorb(loop: Loop, source: Source, steps: Iterable[SourceStep]) -> list[str]
     database.insert("log_fit", [(source.source_id, *source[3:], first_tick, store.tick, held_out)])
 
     log = StoredSteps(store, columns)
-    regions = find_regions(log)
-    caution.lift_caution(store, "another log was added")
-    is_complete = caution.forbid_in_regions(store, regions, source.min_support)
+    cautions = caution.Cautions(store, log, source.min_support)
+    cautions.lift_supported()
+    cautions.forbid_in_gaps()
+    chances = propensities(database, log, [each.rule for each in cautions.live])
     learner.settle()
-    caution.forbid_under_features(store, log, source.min_support)
+    cautions.forbid_under_features()
 
     discount = learner.settings.discount
     scores = score_steps(store, log, discount)
-    estimate = estimate_row(log, scores, regions.propensities, discount)
+    estimate = estimate_row(log, scores, chances, discount)
     for table, rows in (
         ("log_value", value_rows(log)),
         ("log_evidence", evidence_rows(store, log, scores)),
@@ -91,7 +92,7 @@ def absorb(loop: Loop, source: Source, steps: Iterable[SourceStep]) -> list[str]
     ):
         database.insert(table, [(source.source_id, *row) for row in rows])
     store.flush()
-    return [] if is_complete else [_INCOMPLETE]
+    return [] if cautions.is_complete else [_INCOMPLETE]
 
 
 def _write_steps(

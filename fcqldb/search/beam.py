@@ -16,12 +16,26 @@ _DEPTH = 8
 """Some rules, such as a multiplexer's, show little evidence until they are whole."""
 _BEAM = 25
 _LEAST_PARENTS = 8
-_SCREENED = 150
 _SHORTLISTED = 50
 _PER_PARENT = 3
 """One strong effect shows through many parents and tests, so each puts forward only a few."""
-_TOLL = 2.0
-"""What a condition takes off a candidate's chi-square: about what chance alone would add."""
+
+
+class Objective(NamedTuple):
+    """What makes one candidate better than another."""
+
+    query: str
+    """It scores the extensions of the parents, and keeps the best."""
+    toll: float
+    """What a condition takes off a score."""
+    screened: int
+    """How many candidates the query keeps."""
+    patience: int
+    """How many more conditions are tried after one that did not raise the best score."""
+
+
+RESIDUALS = Objective("search/screen_candidates", toll=2.0, screened=150, patience=0)
+"""The chi-square of the residuals, less about what chance alone adds with each condition."""
 
 
 class Candidate(NamedTuple):
@@ -52,8 +66,14 @@ class Search:
         examples: Examples,
         known: Sequence[Rule],
         random: np.random.Generator,
+        objective: Objective = RESIDUALS,
+        attributes: Sequence[int | Derived] | None = None,
     ) -> None:
-        """`known` are the rules in use, whose conditions stay available."""
+        """`known` are the rules in use, whose conditions stay available.
+
+        Without `attributes`, all are searched, and derived ones that are in use or show promise.
+        """
+        self._objective = objective
         self._database, self._columns, self._random = database, columns, random
         self._blocks = blocks = Blocks(examples)
         database.rows("search/create_workspace")
@@ -67,11 +87,12 @@ class Search:
         self._tests: dict[Condition, tuple[int, int]] = {}
         """Each condition's test, and whether the condition is that test's negation."""
         self._rule_ids: dict[Rule, int] = {(): 0}
-        in_use = [condition.attribute for rule in known for condition in rule]
-        derived = [each for each in in_use if isinstance(each, Derived)]
-        plain = {index for rule in known for condition in rule for index in condition.sources}
-        attributes = [*range(len(columns.attributes)), *derived]
-        attributes += propose(columns, examples, plain, random)
+        if attributes is None:
+            in_use = [condition.attribute for rule in known for condition in rule]
+            derived = [each for each in in_use if isinstance(each, Derived)]
+            plain = {index for rule in known for condition in rule for index in condition.sources}
+            attributes = [*range(len(columns.attributes)), *derived]
+            attributes += propose(columns, examples, plain, random)
         self._work_per_parent = 1 + sum(
             self._add_test(sides, searched=True)
             for attribute in dict.fromkeys(attributes)
@@ -119,15 +140,16 @@ class Search:
         width = max(int(work / self._work_per_parent), _LEAST_PARENTS)
         parents = [(), *self._most_misfit([rule for rule in pool if rule], width // 2)]
         found: dict[Rule, Candidate] = {}
-        tried, best = set(pool), -np.inf
+        tried, best, patience = set(pool), -np.inf, self._objective.patience
         for _ in range(depth):
             shortlist = self.shortlist(parents)
             for candidate in shortlist:
                 found.setdefault(candidate.rule, candidate)
             top = max((candidate.score for candidate in shortlist), default=-np.inf)
-            if top <= best:
+            patience -= top <= best
+            if patience < 0 or not shortlist:
                 break
-            best = top
+            best = max(best, top)
             untried = [candidate.rule for candidate in shortlist if candidate.rule not in tried]
             parents = untried[: min(max(width // 4, 3), _BEAM)]
             tried.update(parents)
@@ -145,8 +167,8 @@ class Search:
     def shortlist(self, rules: Sequence[Rule]) -> list[Candidate]:
         """The best of the candidates that add one condition to one of these rules."""
         parents, database = self._set_parents(rules), self._database
-        limits = {"most": _SCREENED, "few": _PER_PARENT, "toll": _TOLL}
-        database.rows("search/screen_candidates", step=self._blocks.step, **limits)
+        query, toll, most, _ = self._objective
+        database.rows(query, step=self._blocks.step, most=most, few=_PER_PARENT, toll=toll)
         database.rows("search/count_classes")
         found: dict[Rule, Candidate] = {}
         for row in database.rows("search/shortlist_candidates", most=_SHORTLISTED):

@@ -58,7 +58,7 @@ def _thresholds(
     if len(distinct) and not known.all():
         yield Condition(attribute, "=", None), Condition(attribute, "!=", None)
     if 2 < len(distinct) <= _MOST_CODES and not isinstance(attribute, Derived):
-        for value in map(_plain, distinct.tolist()):
+        for value in map(plain_number, distinct.tolist()):
             yield Condition(attribute, "=", value), Condition(attribute, "!=", value)
     gaps = np.arange(len(distinct) - 1)
     if len(distinct) > _FEW_NUMBERS:
@@ -78,15 +78,17 @@ def _thresholds(
         yield from [(below, above)] if known.all() else [(below, None), (above, None)]
 
 
-def short_number(low: float, high: float) -> float:
-    """A number of few digits that parts two values, clear of both unless they are integers."""
+def short_number(low: float, high: float, clear: bool = True) -> float:
+    """A number of few digits that parts two values, `clear` of both unless they are integers."""
     if low.is_integer() and high - low == 1:
-        return _plain(low)
+        return plain_number(low)
     middle, margin = low / 2 + high / 2, high / 8 - low / 8
     finest = -floor(log10(margin or 1e-300))
     rounded = (round(middle, digits) for digits in range(finest - 4, finest + 2))
-    return _plain(next((cut for cut in rounded if low + margin <= cut < high - margin), low))
+    margin *= clear
+    return plain_number(next((cut for cut in rounded if low + margin <= cut < high - margin), low))
 
 
-def _plain(number: float) -> float:
+def plain_number(number: float) -> float:
+    """A whole number as an integer, so that it is written without a point."""
     return int(number) if number.is_integer() and abs(number) < 2**53 else number

@@ -1,4 +1,4 @@
-"""Propose derived attributes: the few pairs whose sum or equality tells most about the residuals."""
+"""Propose derived attributes: the pairs whose sum or equality tells most about the residuals."""
 
 from collections.abc import Iterator
 from itertools import combinations

@@ -11,7 +11,7 @@ _BLOCK = 62
 _NEAR = 0.35
 """A residual within this many standard deviations of 0 is in the class `near`."""
 _FAR = 3.0
-"""Residuals beyond this get blocks of their own, as a block stands for its members by their mean."""
+"""Residuals beyond this get blocks of their own, since a block keeps only its mean."""
 _CLASSES = ("under", "under", "near", "over", "over")
 _TOTAL_WEIGHT = 2**22
 """Weights are whole numbers that add up to about this, so that sums are exact in any order."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fcqldb.errors import Error, whole_number
-from fcqldb.simplify.examples import Examples, Situation, logged_situations
+from fcqldb.simplify.examples import Judgements, Situation, logged_situations
 from fcqldb.simplify.lists import Fitter, RuleList
 from fcqldb.simplify.trials import Trials
 from fcqldb.store.database import Database, PathLike, check_path
@@ -75,7 +75,7 @@ def simplify(
             trials = Trials(world, original, episodes, slack)
             if not logged:
                 logged = seed_states = trials.visited(most // 5)
-            yardstick = Examples.judged(original.policy, logged)
+            yardstick = Judgements.of(original.policy, logged)
             _enter_lists(database, original, trials, seed_states, int(max_rules), most // 5)
             rules = trials.winner()
             returns = trials.figures(rules)
@@ -85,7 +85,7 @@ def simplify(
                 "it came from."
             )
         else:
-            yardstick = Examples.judged(original.policy, logged)
+            yardstick = Judgements.of(original.policy, logged)
             lists = Fitter(database, original, yardstick).lists(int(max_rules))
             bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
             rules = next((each for each in lists if each.loss <= bound), lists[-1])
@@ -144,7 +144,7 @@ def _enter_lists(
     is_matched = False
     for _ in range(_ROUNDS):
         situations = situations + trials.visited(batch)
-        examples = Examples.judged(original.policy, situations)
+        examples = Judgements.of(original.policy, situations)
         best_before = trials.best_return()
         for rules in _spaced(Fitter(database, original, examples).lists(max_rules)):
             if len(rules.features) <= max_rules and trials.enter(rules):

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcqldb.errors import Error
+from fcqldb.rules.columns import Floats
 from fcqldb.rules.policy import Mask, Policy
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.states import read_states
 
-Floats = NDArray[np.float64]
 Situation = tuple[State, Mask]
 Key = TypeVar("Key")
 
@@ -41,7 +41,7 @@ def logged_situations(database: Database, steps: int, most: int) -> Counter[Situ
 
 
 @dataclass(frozen=True)
-class Examples:
+class Judgements:
     """Situations with the original policy's judgement of them: a row each, a column an action."""
 
     states: list[State]
@@ -55,7 +55,7 @@ class Examples:
     """The regret, and a little more for any disagreement."""
 
     @classmethod
-    def judged(cls, policy: Policy, situations: Counter[Situation]) -> "Examples":
+    def of(cls, policy: Policy, situations: Counter[Situation]) -> "Judgements":
         """Ask a policy about each situation in which some action is allowed."""
         rows = []
         for (state, mask), count in situations.items():

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, product
+from itertools import groupby, permutations, product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fcqldb.rules.columns import Columns, Floats
+from fcqldb.rules.conditions import Condition, Derived, Rule, conjunction
 from fcqldb.rules.policy import Feature, Policy
-from fcqldb.simplify.cells import Grid, Tests
-from fcqldb.simplify.examples import Examples, Floats
-from fcqldb.simplify.search import RuleSearch
+from fcqldb.search.stakes import Stakes
+from fcqldb.simplify.examples import Judgements
 from fcqldb.store.database import Database
 from fcqldb.training.snapshot import Snapshot
 
-_ALWAYS: Tests = frozenset()
 _DEPTH = 8
 _BOLD, _PURE = 1.0, 30.0
 """How many times a growing rule pays for its harm.
@@ -32,7 +32,7 @@ _PRICE = 0.005
 
 
 class _Line(NamedTuple):
-    tests: Tests
+    rule: Rule
     action: int
 
 
@@ -46,7 +46,6 @@ class RuleList:
 
     features: list[Feature]
     supports: list[int]
-    examples: Examples
     loss: float
     """What its disagreements cost, where those of the best single action cost 1."""
 
@@ -58,28 +57,49 @@ class RuleList:
         return Policy(*spaces, "max", tier, lambda _: None, features, original.prohibitions)
 
 
-def _relevant_attributes(original: Snapshot) -> list[int]:
-    """Those that the features test. A Q table tests all, which counts unless they are many."""
+def _length(rule: Rule) -> float:
+    """How much there is to read: 1 a condition, and half as much a further value or attribute."""
+    return sum(len(condition.sources) + len(condition.members) for condition in rule) / 2
+
+
+def _plainer(rule: Rule) -> Rule:
+    """The same rule with `a = 1 AND b = 1` for `a = 1 AND a = b`."""
+    fixed = {
+        each.attribute: each.value for each in rule if each.op == "=" and each.value is not None
+    }
+    for condition in rule:
+        if isinstance(condition.attribute, Derived) and not condition.attribute.weight:
+            for one, other in permutations(condition.sources):
+                if one in fixed:
+                    plain = Condition(other, "=" if condition.holds(1) else "!=", fixed[one])
+                    return _plainer(conjunction({*rule, plain} - {condition}))
+    return rule
+
+
+def _relevant_attributes(original: Snapshot) -> list[int | Derived]:
+    """Those that the features test. A Q table tests all, which counts unless they are many.
+
+    Sums are among them. Equalities are not: most only say what plain conditions say more clearly.
+    """
     policy = original.policy
-    rules = [feature.rule for feature in [*original.features, *policy.prohibitions]]
-    tested = sorted({index for rule in rules for condition in rule for index in condition.sources})
+    conditions = [each for f in [*original.features, *policy.prohibitions] for each in f.rule]
+    tested = sorted({index for condition in conditions for index in condition.sources})
     if not tested or (original.table and len(policy.attributes) <= _FEW_ATTRIBUTES):
-        return list(range(len(policy.attributes)))
-    return tested
+        tested = list(range(len(policy.attributes)))
+    derived = {each.attribute for each in conditions if isinstance(each.attribute, Derived)}
+    return [*tested, *sorted(each for each in derived if each.weight)]
 
 
 class Fitter:
     """Fits lists to one set of examples."""
 
-    def __init__(self, database: Database, snapshot: Snapshot, examples: Examples) -> None:
+    def __init__(self, database: Database, snapshot: Snapshot, examples: Judgements) -> None:
         original = snapshot.policy
         self._examples = examples
-        self._cells = Grid(original, examples.states)
-        self._search = RuleSearch(database, self._cells, _relevant_attributes(snapshot))
-        self._matches = cache(self._cells.matches)
-        self._length = cache(self._cells.length)
-        self._ready = [self._cells.tests(feature.rule) for feature in original.features.values()]
-        self._own = set(self._ready)
+        self._database, self._attributes = database, _relevant_attributes(snapshot)
+        self._columns = Columns(original.attributes, examples.states)
+        self._matches = cache(self._columns.matching)
+        self._own = [_plainer(each.rule) for each in original.features.values() if each.rule]
         costs = examples.cost * examples.visits[:, None]
         self._defaults = np.argsort(costs.sum(axis=0), kind="stable")[:2].tolist()
         self._costs = costs / (costs[:, self._defaults[0]].sum() or 1.0)
@@ -112,7 +132,7 @@ class Fitter:
 
     def _grown(self, default: int, caution: float, depth: int, most: int) -> _Lines:
         """Put the rule that gains most on top of the list, until none gains enough."""
-        lines: _Lines = (_Line(_ALWAYS, default),)
+        lines: _Lines = (_Line((), default),)
         while len(lines) < most:
             losses = self._losses(lines)
             stakes = losses[:, None] - self._costs
@@ -120,13 +140,23 @@ class Fitter:
             hopes = np.maximum(stakes, 0).sum(axis=0)
             for action in np.argsort(-hopes, kind="stable")[:_ACTIONS_TRIED].tolist():
                 stake = stakes[:, action]
-                tests = self._search.best(stake, [_ALWAYS], depth, caution, price, self._ready)
-                if tests and stake @ self._matches(tests) > self._charge(tests, 0.0):
-                    lines = (_Line(tests, action), *lines)
+                wary = self._stakes(np.where(stake < 0, caution * stake, stake), price)
+                own = [rule for rule in self._own if wary.earnings(rule) > 0]
+                found = wary.search(self._database, depth) if depth else own
+                rule = max(found, key=wary.earnings, default=())
+                if rule and stake @ self._matches(rule) > self._charge(rule, 0.0):
+                    lines = (_Line(rule, action), *lines)
                     break
             else:
                 break
         return lines
+
+    def _stakes(self, amounts: Floats, price: float) -> Stakes:
+        states = np.flatnonzero(amounts)
+        return Stakes(
+            self._columns, states, amounts[states], lambda named, _: price * (1 + named) / 2,
+            self._attributes, self._own,
+        )  # fmt: skip
 
     def _prunings(self, lines: _Lines) -> Iterator[_Lines]:
         """The list, and each that is left as the rule that is missed least is dropped."""
@@ -138,39 +168,25 @@ class Fitter:
             yield lines
 
     def _refined(self, lines: _Lines) -> _Lines:
-        """Let each rule drop, change or add one condition, given the rules around it."""
+        """Let each rule drop, change or add conditions, given the rules around it."""
         for _ in range(3):
             before = lines
-            for index, (tests, action) in enumerate(before[:-1]):
+            for index, (rule, action) in enumerate(before[:-1]):
                 stakes = self._losses(lines[index + 1 :]) - self._costs[:, action]
                 stakes[self._owners(lines) < index] = 0.0
-                starts = [tests, *(tests - {test} for test in sorted(tests, key=lambda t: t[0]))]
                 price = self._price(self._losses(lines).sum())
-                better = self._search.best(stakes, starts, 1, 1.0, price) or tests
+                better = self._stakes(stakes, price).polished(rule) or rule
                 lines = (*lines[:index], _Line(better, action), *lines[index + 1 :])
             lines = self._relabelled(lines)
             if self._score(lines) > 0.97 * self._score(before):
                 break
         return lines
 
-    def _tightened(self, lines: _Lines) -> _Lines:
-        """Narrow a set of categories to one value wherever that loses nothing: it reads better."""
-        for index in range(len(lines) - 1):
-            for attribute, cells in sorted(lines[index].tests, key=lambda test: test[0]):
-                tests, action = lines[index]
-                seen = self._cells.of_examples[attribute, self._owners(lines) == index]
-                if len(cells) > 1 and self._cells.is_category(attribute) and len(seen):
-                    narrow = self._cells.narrowed(tests, "in", [int(np.bincount(seen).argmax())])
-                    changed = (*lines[:index], _Line(narrow, action), *lines[index + 1 :])
-                    if self._losses(changed).sum() <= self._losses(lines).sum():
-                        lines = changed
-        return lines
-
     def _owners(self, lines: _Lines) -> NDArray[np.int64]:
         """For each example, the first line that matches it."""
         owners = np.full(len(self._costs), len(lines) - 1)
         for index in reversed(range(len(lines) - 1)):
-            owners[self._matches(lines[index].tests)] = index
+            owners[self._matches(lines[index].rule)] = index
         return owners
 
     def _losses(self, lines: _Lines) -> Floats:
@@ -183,35 +199,34 @@ class Fitter:
     def _score(self, lines: _Lines) -> float:
         """The loss, and a charge for all that there is to read."""
         loss = float(self._losses(lines).sum())
-        return loss + sum(self._charge(line.tests, loss) for line in lines)
+        return loss + sum(self._charge(line.rule, loss) for line in lines)
 
-    def _charge(self, tests: Tests, loss: float) -> float:
+    def _charge(self, rule: Rule, loss: float) -> float:
         """What a rule must earn.
 
         One of the original's own has passed its learner's test, and is likelier than a new one to
         agree with the original on unseen states, so it is not suspected of fitting noise.
         """
-        if tests in self._own:
-            return self._least_gain / 6 + _PRICE * loss * self._length(tests)
-        return self._least_gain / 3 + self._price(loss) * self._length(tests)
+        if rule in self._own:
+            return self._least_gain / 6 + _PRICE * loss * _length(rule)
+        return self._least_gain / 3 + self._price(loss) * _length(rule)
 
     def _relabelled(self, lines: _Lines) -> _Lines:
         """Give each line the best action for its own examples, and drop those that have none."""
         owners = self._owners(lines)
         kept = [
-            _Line(lines[index].tests, int(self._costs[owners == index].sum(axis=0).argmin()))
+            _Line(lines[index].rule, int(self._costs[owners == index].sum(axis=0).argmin()))
             for index in np.unique(owners).tolist()
         ]
-        return (*kept[:-1], kept[-1]._replace(tests=_ALWAYS))
+        return (*kept[:-1], kept[-1]._replace(rule=()))
 
     def _finished(self, lines: _Lines) -> RuleList:
         visits, worth = self._examples.visits, self._examples.worth
-        lines = self._tightened(lines)
         # Neighbours with one action may change places, and read best with the widest first.
         ordered = [
             line
             for _, run in groupby(lines[:-1], key=lambda line: line.action)
-            for line in sorted(run, key=lambda line: -visits[self._matches(line.tests)].sum())
+            for line in sorted(run, key=lambda line: -visits[self._matches(line.rule)].sum())
         ]
         lines = self._relabelled((*ordered, lines[-1]))
         owners = self._owners(lines)
@@ -222,7 +237,6 @@ class Fitter:
             # The rule's action must win outright, or a sampled policy would draw among the tied.
             if (values >= values[line.action]).sum() > 1:
                 values[line.action] = np.nextafter(values.max(), np.inf)
-            rule = self._cells.rule(line.tests)
-            features.append(Feature(index + 1, rule, index + 1, values.tolist()))
+            features.append(Feature(index + 1, line.rule, index + 1, values.tolist()))
             supports.append(int(visits[own].sum()))
-        return RuleList(features, supports, self._examples, float(self._losses(lines).sum()))
+        return RuleList(features, supports, float(self._losses(lines).sum()))

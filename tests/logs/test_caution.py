@@ -9,6 +9,7 @@ import pytest
 
 import fcqldb
 from fcqldb.logs import predict
+from fcqldb.training.snapshot import Snapshot
 from tests.support.decision_logs import dosing_log, rows
 
 
@@ -52,6 +53,102 @@ def test_a_prohibition_outlives_a_caution_that_said_the_same(db, cli):
         assert knowledge.predict(NEW)[0][1] == "low"
         assert cli("steer", db, "lift", rule).exit_code == 0
     assert cli("verify", db).exit_code == 0
+
+
+def cautions(knowledge):
+    return set(rows(knowledge, "SELECT rule, action_name FROM cautions"))
+
+
+def patients(seed, treatable, size=2000):
+    """Treatment always helps, and is given at random to those who may have it."""
+    random = np.random.default_rng(seed)
+    log = pd.DataFrame({"age": random.integers(18, 96, size), "score": random.random(size)})
+    treated = treatable(log) & (random.random(size) < 0.5)
+    return log.assign(a=np.where(treated, "treat", "wait"), r=treated + random.normal(size=size))
+
+
+@pytest.mark.parametrize("limit", [80, 77, 92])
+def test_a_gap_has_its_exact_threshold(db, limit):
+    with fcqldb.fit(db, patients(limit, lambda log: log.age <= limit), "a", "r") as knowledge:
+        assert cautions(knowledge) == {(f"age > {limit}", "treat")}
+
+
+def test_a_gap_may_compare_two_attributes(db):
+    random = np.random.default_rng(0)
+    log = pd.DataFrame(random.integers(30, size=(2000, 2)), columns=["p", "q"])
+    log = log.assign(a=np.where(log.p <= log.q, "left", "right"), r=random.normal(size=2000))
+    with fcqldb.fit(db, log, "a", "r") as knowledge:
+        assert cautions(knowledge) == {("p > q", "left"), ("p <= q", "right")}
+
+
+def test_a_few_stray_rows_do_not_hide_a_gap(db):
+    log = patients(0, lambda log: log.age <= 70)
+    log.loc[log.index[log.age == 85][:2], "a"] = "treat"
+    with fcqldb.fit(db, log, "a", "r", held_out=0) as knowledge:
+        assert cautions(knowledge) == {("age > 70", "treat")}
+
+
+def test_a_rare_action_is_forbidden_only_where_it_is_absent(db):
+    log = patients(0, lambda log: (log.age <= 40) | (log.age <= 70) & (log.index % 20 == 0), 8000)
+    with fcqldb.fit(db, log, "a", "r", held_out=0) as knowledge:
+        ages = pd.DataFrame({"age": [30, 55, 75], "score": 0.5})
+        assert list(knowledge.predict(ages)[0]) == ["treat", "treat", "wait"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_logger_leaves_no_caution(db, seed):
+    log = patients(seed, lambda log: log.age > 0).assign(shop=lambda log: log.index % 400)
+    with fcqldb.fit(db, log.astype({"shop": str}), "a", "r") as knowledge:
+        assert not cautions(knowledge)
+
+
+def test_each_action_has_its_own_gap_and_a_full_board_keeps_an_action(db):
+    random, squares = np.random.default_rng(0), ["p", "q", "s", "t"]
+    boards = pd.DataFrame(product(["free", "x", "o"], repeat=4), columns=squares)
+    playable = boards[(boards == "free").any(axis=1)]
+    log = playable.sample(2000, replace=True, random_state=0)
+    moves = ((log == "free") * random.random(log.shape)).idxmax(axis=1)
+    with fcqldb.fit(db, log.assign(a=moves, r=random.normal(size=2000)), "a", "r") as knowledge:
+        forbidding = knowledge.database.rows("logs/list_cautions")
+        assert sum(row.where == f"{row.action} != free" for row in forbidding) == 3
+        policy = Snapshot.of(knowledge).policy
+        for board in playable.itertuples(index=False):
+            free = "".join(str(int(square == "free")) for square in board)
+            assert (policy.allowed(tuple(board), None) or "1111") == free
+        assert len(knowledge.predict(boards)[0]) == 81
+
+
+def test_a_caution_lifts_only_where_a_later_log_gives_support(db):
+    def add(seed, limit):
+        log = patients(seed, lambda log: log.age <= limit)
+        with fcqldb.fit(db, log, "a", "r", key="new") as knowledge:
+            return rows(knowledge, "SELECT feature_id, rule FROM cautions")
+
+    first = add(0, 70)
+    assert add(1, 70) == first
+    assert [rule for _, rule in first + add(2, 85)] == ["age > 70", "age > 85"]
+    assert add(3, 100) == []
+
+
+def test_a_caution_is_made_under_a_prohibition_and_outlives_it(db, cli):
+    fcqldb.fit(db, patients(0, lambda log: log.age > 0).query("age <= 80"), "a", "r").close()
+    assert cli("steer", db, "forbid", "age > 75", "--action", "treat").exit_code == 0
+    fcqldb.fit(db, patients(1, lambda log: log.age <= 80), "a", "r", key="new").close()
+    assert cli("steer", db, "lift", "age > 75").exit_code == 0
+    with fcqldb.open(db) as knowledge:
+        assert cautions(knowledge) == {("age > 80", "treat")}
+
+
+def test_estimated_propensities_follow_the_logger(db):
+    random = np.random.default_rng(0)
+    x = random.integers(10, size=4000)
+    chances = np.where(x > 6, 0.8, 0.2)
+    taken = random.random(4000) < chances
+    log = pd.DataFrame({"x": x, "a": taken.astype(int), "r": taken + random.normal(size=4000)})
+    with fcqldb.fit(db, log, "a", "r", held_out=0.5) as knowledge:
+        ((size,),) = rows(knowledge, "SELECT effective_sample_size FROM policy_estimates")
+    # Weights of 1 / p leave n / mean(1 / p). One propensity for all would leave 0.38 n.
+    assert size == pytest.approx(2000 / np.mean(1 / chances), rel=0.12)
 
 
 def test_caution_can_be_turned_off(db):

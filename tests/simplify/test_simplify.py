@@ -72,12 +72,33 @@ def test_the_originals_own_threshold_is_kept(db, new):
         assert short.predict({"x": [0.71234, 0.71235]})[0].tolist() == [0, 1]
 
 
-def test_an_original_may_test_a_derived_attribute(db, new):
-    attributes, visited = [*X, Attribute("y", "number")], list(product(range(3), repeat=2)) * 10
-    with made(db, attributes, [0, 1], [("x > y", [0, 1])], visited=visited) as kb:
+def test_the_originals_sums_are_used(db, new):
+    attributes, visited = [*X, Attribute("y", "number")], list(product(range(20), repeat=2))
+    features = [
+        ("x - y > 0", [0, 1]),
+        ("x - y > 3", [0, 1]),
+        ("x - y > 6", [1, 0]),
+        ("TRUE", [1.5, 0]),
+    ]
+    with made(db, attributes, [0, 1], features, visited=visited) as kb, kb.simplify(new) as short:
+        assert listed(short) == [("x - y > 3 AND x - y <= 6", 1), ("TRUE", 0)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "plain"),
+    [
+        ('a = "b"', 'a = "b"'),
+        ('a = p AND a = "b"', "a = p AND b = p"),
+        ('b = p AND a != "b"', "a != p AND b = p"),
+    ],
+)
+def test_an_equality_stays_only_where_it_is_needed(db, new, rule, plain):
+    attributes = [Attribute(name, "category") for name in "ab"]
+    visited = list(product("pqrs", repeat=2)) * 10
+    with made(db, attributes, [0, 1], [(rule, [0, 1])], visited=visited) as kb:
         short = kb.simplify(new)
     with short:
-        assert figures(short)["agreement"] == 1
+        assert listed(short) == [(plain, 1), ("TRUE", 0)]
 
 
 def test_a_rare_category_that_the_original_names_is_kept(db, new):
@@ -134,7 +155,7 @@ def test_masked_actions_fall_back_and_prohibitions_stay(db, new):
 def maze(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simplify")
     with fcqldb.Agent(folder / "run.db", learner="fcql", delay=20) as agent:
-        agent.learn(steps=1500)
+        agent.learn(steps=4000)
         agent.simplify(folder / "short.db", max_rules=5, episodes=4).close()
     return folder
 
