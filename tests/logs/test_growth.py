@@ -97,10 +97,13 @@ def test_learning_goes_on_in_an_environment_that_has_more_actions(db, labelled, 
     with fcqldb.Agent(db, Lamps()) as agent:
         assert [agent.predict(np.array([0, lamp]))[0] for lamp in (0, 1)] == [0, 2]
         assert set(agent.evaluate(20, deterministic=True)["total_reward"]) == {0, 1}
+        agent.learn(episodes=101)
+        assert rows(agent, "SELECT rule, action_name FROM cautions") == [("TRUE", "pull")]
         agent.learn(episodes=250)
     with fcqldb.Agent(db, Lamps()) as agent:
         agent.learn(episodes=500)
         assert agent.predict(np.array([1, 0]))[0] == 1
+        assert rows(agent, "SELECT rule FROM cautions") == []
     assert verify(db).ok
 
 
