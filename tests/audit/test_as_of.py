@@ -10,7 +10,14 @@ from tests.support.audited_runs import ALL_LEARNERS, Doors, open_agent
 
 OBSERVATIONS = [list(seen) for seen in itertools.product(range(3), repeat=3)]
 # States are numbered and never change, so later ones show too.
-TIMELESS = ("horizon", "policy_horizon", "state_attributes", "rule_matches", "feature_matches", "baseline_values")
+TIMELESS = (
+    "horizon",
+    "policy_horizon",
+    "state_attributes",
+    "rule_matches",
+    "feature_matches",
+    "baseline_values",
+)
 
 
 def snapshot(knowledge):

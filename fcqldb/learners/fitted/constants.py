@@ -71,6 +71,13 @@ margin, however exact the environment. Without that, every ripple would be signi
 MOST_SLOPES = 8
 """The slopes of so many numbers start in every fit. Those of the others must earn their way in."""
 
+# Restarts, for which only a log has the time.
+RESTARTS, MOST_SURE_RULES, SURE_DEPTH = 2, 12, 6
+SURE_STEPS, EXCEPTION = 3, 10
+"""A sure rule needs so many good steps for each condition, and so many for each exception."""
+EXACT = 1e-3
+"""Once only this share of the variance is left, the shorter account is the better one."""
+
 # From the fit to a short policy. Losses are shares of what the fit gains over random actions.
 IMITATED_STATES, IMITATION_EXAMPLES, IMITATION_WORK = 4000, 1500, 20_000
 IMITATION_PASSES, IMITATION_TERMS, IMITATION_DEPTH = 2, 10, 2

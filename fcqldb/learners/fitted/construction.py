@@ -1,6 +1,6 @@
 """Construction: search the residuals, select terms, refit, and repeat while that pays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from fcqldb.learners.fitted.design import ALL, Term, rules_of
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.sample import Slope
 from fcqldb.learners.fitted.selection import Selection
-from fcqldb.learners.fitted.values import Iteration
 from fcqldb.rules.conditions import Rule, conjunction
 from fcqldb.rules.text import rule_text
 from fcqldb.search.beam import Search
@@ -21,40 +20,46 @@ from fcqldb.store.writer import Evidence, Store
 class Construction:
     """Finds a better set of terms, and keeps the evidence for each feature that comes or goes."""
 
-    def __init__(
-        self, store: Store, iteration: Iteration, most_features: int, random: np.random.Generator
-    ) -> None:
-        self._store, self._iteration, self._random = store, iteration, random
+    def __init__(self, store: Store, most_features: int, random: np.random.Generator) -> None:
+        self._store, self._random = store, random
+        self.conditions = 0
+        """How many the last search had to choose among."""
         self._live = {feature.rule for feature in store.policy.features.values()}
         self._free = [f.rule for f in store.policy.features.values() if f.pinned]
         self._most_features = max(most_features - len(self._free) + 1, 0)
         self.arrivals: dict[Rule, Evidence] = {}
         self.departures: dict[Rule, str] = {}
 
-    def improve(self, fit: Fit, work: float) -> Fit:
+    def improve(self, fit: Fit, work: float, refit: Callable[[list[Term]], Fit]) -> Fit:
         """Spend about `work` rows of screening, and more for as long as the misfit falls fast."""
         for _ in range(constants.PASSES):
             terms, share_left = self._select(fit, work)
             if terms != list(fit.terms):
-                fit = self._iteration.run(terms)
+                fit = refit(terms)
             if share_left > constants.PROGRESS:
                 break
         return fit
 
-    def _select(self, fit: Fit, work: float) -> tuple[list[Term], float]:
+    def search(self, fit: Fit, work: float) -> Search:
+        """A search of what a fit leaves unexplained."""
         sample, known = fit.sample, rules_of(fit.terms)
-        shortened = [short for rule in known for short in _shortenings(rule)]
         residuals = np.round(fit.residuals / np.sqrt(fit.variance), 6)
         examples = Examples(sample.pair_states, sample.pair_actions, sample.weights, residuals)
         examples = examples.thinned(int(constants.EXAMPLES + work / 100), self._random)
         search = Search(self._store.database, sample.columns, examples, known, self._random)
+        self.conditions = search.conditions
+        return search
+
+    def _select(self, fit: Fit, work: float) -> tuple[list[Term], float]:
+        search, known = self.search(fit, work), rules_of(fit.terms)
+        shortened = [short for rule in known for short in _shortenings(rule)]
         found = search.beam(list(dict.fromkeys([*known, *shortened])), work)
         # Where a known rule is split, the other part may be the one to keep.
         opposites = [c.opposite for c in found if c.parent and c.parent in known]
         rules = [*self._free, *(candidate.rule for candidate in found), *opposites, *shortened]
         rules += [plain for rule in known for plain in _affirmations(rule)]
         rules = [rule for rule in map(affirmed, rules) if rule not in self._store.banned]
-        slopes = [Slope(index) for index in sample.numbers]
+        slopes = [Slope(index) for index in fit.sample.numbers]
         selection = Selection(fit, [*rules, *slopes], self._free, search.conditions)
         terms = selection.run(self._most_features)
         self._note(search, selection, _features(fit.terms), _features(terms))

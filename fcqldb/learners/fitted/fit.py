@@ -23,6 +23,7 @@ class Fit:
         self, design: Design, terms: Sequence[Term], waves: Waves, row_targets: Floats
     ) -> None:
         self.design, self.terms = design, terms
+        self._waves, self._given = waves, row_targets
         self.sample = sample = design.sample
         self._located = design.locate(terms)
         targets = sample.pair_means(row_targets)
@@ -67,6 +68,11 @@ class Fit:
                 best, self.freedom = error, float(max(sample.size - used, 1))
                 self.coefficients: Floats = coefficients
                 self.wave_weights: Floats = waves.directions @ along
+
+    def with_terms(self, terms: Sequence[Term]) -> "Fit":
+        """The fit of other terms to the same targets."""
+        design = Design(self.sample, [term.rule for term in terms])
+        return Fit(design, terms, self._waves, self._given)
 
     @property
     def differences(self) -> dict[Term, float]:

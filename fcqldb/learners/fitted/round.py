@@ -12,6 +12,7 @@ from fcqldb.learners.fitted.drafts import Draft, baseline_of, terms_of, write_dr
 from fcqldb.learners.fitted.exploration import benefit_of_doubt, boldness
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.imitation import Imitation
+from fcqldb.learners.fitted.restarts import best_of_restarts
 from fcqldb.learners.fitted.sample import Sample, Slope
 from fcqldb.learners.fitted.settings import Settings
 from fcqldb.learners.fitted.values import Iteration
@@ -31,7 +32,7 @@ class Brief:
     is_warm: bool
     """Whether the temperature must stay high enough to break loops."""
     efforts: Sequence[float]
-    """The work of each search. Without any, the values are only fitted again."""
+    """The work of each search. Several also get restarts, and without any the values are only refitted."""
     explores: bool
     longest: int
     """The steps of the longest episode."""
@@ -58,13 +59,15 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     fit = iteration.run([*known, *slopes])
 
     # 2. Search the residuals for better terms, until two searches change nothing.
-    construction = Construction(store, iteration, settings.max_features, random)
+    construction = Construction(store, settings.max_features, random)
     idle = 0
     for work in brief.efforts:
-        terms, fit = set(fit.terms), construction.improve(fit, work)
+        terms, fit = set(fit.terms), construction.improve(fit, work, iteration.run)
         idle = idle + 1 if set(fit.terms) == terms else 0
         if idle == 2:
             break
+    if len(brief.efforts) > 1:
+        fit = iteration.run(best_of_restarts(store, construction, fit, brief.efforts[0]).terms)
 
     # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
     imitation = Imitation(sample, preferences_of(sample, fit.differences), random)

@@ -1,0 +1,73 @@
+"""Other starts for construction. A better account may need all its rules before any one pays."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.choices import Choice, evidence_for
+from fcqldb.learners.fitted.construction import Construction
+from fcqldb.learners.fitted.design import ALL, Term, rules_of
+from fcqldb.learners.fitted.fit import Fit
+from fcqldb.learners.fitted.selection import rule_cost
+from fcqldb.rules.conditions import Rule
+from fcqldb.search.stakes import Stakes
+from fcqldb.store.writer import Store
+
+_REASON = "its action nearly always does well where it holds"
+
+
+class _Sure(NamedTuple):
+    rule: Rule
+    choice: Choice
+
+
+def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: float) -> Fit:
+    """Start again from the sure rules of each of a few actions, and keep the shortest account."""
+    overall = [Term((), action) for action in range(fit.sample.actions)]
+    starts = [list(_sure_rules(store, fit, action)) for action in range(len(overall))]
+    starts.sort(key=lambda start: -sum(each.choice.score for each in start))
+    fits = [fit]
+    for start in filter(None, starts[: constants.RESTARTS]):
+        search = construction.search(fit.with_terms(overall), work)
+        construction.arrivals = evidence_for(dict(start), search, _REASON) | construction.arrivals
+        terms = [Term(rule, action) for rule, choice in start for action in (choice.action, ALL)]
+        first = fit.with_terms([*overall, *terms])
+        fits.append(construction.improve(first, work, fit.with_terms))
+    return min(fits, key=lambda each: _length(each, construction.conditions))
+
+
+def _sure_rules(store: Store, fit: Fit, action: int) -> Iterator[_Sure]:
+    """Rules that between them cover the steps on which an action did better than its mean."""
+    sample, span = fit.sample, fit.sample.spans[action]
+    states, targets, weights = sample.pair_states[span], fit.targets[span], sample.weights[span]
+    is_better = np.round((targets * weights.sum() - weights @ targets) / fit.variance**0.5, 6) > 0
+    amounts = sample.pair_steps[span] * np.where(is_better, 1, -constants.EXCEPTION)
+    for _ in range(constants.MOST_SURE_RULES):
+        stakes = Stakes(
+            sample.columns, states, amounts, lambda named, _: constants.SURE_STEPS * named,
+            range(len(sample.columns.attributes)),
+        )  # fmt: skip
+        found = stakes.search(store.database, constants.SURE_DEPTH)
+        scored = [
+            (rule, action, stakes.earnings(rule)) for rule in found if rule not in store.banned
+        ]
+        if not scored:
+            return
+        (rule, _, score), *rivals = scored
+        yield _Sure(rule, Choice(action, score, rivals))
+        amounts = np.where(sample.columns.matching(rule)[states] & is_better, 0.0, amounts)
+
+
+def _length(fit: Fit, conditions: int) -> float:
+    """The nats that it takes to say the rules, and then the targets with their help."""
+    sample = fit.sample
+    targets = fit.targets + fit.smooth[sample.pair_states]
+    # Two rules that each say "surely" add up to more than any target. That is no error.
+    misses = targets - np.clip(targets - fit.residuals, targets.min(), targets.max())
+    variance = (sample.weights @ misses**2 + fit.scatter) / sample.size
+    variance += constants.EXACT * targets.var() + fit.least_variance
+    rules = sum(rule_cost(rule, conditions) for rule in rules_of(fit.terms))
+    terms = constants.TERM_MARGIN * len(fit.terms)
+    return round(float(sample.size / 2 * np.log(variance) + rules + terms), 3)
