@@ -101,6 +101,8 @@ LEAST_EPSILON, GREATEST_EPSILON = 0.3, 0.8
 """The least is divided by the root of the steps. Without it, a wrong value might never be tested."""
 UNTRIED_DOUBT = 3.0
 """An untried action of a state in the table is raised by at most so many standard deviations."""
+SUSPICION = 1.2
+"""A little over 1, so that the untried action wins where the two would be level."""
 OUTSTANDING, MOST_TRIALS, TRIAL_EPSILON = 3, 200, 0.1
 """Trial policies play until so many episodes have earned more than the least."""
 SUPPORT = 5

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.design import ALL, Term
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.sample import softmax
 from fcqldb.rules.columns import Flags, Floats
@@ -26,6 +27,16 @@ def benefit_of_doubt(fit: Fit, values: Floats) -> Floats:
     best = values.max(axis=0, where=fit.sample.available, initial=-np.inf)
     short = best - _JUST_BELOW * np.abs(values).max() - values
     return np.where(untried, np.clip(short, 0, constants.UNTRIED_DOUBT * fit.trust.misfit**0.5), 0)
+
+
+def suspicions(fit: Fit) -> dict[Term, float]:
+    """Blame the action for a low baseline where only one was tried, so that another will be."""
+    steps = fit.design.sums(fit.sample.pair_steps)[fit.design.locate(fit.terms)[0], :ALL]
+    return {
+        Term(rule, int(tried.argmax())): constants.SUSPICION * value
+        for (rule, action), value, tried in zip(fit.terms, fit.coefficients, steps, strict=True)
+        if action == ALL and value < 0 and np.count_nonzero(tried) == 1 and isinstance(rule, tuple)
+    }
 
 
 def boldness(

@@ -9,7 +9,7 @@ from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.construction import Construction
 from fcqldb.learners.fitted.design import ALL, Design, Term, preferences_of, rules_of
 from fcqldb.learners.fitted.drafts import Draft, baseline_of, terms_of, write_draft
-from fcqldb.learners.fitted.exploration import benefit_of_doubt, boldness
+from fcqldb.learners.fitted.exploration import benefit_of_doubt, boldness, suspicions
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.imitation import Imitation
 from fcqldb.learners.fitted.restarts import best_of_restarts
@@ -18,7 +18,9 @@ from fcqldb.learners.fitted.settings import Settings
 from fcqldb.learners.fitted.values import Iteration
 from fcqldb.learners.fitted.waves import Waves
 from fcqldb.rules.policy import Policy
-from fcqldb.store.writer import Store
+from fcqldb.store.writer import Evidence, Store
+
+_SUSPECTED = Evidence(reason="the only action that was tried here did badly")
 
 
 @dataclass(frozen=True)
@@ -62,17 +64,19 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     construction = Construction(store, settings.max_features, random)
     idle = 0
     for work in brief.efforts:
-        terms, fit = set(fit.terms), construction.improve(fit, work, iteration.run)
-        idle = idle + 1 if set(fit.terms) == terms else 0
+        last, fit = set(fit.terms), construction.improve(fit, work, iteration.run)
+        idle = idle + 1 if set(fit.terms) == last else 0
         if idle == 2:
             break
     if len(brief.efforts) > 1:
         fit = iteration.run(best_of_restarts(store, construction, fit, brief.efforts[0]).terms)
 
     # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
-    imitation = Imitation(sample, preferences_of(sample, fit.differences), random)
-    readable = [term for term in fit.differences if not isinstance(term.rule, Slope)]
-    if len(readable) < len(fit.differences):
+    suspected = suspicions(fit) if brief.explores else {}
+    wanted = preferences_of(sample, fit.differences) + preferences_of(sample, suspected)
+    imitation, terms = Imitation(sample, wanted, random), list(fit.differences | suspected)
+    readable = [term for term in terms if not isinstance(term.rule, Slope)]
+    if len(readable) < len(terms):
         earlier = [term for term in old if term.rule not in store.banned]
         readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
@@ -94,7 +98,8 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
 
     # 5. Write it down, with how boldly it is to be played.
     baseline = baseline_of(rest, waves, level)
-    arrivals = construction.arrivals | imitation.arrivals
+    arrivals = dict.fromkeys(rules_of(suspected), _SUSPECTED)
+    arrivals |= construction.arrivals | imitation.arrivals
     draft = Draft(values, baseline, corrections, arrivals, construction.departures)
     write_draft(store, fit, draft)
     temperature, epsilon = boldness(
