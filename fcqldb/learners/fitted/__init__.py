@@ -5,8 +5,8 @@
 """
 
 from collections.abc import Sequence
+from math import inf
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from fcqldb.learners import base
@@ -96,17 +96,17 @@ class Fitted(base.Learner):
         self._round(sample, start, self._softness(sample, start), [work], explores=True)
 
     def _softness(self, sample: Sample, start: Policy) -> float:
-        """How soft a policy to value: the one that is played if sampling pays, or else a draw."""
+        """How soft a policy to value: as played if sampling pays, and else as has scored best."""
         facts = self._facts
         if facts.get("sampling_lead", 0) > 1:
             gap = sample.usual_gap(preferences_of(sample, terms_of(start)))
             return min(facts["temperature"] / gap, max(constants.SOFTNESSES))
-        random = np.random.default_rng([self.store.run.seed, self.store.tick, 1])
-        held = self.published().parameters.get("softness")
-        if held and random.random() < constants.KEEP_SOFTNESS:
-            return held
-        drawn = float(random.choice(constants.SOFTNESSES))
-        return constants.LEAST_SOFTNESS + drawn * (1 - sample.recurring) ** 2
+        choices, contests = range(len(constants.SOFTNESSES)), int(facts.get("contests", 0))
+        scores = [facts.get(f"score_of_softness_{choice}", inf) for choice in choices]
+        turn, rest = divmod(contests, constants.RETRY_SOFTNESS)
+        choice = scores.index(max(scores)) if rest or inf in scores else turn % len(choices)
+        self.store.set_parameter("softness_choice", float(choice))
+        return constants.LEAST_SOFTNESS + constants.SOFTNESSES[choice] * (1 - sample.recurring) ** 2
 
     def settle(self) -> None:
         """Take in every logged step, search until the features stop changing, and publish."""

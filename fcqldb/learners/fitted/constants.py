@@ -34,11 +34,11 @@ RIDGES = (1.0, 0.1, 0.01, 1e-3, 1e-4)
 MOST_BASELINE_TERMS = 40
 
 # Valuing the next states.
-LEAST_SOFTNESS, SOFTNESSES = 0.1, (0.2, 1.5, 3.0, 8.0)
+LEAST_SOFTNESS, SOFTNESSES = 0.1, (3.0, 0.6, 6.0)
 """Temperatures of the policy that is valued, in usual gaps between actions. Where states never
 recur, a policy that never fails says nothing of how near it comes, and a softer one does."""
-KEEP_SOFTNESS = 0.4
-"""The chance of taking the softness that made the published policy, instead of a fresh draw."""
+RETRY_SOFTNESS = 3
+"""After every so many contests the next softness in turn is tried, whatever it last scored."""
 SOFT = 1.0
 """Beyond this, values are those of a clumsier policy, so a draft must prove itself better."""
 VALUE_RIDGE, ACTION_RIDGE = 1e-4, 0.01
@@ -49,6 +49,9 @@ PERSISTENCE, PERSISTENCE_SWEEPS = 0.9, 4
 # The Q table.
 LEAST_REPEATS, MOST_SAY = 10, 20
 """Noise is told from misfit by repeated pairs, of which none counts for more than so many."""
+STRAIN = 8.0
+"""Rules that need a term for every few pairs are not to be relied on for the others. Their misfit
+is at least so many usual gaps, times the terms for each pair."""
 LEAST_TRUST = 0.5
 """A pair gets a correction if its own steps outweigh the rules, allowing for how few states recur."""
 TABLE_FITS, SWEPT_PAIRS = 3, 300_000
@@ -65,7 +68,7 @@ KEEP = 0.7
 """A term stays while it earns this share of its cost, so that borderline ones do not flicker."""
 LEAST_PROFIT = 1.0
 ACTIONS_PER_RULE, MOVES, SPARE_FEATURES = 4, 200, 5
-BORROWED_NOISE = 0.7
+BORROWED_NOISE = 0.5
 """A target that borrows the next state's value is unsure by this share of a usual decision's
 margin, however exact the environment. Without that, every ripple would be significant."""
 MOST_SLOPES = 8
@@ -103,7 +106,7 @@ UNTRIED_DOUBT = 3.0
 """An untried action of a state in the table is raised by at most so many standard deviations."""
 SUSPICION = 1.2
 """A little over 1, so that the untried action wins where the two would be level."""
-OUTSTANDING, MOST_TRIALS, TRIAL_EPSILON = 3, 200, 0.1
+OUTSTANDING, MOST_TRIALS, TRIAL_EPSILON = 5, 200, 0.1
 """Trial policies play until so many episodes have earned more than the least."""
 SUPPORT = 5
 """A caution lifts when so many more steps have taken its action where its rule holds."""

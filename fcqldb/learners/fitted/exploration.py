@@ -47,7 +47,11 @@ def boldness(
     # A pair that was seen once says nothing of how well the table foresees its next step.
     unforeseen = fit.residuals * (1 - trust.shares * (sample.pair_steps > 1))
     variance = float(sample.weights @ unforeseen**2 + fit.scatter) / fit.freedom
-    doubt = factor * constants.DOUBT * (variance * len(fit.differences) / steps) ** 0.5
+    of_rules = variance * len(fit.differences) / steps
+    # The table pools nothing, so there an action that is seldom taken stays in doubt.
+    by_pair, visits = trust.shares * trust.noise / sample.pair_steps, sample.state_weights
+    of_table = np.average(by_pair, weights=visits[sample.pair_states])
+    doubt = factor * constants.DOUBT * (of_rules + of_table) ** 0.5
     warmth = factor * constants.WARMTH * sample.continuing * variance**0.5
     temperature = max(doubt, warmth * is_warm)
     # A few thresholds leave wide gaps, across which a softmax never looks. So other actions than

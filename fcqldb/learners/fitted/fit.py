@@ -88,7 +88,10 @@ class Fit:
     @cached_property
     def trust(self) -> Trust:
         """How far the Q table should correct this fit."""
-        return Trust(self.sample, self.residuals, self.scatter, self.variance)
+        sample = self.sample
+        strain = constants.STRAIN * sample.continuing * len(self.terms) / len(sample.weights)
+        least = (strain * sample.usual_gap(self.q_values)) ** 2
+        return Trust(sample, self.residuals, self.scatter, self.variance, least)
 
 
 def covariance_of(design: Design, terms: Sequence[Term]) -> Floats:

@@ -190,7 +190,8 @@ class Schedule:
                 store.set_parameter("challenged_tick", float(store.tick))
                 store.set_parameter("challenging", 1.0)
             played = len(self.contests.legs(holder, constants.FEWEST_LEGS))
-            store.set_parameter("legs_owed", float(constants.FEWEST_LEGS - played))
+            owed = max(self._fact("legs_owed"), constants.FEWEST_LEGS - played)
+            store.set_parameter("legs_owed", float(owed))
         self._postpone_round()
 
     def _judge_greedy(self) -> None:
@@ -208,11 +209,13 @@ class Schedule:
         if not won:
             verdict = "worse" if standing.lead < constants.NOT_WORSE else "soft, and not better"
         self.contests.settle(draft, standing, won, verdict)
+        store.set_parameter(f"score_of_softness_{self._fact('softness_choice'):g}", standing.score)
+        store.set_parameter("contests", self._fact("contests") + 1)
         if won and holder.sampled:
             store.set_parameter("sampling_lead", 0.0)
         store.set_parameter("challenging", 0.0)
         store.set_parameter(
-            "legs_owed", 0.0 if won or holder.sampled else float(standing.legs // 2)
+            "legs_owed", 0.0 if won or holder.sampled else float((standing.legs + 1) // 2)
         )
         self._postpone_round()
 
@@ -232,6 +235,8 @@ class Schedule:
         if standing is not None and (holder.sampled or pays):
             won = standing.lead > (constants.NOT_WORSE if holder.sampled else 0)
             self.contests.settle(draft, standing, won, "not measurably worse" if won else "worse")
+            if holder.sampled and not won:
+                self._store.set_parameter("legs_owed", float(standing.legs // 3))
 
 
 def _rate_of_cycle(steps: Sequence[Step]) -> float | None:

@@ -10,7 +10,10 @@ from fcqldb.rules.columns import Floats
 class Trust:
     """An empirical Bayes estimate. Repeated pairs tell the noise of a step from the misfit."""
 
-    def __init__(self, sample: Sample, residuals: Floats, scatter: float, variance: float) -> None:
+    def __init__(
+        self, sample: Sample, residuals: Floats, scatter: float, variance: float, least: float
+    ) -> None:
+        """`least` is the misfit that is assumed where the residuals prove no more."""
         steps = sample.pair_steps
         self.misfit = 0.0
         """The variance of a pair's true value about the fit."""
@@ -24,7 +27,8 @@ class Trust:
         say = np.minimum(steps - 1, constants.MOST_SAY)
         say /= say.sum()
         misfit = float(say @ (residuals**2 - within / steps))
-        if misfit > max(3 * within * np.sqrt(2 * say**2 @ steps**-2), 1e-250):
+        misfit = max(misfit * (misfit > 3 * within * np.sqrt(2 * say**2 @ steps**-2)), least)
+        if misfit > 1e-250:
             self.misfit = misfit
             # Only steps in states that recur show their noise. The others may be all noise.
             self.noise = within + (1 - sample.recurring) * max(variance - within, 0)
