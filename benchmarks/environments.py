@@ -119,6 +119,35 @@ def _numbers_of_values(name: str) -> Any:
     return rows.max(axis=0) + 1
 
 
+class Battery(gymnasium.Env[Any, Any]):
+    """Hold, buy or sell one unit. The price drifts back to 10, and selling loses a tenth."""
+
+    observation_space = gymnasium.spaces.Box(np.array([0.0, -10]), np.array([4.0, 30]), dtype=float)
+    action_space = gymnasium.spaces.Discrete(3)
+    attribute_names = ("charge", "price")
+    action_names = ("hold", "buy", "sell")
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        super().reset(seed=seed)
+        self._charge, self._price, self._steps = 0, 10.0, 0
+        return np.array([self._charge, self._price]), {}
+
+    def step(self, action: Any) -> Any:
+        bought = int(action == 1 and self._charge < 4) - int(action == 2 and self._charge > 0)
+        reward = -bought * self._price * (1 if bought > 0 else 0.9)
+        drawn = 10 + 0.8 * (self._price - 10) + 2 * self.np_random.standard_normal()
+        self._charge, self._price = self._charge + bought, float(np.clip(drawn, -10, 30))
+        self._steps += 1
+        return np.array([self._charge, self._price]), reward, False, self._steps == 500, {}
+
+
+def pendulum() -> Env:
+    """Gymnasium's pendulum with three torques: full either way, and none."""
+    space = gymnasium.spaces.Discrete(3)
+    env = gymnasium.make("Pendulum-v1")
+    return gymnasium.wrappers.TransformAction(env, lambda a: np.float32([2 * a - 2]), space)
+
+
 class NoiseMaze(FoodMaze):
     """Rewards are standard normal noise, so any feature found is a false discovery."""
 

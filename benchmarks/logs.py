@@ -1,7 +1,8 @@
 """Measure learning from logs: `python benchmarks/logs.py DATA_FOLDER [PART ...]`.
 
 DATA_FOLDER holds mushroom.csv, tic-tac-toe.csv and open-bandit-random-men.csv.gz; docs/logs.md
-says whose they are. The parts are mushroom, tic-tac-toe, noise, maze, coverage and scale.
+says whose they are. The parts are mushroom, tic-tac-toe, flipped, noise, maze, coverage
+and scale.
 """
 
 import argparse
@@ -79,6 +80,23 @@ def tic_tac_toe(bench):
                 "seed": seed, "right": accuracy(fitted, unseen), "features": len(fitted.features()),
                 "simplified_rules": len(rules), "exactly_the_lines": rules == lines,
             }  # fmt: skip
+
+
+def flipped(bench):
+    """Both logs again, with 2% of their rewards flipped."""
+    mushrooms = pd.read_csv(bench.data / "mushroom.csv", na_values="?", keep_default_na=False)
+    boards = pd.read_csv(bench.data / "tic-tac-toe.csv", dtype=str)
+    for seed in bench.seeds:
+        random, row = np.random.default_rng(seed), {"seed": seed}
+        for name, table in (("mushroom", mushrooms), ("tic-tac-toe", boards)):
+            logged, unseen = split(table, seed)
+            log = pd.concat([as_log(logged, action) for action in table["class"].unique()])
+            if name == "mushroom":
+                log = as_log(logged, random.choice(["e", "p"], len(logged)))
+            log["reward"] = log["reward"].to_numpy() ^ (random.random(len(log)) < 0.02)
+            with bench.fit(log, seed=seed) as fitted:
+                row[name] = accuracy(fitted, unseen)
+        yield row
 
 
 def noise(bench):
@@ -201,7 +219,7 @@ def scale(bench):
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (mushroom, tic_tac_toe, noise, maze, coverage, scale)
+    for part in (mushroom, tic_tac_toe, flipped, noise, maze, coverage, scale)
 }
 
 

@@ -8,7 +8,14 @@ from typing import Any
 import gymnasium
 
 from benchmarks import scores
-from benchmarks.environments import Decisions, DistractedMaze, NoiseMaze, operations_env
+from benchmarks.environments import (
+    Battery,
+    Decisions,
+    DistractedMaze,
+    NoiseMaze,
+    operations_env,
+    pendulum,
+)
 from fcqldb.envs.food_maze import FoodMaze
 from fcqldb.envs.multiplexer import Multiplexer
 
@@ -159,4 +166,13 @@ TASKS = {
     ),
     "offers": _decisions("offers", 40_000),
     "mushroom": _decisions("mushroom", 20_000),
-}
+    # No constant was chosen on these two.
+    "battery": Task(
+        "Battery", "battery", Battery, [10_000, 50_000], [10_000, 50_000], style=".3f",
+        score=partial(scores.sampled_return, episodes=30, per_step=True), measure="reward a step",
+    ),
+    "pendulum": Task(
+        "Pendulum, 3 torques", "pendulum", pendulum, [10_000, 30_000], [10_000, 30_000],
+        score=scores.sampled_return,
+    ),
+}  # fmt: skip

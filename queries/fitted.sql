@@ -51,8 +51,12 @@ ORDER BY tick DESC LIMIT :most;
 
 -- name: list_published_features
 -- The features that the published policy has.
-SELECT feature_id FROM feature_lives
-WHERE live AND born_tick <= (SELECT policy_tick FROM published_policy WHERE contest_id IS NOT NULL);
+SELECT feature_id FROM feature_lives AS life
+WHERE live AND EXISTS (
+    SELECT 1 FROM f_value
+    WHERE feature_id = life.feature_id AND value != 0
+        AND tick <= (SELECT policy_tick FROM published_policy)
+);
 
 -- name: list_dropped_features
 -- The features that a draft has dropped and that are not yet removed, with the latest reason.

@@ -15,6 +15,8 @@ class Rules:
     def __init__(self, setup: Setup) -> None:
         settings = setup.task.settings if setup.learner == "fitted" else {}
         self._unit = setup.task.unit
+        # `fitted` publishes a way of choosing with its policy, and draws only if that samples.
+        self._is_greedy = setup.learner != "fitted"
         self._agent = fcqldb.Agent(
             setup.scratch / "run.db",
             setup.make_env(),
@@ -31,7 +33,7 @@ class Rules:
 
     def act(self, observations: Sequence[Any], masks: Any) -> Sequence[int]:
         batch = np.array(observations)
-        actions, _ = self._agent.predict(batch, action_mask=masks)
+        actions, _ = self._agent.predict(batch, deterministic=self._is_greedy, action_mask=masks)
         return list(actions)
 
     def size(self) -> tuple[int, str]:

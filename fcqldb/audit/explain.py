@@ -112,7 +112,7 @@ def explain_state(
     opening: str = "",
     turn: Turn | None = None,
 ) -> Explanation:
-    """Explain the choice in one state, memory included, as it was made in a `turn` if there is one."""
+    """Explain the choice in one state, memory included, as it was made in any `turn`."""
     database = knowledge.database
     with database.transaction():
         policy = knowledge.actor.policy

@@ -119,7 +119,7 @@ def with_seen_types(database: Database, run: Run) -> Run:
 def read_rules(
     database: Database, query: str = "policy/read_conditions", **parameters: Any
 ) -> dict[int, Rule]:
-    """The rule of each live feature, prohibition and ban that has conditions, or another query's."""
+    """The rule of each live feature, prohibition and ban with conditions, or another query's."""
     rules: dict[int, Rule] = {}
     rows = database.rows(query, **parameters)
     for _, members in groupby(rows, key=lambda row: (row.feature_id, row.position)):

@@ -39,7 +39,7 @@ def test_logs_steering_new_actions_and_training_verify_in_any_mix(fitted, db):
         agent.learn(steps=803)
     steer_file(db, "pin", "noise = 0")
     fcqldb.fit(db, door_log(2, [10, 11, 12]), "door", "pay", key="new").close()
-    assert scalar(fitted, "SELECT count(DISTINCT kind) FROM log_event") == 3
+    assert scalar(fitted, "SELECT count(DISTINCT kind) FROM log_event") == 2
     verdict = fitted.verify()
     assert verdict.ok, verdict
     with (

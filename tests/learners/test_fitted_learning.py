@@ -151,7 +151,8 @@ def test_a_full_sample_stays_bounded_and_keeps_a_rare_outcome(db):
 
 
 def test_no_more_features_than_the_limit(db):
-    with fcqldb.Agent(db, max_features=3) as agent:
+    env = Bandit(CATEGORIES, lambda seen, action, _: action * (sum(seen[:6] == 0) - 1.5))
+    with fcqldb.Agent(db, env, max_features=3) as agent:
         assert len(agent.learn(steps=1500).features()) == 3
 
 

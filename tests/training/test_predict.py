@@ -64,7 +64,7 @@ def test_caches_that_overflow_change_nothing(db, learner, monkeypatch):
 def test_a_batch_a_frame_and_single_calls_agree(db, learner):
     env = gym.make("fcqldb/FoodMaze-v0")
     with agent_of(db, learner) as agent, fcqldb.open(db) as knowledge:
-        agent.learn(steps=400)
+        agent.learn(steps=1000 if learner == "fitted" else 400)
         rows = agent.sql("SELECT * FROM state_attributes")
         seen = rows.pivot(index="state_id", columns="attribute", values="value")
         strange = pd.DataFrame(unseen(learner, 50), columns=env.unwrapped.attribute_names)

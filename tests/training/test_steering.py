@@ -37,13 +37,13 @@ def test_a_forbidden_action_is_never_taken_until_it_is_lifted(db, learner):
 @pytest.mark.parametrize("learner", CONSTRUCTING)
 def test_a_banned_rule_is_removed_and_stays_out(db, learner):
     with open_agent(db, learner) as agent:
-        best = agent.learn(steps=300).features().iloc[0]
+        best = agent.learn(steps=600).features().iloc[0]
         ban = agent.ban(best["feature_id"], reason="not allowed")
         assert "banned: not allowed" in agent.audit(best["feature_id"]).headline
     with open_agent(db, learner) as agent:
-        agent.learn(steps=600)
+        agent.learn(steps=1200)
         born = "SELECT count(*) FROM feature_lives WHERE rule = ? AND role = 'value'"
-        assert scalar(agent, born + " AND born_tick > 300", best["rule"]) == 0
+        assert scalar(agent, born + " AND born_tick > 600", best["rule"]) == 0
         with pytest.raises(fcqldb.Error, match="Lift the ban first"):
             agent.add(best["rule"])
         agent.lift(ban)

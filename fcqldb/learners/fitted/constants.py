@@ -1,7 +1,7 @@
 """The constants of `fitted`, each with the reason for its size. None depends on a reward's unit."""
 
-DISCOUNT = 0.985
-"""A horizon of about 70 steps: long enough to see a queue fill, short enough to learn quickly."""
+DISCOUNT = 0.99
+"""A horizon of about 100 steps: long enough to see a queue fill, short enough to learn quickly."""
 
 # When rounds come, and how much they may do.
 GROWTH = 0.15
@@ -18,9 +18,10 @@ PASSES, PROGRESS = 6, 0.8
 
 # The sample.
 PAIR_CAP = 3.0
-"""No state and action weighs more than this many average ones: a loop repeats it, and adds nothing."""
-LARGE_OFFSET = 10.0
-"""Rewards whose mean is this many standard deviations from 0 lose it, if episodes have one length."""
+"""No state and action weighs more than this many average ones. Loops repeat them for nothing."""
+LARGE_OFFSET = 2.0
+"""An end that no attribute foretells adds noise: the mean reward times the root of the episodes'
+length. If all have one length, the mean is removed where that is so many standard deviations."""
 
 # The baseline.
 WAVES_PER_NUMBER, MOST_WAVES = 75, 300
@@ -53,7 +54,7 @@ STRAIN = 8.0
 """Rules that need a term for every few pairs are not to be relied on for the others. Their misfit
 is at least so many usual gaps, times the terms for each pair."""
 LEAST_TRUST = 0.5
-"""A pair gets a correction if its own steps outweigh the rules, allowing for how few states recur."""
+"""A pair gets a correction if its own steps outweigh the rules, and if enough states recur."""
 TABLE_FITS, SWEPT_PAIRS = 3, 300_000
 """The table and the rules are fitted in turn, each time with so much value iteration."""
 
@@ -101,7 +102,7 @@ WARMTH = 0.35
 """Until the greedy policy is measured to do better, the temperature is at least this share of the
 residuals' spread. That breaks the loops of a policy that cannot see the whole state."""
 LEAST_EPSILON, GREATEST_EPSILON = 0.3, 0.8
-"""The least is divided by the root of the steps. Without it, a wrong value might never be tested."""
+"""The least is divided by the root of the steps. Without it, a wrong value may stay untested."""
 UNTRIED_DOUBT = 3.0
 """An untried action of a state in the table is raised by at most so many standard deviations."""
 SUSPICION = 1.2
@@ -121,6 +122,6 @@ HOPELESS, NOT_WORSE, BETTER = -2.0, -0.75, 0.5
 """A challenger stops when it is HOPELESS. A newer draft has seen more, so it need only be
 NOT_WORSE, unless it is soft. A lucky holder plays again after each defence."""
 STUCK_STEPS = 16
-"""A leg that repeats one short cycle for so long is scored as if it went on, and is not played out."""
+"""A leg that repeats one short cycle for so long is stopped, and scored as if it went on."""
 SAMPLING_MEMORY, SAMPLING_PAYS, GREEDY_PAYS = 0.8, 1.5, -1.5
 """The lead of sampled over greedy play fades by a round, and must pass these to count."""

@@ -56,7 +56,7 @@ def baseline_of(fit: Fit, waves: Waves, level: float) -> Baseline:
 
 
 def write_draft(store: Store, fit: Fit, draft: Draft) -> None:
-    """Make a draft the store's policy. The published one keeps its features until it is replaced."""
+    """Make a draft the store's policy. The published one keeps its features meanwhile."""
     sample = fit.sample
     scale = max(np.abs(fit.targets).max(), *map(abs, draft.values.values()))
     # Multiples of one power of two add up exactly, in any order and in any database.

@@ -29,7 +29,7 @@ class Imitation:
         self._sample, self._random = sample, random
         states = np.flatnonzero(sample.state_weights)
         if len(states) > constants.IMITATED_STATES:
-            # The states that weigh most are the likeliest to stay, and the rest stand for the others.
+            # The states that weigh most are the likeliest to stay.
             every = Examples(states, states, sample.state_weights[states], np.ones(len(states)))
             states, _, visits, _ = every.thinned(constants.IMITATED_STATES, random)
         else:
@@ -37,20 +37,20 @@ class Imitation:
         self._states = states
         self._visits: Floats = visits / visits.sum()
         self._available = sample.available[:, states]
-        self._wanted = wanted[:, states] - wanted[:, states].mean(axis=0)
+        self._wanted: Floats = wanted[:, states] - wanted[:, states].mean(axis=0)
         best = self._wanted.max(axis=0, where=self._available, initial=-np.inf)
-        self._losses = np.where(self._available, best - self._wanted, 0.0)
+        self._losses: Floats = np.where(self._available, best - self._wanted, 0.0)
         self._stake = self._visits @ self._losses.mean(axis=0, where=self._available)
         """What the wanted preferences gain over random actions."""
         self._margins = sample.margins(wanted)[states]
-        self._weights = self._visits
+        self._weights: Floats = self._visits
         self.arrivals: dict[Rule, Evidence] = {}
 
     def _regrets(self, table: Floats) -> Floats:
         """What the greedy actions of other preferences lose in each state."""
         # Rounding must not settle a tie, or machines would disagree.
-        table = np.round(table / (np.abs(table).max() or 1.0), 6)
-        choices = np.where(self._available, table, -np.inf).argmax(axis=0)
+        rounded = np.round(table / (np.abs(table).max() or 1.0), 6)
+        choices = np.where(self._available, rounded, -np.inf).argmax(axis=0)
         return np.asarray(self._losses[choices, np.arange(len(choices))])
 
     def _system(self, terms: Sequence[Term], weights: Floats) -> "_Projection":
@@ -111,7 +111,7 @@ class Imitation:
         return [offered[index] for index in chosen], choices
 
     def pruned(self, terms: list[Term], kept: Collection[Rule], most: int) -> dict[Term, float]:
-        """The terms that matter with their values: all of `kept`, and at `most` so many rules more."""
+        """The terms that matter with their values: all of `kept`, and at `most` so many more."""
         system, rules = self._system(terms, self._weights), rules_of(terms)
 
         def loss(places: Integers) -> float:

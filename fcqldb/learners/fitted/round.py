@@ -34,7 +34,7 @@ class Brief:
     is_warm: bool
     """Whether the temperature must stay high enough to break loops."""
     efforts: Sequence[float]
-    """The work of each search. Several also get restarts, and without any the values are only refitted."""
+    """The work of each search. Several also get restarts. Without any, only values change."""
     explores: bool
     longest: int
     """The steps of the longest episode."""
@@ -113,14 +113,14 @@ def _remove_offset(store: Store, sample: Sample, discount: float, longest: int) 
     """Where no action changes an episode's length, take the mean from every reward.
 
     Returns what that takes from a state's value. Where episodes end after several steps, that is
-    only the average over the states, so there it is done only for an offset that would swamp them.
+    only the average over the states, so there it is done only if the offset would hide the rest.
     """
     mean = float(sample.row_weights @ sample.rewards / sample.size)
     spread = (
         sample.scatter(sample.rewards, np.full(len(sample.weights), mean)) / sample.size
     ) ** 0.5
     is_exact = len(sample.continues) in (0, len(sample.rewards))
-    is_large = abs(mean) > constants.LARGE_OFFSET * spread
+    is_large = abs(mean) * longest**0.5 > constants.LARGE_OFFSET * spread
     if not is_exact and (store.policy.parameters.get("lengths_vary") or not is_large):
         return 0.0
     sample.rewards -= mean

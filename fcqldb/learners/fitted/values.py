@@ -95,7 +95,8 @@ class Iteration:
         tests = matches * (taken - 1 / sample.actions)
         chances = first = self._chances(self._preferences)
         others = self._other_columns(design, chances)
-        other_flow, reach = np.asarray(self._flow @ others), np.asarray(tests @ self._change)
+        other_flow: Floats = self._flow @ others
+        reach: Floats = tests @ self._change
         of_states = np.block([
             [self._wave_system, waves.T @ other_flow],
             [others.T @ self._wave_flow, others.T @ other_flow],
@@ -138,7 +139,7 @@ class Iteration:
 
     @cached_property
     def _is_unchanged(self) -> Flags:
-        """The continuing rows after which all that is observed is the same, and so is the choice."""
+        """The continuing rows after which the observation is the same, and so is the choice."""
         sample = self._sample
         pairs = sample.row_pairs[sample.continues]
         here, there = sample.pair_states[pairs], sample.arrival_states[sample.row_arrivals]
