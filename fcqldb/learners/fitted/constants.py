@@ -72,6 +72,8 @@ ACTIONS_PER_RULE, MOVES, SPARE_FEATURES = 4, 200, 5
 BORROWED_NOISE = 0.5
 """A target that borrows the next state's value is unsure by this share of a usual decision's
 margin, however exact the environment. Without that, every ripple would be significant."""
+BORROWED_STEPS = 3000
+"""Where states do not recur that error is the baseline's, which no more steps average away."""
 MOST_SLOPES = 8
 """The slopes of so many numbers start in every fit. Those of the others must earn their way in."""
 
@@ -92,7 +94,7 @@ CONDITION_PRICE, DERIVED_LENGTH = 2e-3, 0.3
 """The share of the preferences that a condition must explain. A derived one is so much longer."""
 GOOD_ENOUGH, LOSS_OF_ONE, LOSS_OF_ALL = 1e-3, 3e-4, 2e-3
 """Rules are added until GOOD_ENOUGH is lost, and dropped while one and all lose next to nothing."""
-LOSS_BESIDE_MISFIT = 0.05
+LOSS_BESIDE_MISFIT = 0.08
 """One rule may also lose this share of what the rules lose anyway, and all five times as much."""
 
 # Exploring.

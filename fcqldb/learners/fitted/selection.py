@@ -49,6 +49,7 @@ class Selection:
         spread = sample.row_weights @ self._row_targets**2 / sample.size
         margin = sample.state_weights @ sample.margins(fit.q_values) / sample.size
         borrowed = constants.BORROWED_NOISE * sample.continuing * margin
+        borrowed *= max((1 - sample.recurring) * sample.size / constants.BORROWED_STEPS, 1) ** 0.5
         self._least_variance = float(1e-6 * spread + fit.least_variance + borrowed**2)
         self._term_cost = constants.TERM_MARGIN + log(sample.actions)
         self._is_free = np.array([rule in free for rule in design.rules])

@@ -95,8 +95,8 @@ class Iteration:
         tests = matches * (taken - 1 / sample.actions)
         chances = first = self._chances(self._preferences)
         others = self._other_columns(design, chances)
-        other_flow: Floats = self._flow @ others
-        reach: Floats = tests @ self._change
+        other_flow = np.asarray(self._flow @ others, float)
+        reach = np.asarray(tests @ self._change, float)
         of_states = np.block([
             [self._wave_system, waves.T @ other_flow],
             [others.T @ self._wave_flow, others.T @ other_flow],
@@ -106,7 +106,7 @@ class Iteration:
 
         def tested(by_pair: Floats) -> Floats:
             weighted = by_pair * sample.weights[:, None]
-            by_state = self._gather @ weighted
+            by_state = np.asarray(self._gather @ weighted, float)
             return np.vstack([waves.T @ by_state, others.T @ by_state, tests @ weighted])
 
         wanted = tested(self._mean_rewards[:, None])[:, 0]
