@@ -20,7 +20,7 @@ def sections(knowledge: OpenRun, most_rows: int) -> Iterator[Section]:
         database.frame("logs/list_columns"),
     )
     sizes = knowledge.summary()
-    title = f"Features: {sizes['features']:,}. An action's value sums the matching rules' effects."
+    title = f"Features: {sizes['features']:,}. The matching rules' effects add to a baseline."
     if sizes["table_states"]:
         title += f" {sizes['table_states']:,} often-seen states add a correction from `q_values`."
     effects = database.frame("logs/list_effects")
