@@ -63,10 +63,10 @@ WHERE live AND EXISTS (
 SELECT feature_id, reason, max(event_id) FROM feature_lives JOIN feature_event USING (feature_id)
 WHERE live AND kind = 'dropped' GROUP BY feature_id;
 
--- name: count_changed_features
--- How many features a user has pinned or banned at a tick.
+-- name: count_banned_features
+-- How many features a user has banned at a tick.
 SELECT count(*) AS features FROM feature_event JOIN feature USING (feature_id)
-WHERE tick = :tick AND role = 'value' AND kind IN ('pinned', 'removed');
+WHERE tick = :tick AND role = 'value' AND kind = 'removed';
 
 -- name: list_cautions
 -- The cautions in force, with the logged steps that took the action where the rule holds.

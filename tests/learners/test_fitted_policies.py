@@ -142,6 +142,21 @@ def test_steering_reaches_the_published_policy_at_once(db):
         assert agent.predict(np.array([[0, kind, 0] for kind in range(3)]))[0].tolist() == [0, 1, 0]
 
 
+def test_steering_publishes_no_rule_of_a_draft_that_lost(cartpole, db):
+    lost = cartpole.sql("SELECT max(tick) FROM contests WHERE NOT promoted").iloc[0, 0]
+    with cartpole.as_of(steps=int(lost)) as past:
+        past.backup(db)
+    with fcqldb.Agent(db) as agent:
+        assert not agent.sql(
+            "SELECT * FROM feature_lives WHERE NOT live AND removed_tick IS NULL"
+        ).empty
+        values, rules = agent.sql("SELECT * FROM policy_values"), agent.features()["rule"].tolist()
+        agent.pin(rules[0])
+        assert agent.sql("SELECT * FROM policy_values").equals(values)
+        agent.ban(rules[0])
+        assert set(agent.features()["rule"]) <= set(rules[1:])
+
+
 def test_trial_policies_find_a_goal_that_chance_does_not(db):
     with fcqldb.Agent(db, Hike()) as agent:
         agent.learn(steps=8000)

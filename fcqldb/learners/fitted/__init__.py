@@ -126,8 +126,11 @@ class Fitted(base.Learner):
         store.flush()
         rows = store.database.rows("fitted/read_sample")
         published, added, self._added = self.published(), self._added, []
-        before = store.database.row("fitted/count_changed_features", tick=store.now)
-        if rows and (added or before.features):
+        for feature in store.policy.features.values():
+            if feature.pinned and feature.rule and feature.feature_id not in published.features:
+                added += [Term(feature.rule, action) for action in range(len(feature.values))]
+        banned = store.database.row("fitted/count_banned_features", tick=store.now)
+        if rows and (added or banned.features):
             softness = published.parameters.get("softness", constants.LEAST_SOFTNESS)
             explores = bool(published.parameters.get("exploring"))
             self._round(Sample(store, rows, self._states), published, softness, [], explores, added)

@@ -8,7 +8,7 @@ import numpy as np
 from fcqldb.learners.fitted.design import ALL, Term
 from fcqldb.learners.fitted.sample import Slope
 from fcqldb.rules.columns import Floats, Integers
-from fcqldb.rules.conditions import Rule
+from fcqldb.rules.conditions import THRESHOLDS, Rule
 from fcqldb.search.beam import Search
 from fcqldb.store.writer import Evidence, Rival
 
@@ -31,9 +31,18 @@ def choice_among(terms: Sequence[Term], offered: Integers, scores: Floats) -> Ch
         rule, action = terms[offered[place]]
         if len(rivals) == _RIVALS:
             break
-        if rule and action != ALL and rule != winner.rule and not isinstance(rule, Slope):
+        if isinstance(rule, Slope) or _split(rule) == _split(winner.rule):
+            continue
+        if rule and action != ALL:
             rivals.setdefault(rule, (rule, action, round(float(scores[place]), 3)))
     return Choice(winner.action, round(float(scores[first]), 3), list(rivals.values()))
+
+
+def _split(rule: Rule | Slope) -> object:
+    """A single condition and its opposite divide the states alike, and so are no rivals."""
+    if isinstance(rule, Slope) or len(rule) != 1:
+        return rule
+    return rule[0].attribute, rule[0].value, rule[0].op in THRESHOLDS
 
 
 def evidence_for(

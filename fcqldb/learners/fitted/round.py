@@ -53,7 +53,8 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     before = preferences_of(sample, old)
     iteration = Iteration(sample, waves, settings.discount, brief.longest, brief.softness, before)
     overall = [Term((), action) for action in range(sample.actions)]
-    known = [*overall, *old, *terms_of(store.policy), *brief.added]
+    # Without a search this is steering, which must not publish the rules of a draft that lost.
+    known = [*overall, *old, *(terms_of(store.policy) if brief.efforts else ()), *brief.added]
     known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
     known = [term for term in dict.fromkeys(known) if term.rule not in store.banned]
     sloped = sample.numbers[: constants.MOST_SLOPES] if brief.efforts else []
