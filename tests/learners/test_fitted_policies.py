@@ -55,7 +55,7 @@ class Hike(gym.Env):
 @pytest.fixture(scope="module")
 def cartpole(tmp_path_factory):
     with fcqldb.Agent(tmp_path_factory.mktemp("pole") / "run.db", "CartPole-v1") as agent:
-        yield agent.learn(steps=3000)
+        yield agent.learn(steps=6000)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1000, 0), (1, 1e6)])
