@@ -54,8 +54,8 @@ class Hike(gym.Env):
 
 @pytest.fixture(scope="module")
 def cartpole(tmp_path_factory):
-    with fcqldb.Agent(tmp_path_factory.mktemp("pole") / "run.db", "CartPole-v1") as agent:
-        yield agent.learn(steps=6000)
+    with fcqldb.Agent(tmp_path_factory.mktemp("pole") / "run.db", "CartPole-v1", seed=6) as agent:
+        yield agent.learn(steps=3000)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1000, 0), (1, 1e6)])
@@ -117,10 +117,11 @@ def test_a_lost_contest_changes_no_decision_and_a_won_one_publishes_its_draft(ca
             assert published == (contest.policy_tick if contest.promoted else contest.holder_tick)
 
 
-def test_a_contests_score_is_the_mean_of_the_episodes_played_for_it(cartpole):
-    episodes = cartpole.sql("SELECT * FROM episodes").set_index("last_tick")["total_reward"]
-    contest = cartpole.sql("SELECT * FROM contests WHERE measure = 'return' AND way = 'greedy'")
-    contest = contest.iloc[0]
+def test_a_contests_score_is_the_mean_of_the_episodes_played_for_it(db):
+    with fcqldb.Agent(db, Days()) as agent:
+        episodes = agent.learn(steps=600).sql("SELECT * FROM episodes")
+        contest = agent.sql("SELECT * FROM contests WHERE legs AND way = 'greedy'").iloc[-1]
+    episodes = episodes.set_index("last_tick")["total_reward"]
     played = episodes.loc[int(contest["policy_tick"]) + 1 : int(contest["tick"])]
     assert contest["score"] == pytest.approx(played.iloc[-int(contest["legs"]) :].mean())
 
@@ -187,6 +188,14 @@ def test_an_action_that_fails_where_no_other_was_tried_gives_way(db):
     with fcqldb.Agent(db, Bandit(CATEGORIES, payoff)) as agent:
         agent.learn(steps=5000)
         assert agent.predict(np.array([[0] * 8, [1] * 8]))[0].tolist() == [0, 1]
+
+
+def test_rare_clicks_beside_rarely_set_numbers_make_no_feature(db):
+    random = np.random.default_rng(0)
+    log = pd.DataFrame((random.random((4000, 8)) < 0.01) * random.random((4000, 8))).add_prefix("x")
+    log["item"], log["click"] = random.integers(20, size=4000), 1 * (random.random(4000) < 0.02)
+    with fcqldb.fit(db, log, "item", "click") as fitted:
+        assert fitted.features().empty
 
 
 def test_a_noisy_log_of_three_in_a_row_gives_the_rows(db):

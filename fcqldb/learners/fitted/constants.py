@@ -74,6 +74,8 @@ BORROWED_NOISE = 0.5
 margin, however exact the environment. Without that, every ripple would be significant."""
 BORROWED_STEPS = 3000
 """Where states do not recur that error is the baseline's, which no more steps average away."""
+MOST_KURTOSIS = 25.0
+"""A number that is 0 in more than about 96% of the steps has no slope, and gets only thresholds."""
 MOST_SLOPES = 8
 """The slopes of so many numbers start in every fit. Those of the others must earn their way in."""
 
@@ -103,6 +105,8 @@ DOUBT = 1.3
 WARMTH = 0.35
 """Until the greedy policy is measured to do better, the temperature is at least this share of the
 residuals' spread. That breaks the loops of a policy that cannot see the whole state."""
+UNTESTED_WARMTH = 0.6
+"""The same for a log, which cannot show the loops that its new policy will fall into."""
 LEAST_EPSILON, GREATEST_EPSILON = 0.3, 0.8
 """The least is divided by the root of the steps. Without it, a wrong value may stay untested."""
 UNTRIED_DOUBT = 3.0

@@ -8,7 +8,6 @@ from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import evidence_for
 from fcqldb.learners.fitted.design import ALL, Term, rules_of
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.sample import Slope
 from fcqldb.learners.fitted.selection import Selection
 from fcqldb.rules.conditions import Rule, conjunction
 from fcqldb.rules.text import rule_text
@@ -59,8 +58,7 @@ class Construction:
         rules = [*self._free, *(candidate.rule for candidate in found), *opposites, *shortened]
         rules += [plain for rule in known for plain in _affirmations(rule)]
         rules = [rule for rule in map(affirmed, rules) if rule not in self._store.banned]
-        slopes = [Slope(index) for index in fit.sample.numbers]
-        selection = Selection(fit, [*rules, *slopes], self._free, search.conditions)
+        selection = Selection(fit, [*rules, *fit.sample.slopes], self._free, search.conditions)
         terms = selection.run(self._most_features)
         self._note(search, selection, _features(fit.terms), _features(terms))
         return terms, selection.share_left

@@ -40,7 +40,7 @@ def suspicions(fit: Fit) -> dict[Term, float]:
 
 
 def boldness(
-    fit: Fit, values: Floats, steps: int, is_warm: bool, factor: float
+    fit: Fit, values: Floats, steps: int, warmth: float, factor: float
 ) -> tuple[float, float]:
     """The temperature, and the chance of a uniform action."""
     sample, trust = fit.sample, fit.trust
@@ -52,8 +52,7 @@ def boldness(
     by_pair, visits = trust.shares * trust.noise / sample.pair_steps, sample.state_weights
     of_table = np.average(by_pair, weights=visits[sample.pair_states])
     doubt = factor * constants.DOUBT * (of_rules + of_table) ** 0.5
-    warmth = factor * constants.WARMTH * sample.continuing * variance**0.5
-    temperature = max(doubt, warmth * is_warm)
+    temperature = max(doubt, factor * warmth * sample.continuing * variance**0.5)
     # A few thresholds leave wide gaps, across which a softmax never looks. So other actions than
     # the best get a share of the steps that costs about the doubt, as in inverse-gap weighting.
     wanted = doubt / sample.usual_gap(values) * (1 + sample.continuing) / 2

@@ -57,8 +57,8 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     known = [*overall, *old, *(terms_of(store.policy) if brief.efforts else ()), *brief.added]
     known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
     known = [term for term in dict.fromkeys(known) if term.rule not in store.banned]
-    sloped = sample.numbers[: constants.MOST_SLOPES] if brief.efforts else []
-    slopes = [Term(Slope(index), action) for index in sloped for _, action in overall[1:]]
+    sloped = sample.slopes[: constants.MOST_SLOPES] if brief.efforts else []
+    slopes = [Term(slope, action) for slope in sloped for _, action in overall[1:]]
     fit = iteration.run([*known, *slopes])
 
     # 2. Search the residuals for better terms, until two searches change nothing.
@@ -73,7 +73,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
         fit = iteration.run(best_of_restarts(store, construction, fit, brief.efforts[0]).terms)
 
     # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
-    suspected = suspicions(fit) if brief.explores else {}
+    suspected = suspicions(fit) if brief.explores and brief.efforts else {}
     wanted = preferences_of(sample, fit.differences) + preferences_of(sample, suspected)
     imitation, terms = Imitation(sample, wanted, random), list(fit.differences | suspected)
     readable = [term for term in terms if not isinstance(term.rule, Slope)]
@@ -103,8 +103,9 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     arrivals |= construction.arrivals | imitation.arrivals
     draft = Draft(values, baseline, corrections, arrivals, construction.departures)
     write_draft(store, fit, draft)
+    warmth = brief.is_warm * (constants.WARMTH if brief.explores else constants.UNTESTED_WARMTH)
     temperature, epsilon = boldness(
-        fit, preferences + corrections, store.tick, brief.is_warm, settings.exploration
+        fit, preferences + corrections, store.tick, warmth, settings.exploration
     )
     store.set_parameter("temperature", temperature)
     store.set_parameter("epsilon", epsilon * brief.explores)

@@ -1,6 +1,7 @@
 """The `sample` table as arrays, for one round."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -112,6 +113,17 @@ class Sample:
             centre, spread = self.scale(rule.attribute)
             self._slopes[rule] = self.columns.standardised(rule.attribute, centre, spread)
         return self._slopes[rule]
+
+    @cached_property
+    def slopes(self) -> list[Slope]:
+        """Of the numbers that vary in many states. A few far values would pass for a trend."""
+        slopes = map(Slope, self.numbers)
+        return [slope for slope in slopes if self._kurtosis(slope) < constants.MOST_KURTOSIS]
+
+    def _kurtosis(self, slope: Slope) -> float:
+        squares, shares = np.square(self.column(slope), dtype=float), self.state_weights / self.size
+        variance = shares @ squares
+        return float(shares @ squares**2 / variance**2) if variance else 0.0
 
     def scale(self, attribute: int) -> tuple[float, float]:
         """A number's mean and standard deviation, to digits on which machines agree."""

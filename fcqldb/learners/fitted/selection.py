@@ -41,6 +41,10 @@ class Selection:
         self._scatter, self._freedom = fit.scatter, fit.freedom + len(fit.terms)
         self._at_first, self._tilted_at = self._squares, np.inf
         self._calm = _calm(fit, design)[located]
+        # A rule that nearly always holds rests on the few steps where it does not, and so does
+        # its evidence. They differ from the others in the opposite direction.
+        covered = design.sums(sample.weights)
+        self._sides = np.where(covered > 0.9 * covered[design.rules.index(())], -1, 1)[located]
         # A rare outcome has little weight in a thinned sample, but each of its steps is evidence.
         ratios = self._regression.inverse.diagonal() / np.maximum(fit.covariance.diagonal(), 1e-300)
         self._scales = self._calm.copy()
@@ -107,7 +111,8 @@ class Selection:
 
     def _drop(self) -> bool:
         regression = self._regression
-        bounds = self._rate(regression.coefficients) / regression.inverse.diagonal()
+        bounds = self._rate(regression.coefficients * self._sides[regression.chosen])
+        bounds /= regression.inverse.diagonal()
         # The term has taken its own steps out of the residuals, so the bound is too harsh on it.
         bounds = np.where(np.abs(regression.coefficients) > self._reach, np.inf, 1.5 * bounds)
         losses = np.minimum(self._losses, bounds) * self._scales[regression.chosen]
@@ -129,7 +134,7 @@ class Selection:
         shifts = regression.own_sums / sizes
         gains = np.where(usable, shifts**2 * sizes / self._nat * self._calm, 0.0)
         hopeful = np.flatnonzero(gains > self._prices)
-        sure = sizes[hopeful] * self._rate(shifts[hopeful]) > self._prices[hopeful]
+        sure = sizes[hopeful] * self._rate((shifts * self._sides)[hopeful]) > self._prices[hopeful]
         if sure.any():
             self._insert_best(hopeful[sure], (gains - self._prices)[hopeful[sure]])
         return bool(sure.any())
