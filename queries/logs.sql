@@ -1,13 +1,3 @@
--- name: clear_feature_terms
--- Forget for which actions the learner fits a feature.
-DELETE FROM fitted_term WHERE feature_id = :feature_id;
-
--- name: compute_gain_ratio
--- The gain ratio of a rule that matches :won of :wins winning rows, and :lost of :losses others.
-DELETE FROM temp.class_counts;
-INSERT INTO temp.class_counts VALUES (1, 'wins', :won, :wins), (1, 'loses', :lost, :losses);
-SELECT gain_ratio FROM gain_ratios;
-
 -- name: find_sequence
 -- A step that does not end its episode, if the run has one.
 SELECT tick FROM step WHERE ending = :open LIMIT 1;

@@ -29,6 +29,10 @@ _THREADS = ThreadpoolController()
 _STEPS_AT_A_TIME = 100_000
 
 
+def _every_term(feature: Feature) -> list[Term]:
+    return [Term(feature.rule, action) for action in range(len(feature.values))]
+
+
 class Fitted(base.Learner):
     """Between rounds it only acts. A round makes a draft, and a contest may publish that."""
 
@@ -117,7 +121,7 @@ class Fitted(base.Learner):
 
     def added(self, feature: Feature) -> None:
         super().added(feature)
-        self._added += [Term(feature.rule, action) for action in range(len(feature.values))]
+        self._added += _every_term(feature)
 
     def steered(self) -> None:
         """Fit the published features again, with the user's change, and publish them at once."""
@@ -128,7 +132,7 @@ class Fitted(base.Learner):
         published, added, self._added = self.published(), self._added, []
         for feature in store.policy.features.values():
             if feature.pinned and feature.rule and feature.feature_id not in published.features:
-                added += [Term(feature.rule, action) for action in range(len(feature.values))]
+                added += _every_term(feature)
         banned = store.database.row("fitted/count_banned_features", tick=store.now)
         if rows and (added or banned.features):
             softness = published.parameters.get("softness", constants.LEAST_SOFTNESS)
