@@ -4,11 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 from fcqldb.rules.baseline import Baseline, Wave
 from fcqldb.rules.conditions import Condition, Derived, Rule
+from fcqldb.rules.families import Families
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
@@ -36,6 +38,11 @@ class Run:
     def attributes(self) -> list[Attribute]:
         """The attributes of a state, in order."""
         return [*self.observed, *self.remembered]
+
+    @cached_property
+    def families(self) -> Families:
+        """Each action's own attributes, by their names and as the user declared them."""
+        return Families(self.attributes, self.actions, self.settings.get("families", {}))
 
 
 def write_run(database: Database, run: Run) -> None:

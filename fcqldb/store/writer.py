@@ -1,6 +1,6 @@
 """The one way to change a run: each change goes to the policy's cache and to its audit rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -37,6 +37,7 @@ _BUFFERS = {
     "baseline_wave": "",
     "wave_frequency": "",
     "f_value": "OR REPLACE",
+    "family_value": "OR REPLACE",
     "table_state": "OR IGNORE",
     "q_value": "OR REPLACE",
     "parameter": "OR REPLACE",
@@ -144,6 +145,20 @@ class Store:
         feature.values[action] = value or 0.0
         row = (feature.feature_id, action, self.now, value, support, standard_error)
         self.buffers["f_value"].append(row)
+
+    def set_family(
+        self,
+        family: str,
+        members: Mapping[int, Feature],
+        value: float,
+        support: int | None = None,
+        standard_error: float | None = None,
+    ) -> None:
+        """Say that F values which were just set, one for each action, include a family's value."""
+        self.buffers["family_value"] += [
+            (feature.feature_id, action, self.now, family, value, support, standard_error)
+            for action, feature in members.items()
+        ]
 
     def add_to_table(self, state: State, reward_class: float | None = None) -> list[float]:
         """Give a state a Q-table row. Follow it with `set_q`: a row is stored by its values."""

@@ -20,3 +20,5 @@ class Settings(base.Settings):
     """Multiplies the doubt about a value, and so how often other actions are tried."""
     features: RuleTexts = ()
     """Features to start with. They are never removed."""
+    families: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """Own attributes that the names do not show: for each, the attribute of each action."""
