@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from numbers import Real
@@ -43,6 +43,8 @@ def simplify(
     rollouts: bool = True,
     world: World | None = None,
     episodes: int | None = None,
+    *,
+    finish: Callable[[Store], None] | None = None,
 ) -> None:
     """Write a new knowledge base of at most `max_rules` rules, the default among them.
 
@@ -50,6 +52,8 @@ def simplify(
     the return that they cost. The list is the shortest that gives up no more than `tolerance` of
     what the best list gains over a single action. That is judged by trials of so many `episodes`
     in `world` or a copy of the run's environment, and otherwise by the original's own values.
+
+    `finish` may add to the new file, in the transaction that wrote the list.
     """
     _check(path, max_rules, tolerance, episodes)
     run = knowledge.run
@@ -99,7 +103,10 @@ def simplify(
         closing(Database(draft, write=True)) as database,
         database.transaction(),
     ):
-        _write(database, original, rules, figures, {"max_rules": int(max_rules)})
+        store = _write(database, original, rules, figures, {"max_rules": int(max_rules)})
+        if finish is not None:
+            finish(store)
+            store.flush()
 
 
 def _check(path: PathLike, max_rules: int, tolerance: float | None, episodes: int | None) -> None:
@@ -169,7 +176,7 @@ def _write(
     rules: RuleList,
     figures: Mapping[str, Any],
     settings: dict[str, Any],
-) -> None:
+) -> Store:
     policy = rules.policy(original.policy)
     form: dict[str, Any] = {"combine": policy.combine, "table_tier": policy.table_tier}
     write_run(database, replace(original.run, learner="simplified", settings=settings, **form))
@@ -185,3 +192,4 @@ def _write(
         store.forbid(prohibition.rule, prohibition.forbids, evidence)
     store.flush()
     database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])
+    return store

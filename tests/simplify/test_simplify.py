@@ -209,6 +209,18 @@ def test_a_list_holds_no_logged_row_even_in_its_free_pages(db, new):
     assert sorted(db.parent.iterdir()) == [db, new]
 
 
+def test_finish_adds_to_the_written_list_and_its_failure_leaves_no_file(db, new):
+    def count(store):
+        store.set_parameter("lines", len(store.database.rows("simplify/list_rules")))
+
+    with tabled(db, X, [0, 1], {(0,): [0, 1], (1,): [1, 0]}) as kb:
+        with pytest.raises(ZeroDivisionError):
+            kb.simplify(new, finish=lambda _: 1 / 0)
+        assert not new.exists()
+        with kb.simplify(new, finish=count) as short:
+            assert short.actor.policy.parameters == {"lines": 2}
+
+
 def test_a_list_does_not_train(maze, cli):
     before = (maze / "short.db").read_bytes()
     result = cli("train", maze / "short.db", "--episodes", 1)
