@@ -1,0 +1,330 @@
+-- The policy as the lines that a person reads. docs/rules.md describes them.
+--
+-- A value says little until the others are added to it: `keep` may gain 2 where `wear > 19`, and
+-- still lose to `replace`. So each line is worded by what the whole policy does where it holds.
+--
+-- SQLite compiles a CTE anew for each mention of it, even a materialized one, and mentions multiply
+-- along a chain. That is why windows stand here where a second mention would be simpler.
+
+-- The published policy's first choice in a sample of the logged steps. Steps with one state and one
+-- mask are a situation. Each has a row without a feature, and one for each live rule that holds.
+-- This is the SQL twin of `Policy.greedy`.
+CREATE VIEW sampled_choices AS
+WITH RECURSIVE live AS MATERIALIZED (
+    SELECT feature_id, tier, born_tick, forbidden_action_id
+    FROM feature_lives WHERE live AND role != 'ban'
+),
+-- The time goes with steps times rules, so a larger policy gets fewer steps.
+span AS MATERIALIZED (
+    SELECT
+        first_kept_tick AS first,
+        (SELECT max(tick) FROM step WHERE tick <= (SELECT tick FROM horizon)) AS last,
+        min(2000, max(50, 50000 / (
+            (SELECT count(*) FROM live) + 3 * (SELECT count(*) FROM actions)
+        ))) AS size
+    FROM run
+),
+parts (part, first, ticks, size) AS (
+    SELECT 0, first, last - first + 1, min(size, last - first + 1) FROM span WHERE last NOTNULL
+    UNION ALL SELECT part + 1, first, ticks, size FROM parts WHERE part + 1 < size
+),
+drawn AS (
+    -- One step from each equal part of the log. Its place in the part follows the golden ratio, so
+    -- the sample cannot fall in step with episodes of one length.
+    SELECT first + (part * ticks + part * 40503 % 65536 * ticks / 65536) / size AS tick, 1 AS steps
+    FROM parts
+    UNION ALL
+    -- A rare feature is seen at work in a step from around its birth, which adds to no count.
+    SELECT (
+        SELECT tick FROM step CROSS JOIN rule_matches USING (state_id)
+        WHERE feature_id = live.feature_id AND tick > born_tick - 4 * size
+            AND tick <= min(last, max(born_tick, first + 4 * size))
+        ORDER BY tick DESC LIMIT 1
+    ), 0
+    FROM span CROSS JOIN live WHERE forbidden_action_id ISNULL
+),
+situations AS MATERIALIZED (
+    SELECT min(tick) AS situation, state_id, mask, sum(steps) AS steps
+    FROM drawn CROSS JOIN step USING (tick) GROUP BY state_id, mask
+),
+matches AS MATERIALIZED (
+    SELECT
+        situation, feature_id, tier, forbidden_action_id,
+        min(tier) FILTER (WHERE forbidden_action_id ISNULL) OVER (PARTITION BY situation) AS lowest
+    FROM situations CROSS JOIN live CROSS JOIN rule_matches USING (feature_id, state_id)
+),
+-- An absent value is 0. That matters in a maximum, and one is kept so that every feature has a row.
+f_values AS MATERIALIZED (
+    SELECT feature_id, action_id, coalesce(value, 0) AS value
+    FROM run CROSS JOIN live CROSS JOIN actions
+    LEFT JOIN policy_values USING (feature_id, action_id)
+    WHERE forbidden_action_id ISNULL AND (value NOTNULL OR combine = 'max' OR action_id = 0)
+),
+entries AS (
+    SELECT
+        situation, steps, action_id, substr(mask, action_id + 1, 1) = '0' AS barred,
+        NULL AS tier, NULL AS of_feature,
+        iif(EXISTS (SELECT 1 FROM q_values WHERE state_id = situations.state_id), (
+            SELECT total(contribution) FROM q_values
+            WHERE state_id = situations.state_id AND action_id = actions.action_id
+        ), NULL) AS of_table
+    FROM situations CROSS JOIN actions
+    UNION ALL
+    SELECT
+        situation, NULL, coalesce(forbidden_action_id, action_id), forbidden_action_id NOTNULL,
+        lowest, value, NULL
+    FROM matches LEFT JOIN f_values USING (feature_id)
+    WHERE tier = lowest OR forbidden_action_id NOTNULL
+),
+combined AS (
+    SELECT
+        situation, max(steps) AS steps, action_id, max(barred) AS barred, max(of_table) AS of_table,
+        iif(combine = 'sum', total(of_feature), max(of_feature)) AS of_features, combine,
+        table_tier - min(min(tier)) OVER (PARTITION BY situation) AS tiers_behind
+    FROM run CROSS JOIN entries GROUP BY situation, action_id
+),
+-- The lowest tier that has a matching feature or a Q-table row decides.
+ranked AS (
+    SELECT
+        situation, steps, action_id, of_table NOTNULL AND tiers_behind ISNULL AS table_alone,
+        row_number() OVER (PARTITION BY situation ORDER BY CASE
+            WHEN of_table ISNULL OR tiers_behind > 0 THEN of_features
+            WHEN tiers_behind IS NOT 0 THEN of_table
+            ELSE iif(combine = 'sum', of_features + of_table, max(of_features, of_table))
+        END DESC, action_id) AS place,
+        row_number() OVER (PARTITION BY situation ORDER BY of_features DESC, action_id) AS by_rules
+    FROM combined WHERE NOT barred
+),
+choices AS MATERIALIZED (SELECT * FROM ranked WHERE place = 1)
+SELECT
+    CAST(situation AS INTEGER) AS tick, CAST(steps AS INTEGER) AS steps,
+    CAST(feature_id AS INTEGER) AS feature_id, CAST(action_id AS INTEGER) AS action_id,
+    CAST(table_alone OR by_rules > 1 AS INTEGER) AS by_table
+FROM (
+    SELECT situation, NULL AS feature_id FROM situations
+    UNION ALL SELECT situation, feature_id FROM matches
+)
+CROSS JOIN choices USING (situation);
+
+-- What each feature does by itself, beyond its families. Its actions fall into those above the
+-- middle of its values and those below, and its subject is the smaller group: it speaks for that or
+-- against it. A feature that values all actions alike has no rows.
+CREATE VIEW feature_effects AS
+WITH own AS MATERIALIZED (
+    SELECT feature_id, action_id, whole.value - coalesce(shared.value, 0) AS value, standard_error
+    FROM policy_values AS whole
+    LEFT JOIN (
+        SELECT feature_id, action_id, sum(value) AS value FROM family_members GROUP BY 1, 2
+    ) AS shared USING (feature_id, action_id)
+    WHERE shared.value ISNULL OR abs(whole.value - shared.value) > 1e-9 * abs(whole.value)
+),
+every_value AS (
+    SELECT
+        feature_id, arity, action_id, coalesce(value, 0) AS value, standard_error,
+        max(coalesce(value, 0)) OVER feature AS top, min(coalesce(value, 0)) OVER feature AS bottom
+    FROM feature_lives CROSS JOIN actions LEFT JOIN own USING (feature_id, action_id)
+    WHERE live AND role = 'value'
+    WINDOW feature AS (PARTITION BY feature_id)
+),
+-- Where values compete, and do not add up, a single highest one is all that counts.
+sides AS (
+    SELECT *, iif(
+        combine = 'max' AND sum(value = top) OVER (PARTITION BY feature_id) = 1,
+        value = top, value > top / 2 + bottom / 2
+    ) AS is_above
+    FROM every_value, run WHERE top > bottom
+),
+-- The sum of the two groups' errors is an upper bound, however they are correlated.
+gaps AS (
+    SELECT
+        feature_id, action_id, is_above, arity = 0 OR avg(is_above) OVER feature <= 0.5 AS is_for,
+        avg(value) FILTER (WHERE is_above) OVER feature
+            - avg(value) FILTER (WHERE NOT is_above) OVER feature AS gap,
+        sum(standard_error * is_above) OVER feature / sum(is_above) OVER feature
+            + sum(standard_error * (NOT is_above)) OVER feature / sum(NOT is_above) OVER feature
+            AS standard_error
+    FROM sides WINDOW feature AS (PARTITION BY feature_id)
+)
+SELECT
+    CAST(feature_id AS INTEGER) AS feature_id, CAST(action_id AS INTEGER) AS action_id,
+    CAST(is_above = is_for AS INTEGER) AS is_subject, CAST(iif(is_for, gap, -gap) AS REAL) AS effect,
+    CAST(standard_error AS REAL) AS standard_error
+FROM gaps;
+
+-- A row for each line that a person reads, most important first.
+CREATE VIEW rules AS
+WITH sampled AS MATERIALIZED (SELECT * FROM sampled_choices),
+effects AS MATERIALIZED (SELECT * FROM feature_effects),
+members AS MATERIALIZED (SELECT * FROM family_members),
+speaking AS MATERIALIZED (
+    SELECT feature_id FROM effects JOIN feature USING (feature_id) WHERE arity > 0
+    UNION SELECT feature_id FROM members
+),
+-- A situation of no steps weighs next to nothing, and so counts only where there is no other.
+marked AS (
+    SELECT *, steps * 1000000 + 1 AS weight,
+        total(feature_id IN speaking) OVER (PARTITION BY tick) = 0 AS is_uncovered
+    FROM sampled
+),
+-- The rule TRUE is judged where no other rule holds, if there is such a place.
+tallies AS MATERIALIZED (
+    SELECT
+        feature_id, action_id, is_uncovered, sum(steps) AS steps, sum(weight) AS weight,
+        sum(steps * by_table) AS table_steps,
+        max(is_uncovered) OVER (PARTITION BY feature_id) AS has_uncovered
+    FROM marked GROUP BY feature_id, action_id, is_uncovered
+),
+placed AS (
+    SELECT
+        effects.*, action_name, steps, weight, table_steps, has_uncovered,
+        row_number() OVER (
+            PARTITION BY effects.feature_id
+            ORDER BY weight DESC, is_subject = (effect > 0) DESC, effects.action_id
+        ) AS place,
+        max(is_subject AND weight NOTNULL) OVER (PARTITION BY effects.feature_id) AS is_ever_taken
+    FROM effects JOIN actions USING (action_id)
+    LEFT JOIN tallies ON tallies.feature_id = effects.feature_id
+        AND tallies.action_id = effects.action_id AND is_uncovered = has_uncovered
+),
+-- Of the actions that a feature speaks for, it names those that the policy takes.
+named AS (
+    SELECT *, iif(
+        is_subject AND (effect < 0 OR weight NOTNULL OR NOT is_ever_taken),
+        sum(is_subject) OVER (PARTITION BY feature_id ORDER BY place), NULL
+    ) AS turn
+    FROM placed ORDER BY feature_id, place
+),
+-- A family says nothing about a situation in which it holds for every action.
+family_situations AS (
+    SELECT
+        family, steps, by_table, max(members.action_id = sampled.action_id) AS is_taken,
+        (steps * 1000000 + 1) * (count(*) < (SELECT count(*) FROM actions)) AS weight
+    FROM sampled JOIN members USING (feature_id) GROUP BY family, tick
+),
+measured AS (
+    SELECT
+        feature_id, NULL AS family, rule, arity = 0 AS is_default, effect, standard_error,
+        total(steps) AS steps, total(table_steps) AS table_steps, total(weight) AS weight,
+        total(weight * is_subject) / sum(weight) AS chosen, max(is_subject AND place = 1) AS is_usual,
+        max(action_name) FILTER (WHERE place = 1) AS usual_name,
+        max(action_name) FILTER (WHERE turn = 1) AS action_name,
+        group_concat(action_name, ' or ') FILTER (WHERE turn <= 4)
+            || iif(max(turn) > 4, printf(' or %d more', max(turn) - 4), '') AS subject,
+        CASE
+            WHEN arity > 0 THEN ' where ' || rule
+            WHEN NOT EXISTS (SELECT 1 FROM speaking) THEN ' everywhere'
+            WHEN max(has_uncovered) THEN ' where no other rule holds'
+            ELSE ', other things being equal'
+        END AS scope
+    FROM named JOIN feature USING (feature_id) GROUP BY feature_id
+    UNION ALL
+    SELECT
+        NULL, family, family, 0, value, standard_error, total(steps), total(steps * by_table),
+        total(weight), total(weight * is_taken) / sum(weight),
+        2 * sum(weight * is_taken) >= sum(weight), NULL, NULL, 'an action', ' where ' || family
+    FROM (SELECT * FROM members WHERE value != 0 GROUP BY family)
+    LEFT JOIN family_situations USING (family) GROUP BY family
+),
+judged AS (
+    SELECT *, CASE
+        WHEN chosen ISNULL THEN 'rare'
+        WHEN effect > 0 AND is_usual THEN 'prefer'
+        WHEN effect < 0 AND NOT is_usual THEN 'avoid'
+        WHEN chosen = (effect < 0) THEN 'weaken'
+        ELSE 'lean'
+    END AS kind
+    FROM measured
+),
+-- The parts come in this order: prohibitions, rules, the default, the Q table, cautions.
+lines AS (
+    SELECT
+        2 + is_default AS part, NULL AS turn,
+        CASE
+            WHEN kind = 'prefer' THEN printf('Prefer %s%s.', subject, scope)
+            WHEN kind = 'avoid' THEN printf('Avoid %s%s.', subject, scope)
+            WHEN kind = 'rare' THEN printf(
+                'Give %s %s weight%s; no sampled step shows what that decides.',
+                subject, iif(effect > 0, 'more', 'less'), scope
+            )
+            WHEN kind = 'lean' AND effect > 0 THEN printf(
+                'Lean toward %s%s, though %s comes first more often.',
+                subject, scope, coalesce(usual_name, 'another')
+            )
+            WHEN kind = 'lean' THEN printf(
+                'Lean away from %s%s, though %s still comes first most often.',
+                subject, scope, coalesce(usual_name, 'such a one')
+            )
+            WHEN family NOTNULL THEN printf(
+                'An action %s ground%s, but %s.', iif(effect > 0, 'gains', 'loses'), scope,
+                iif(effect > 0, 'never comes first', 'still comes first')
+            )
+            WHEN is_default THEN printf(
+                'Other rules or limits put %s first, although %s starts ahead.', usual_name, subject
+            )
+            ELSE printf(
+                'Still prefer %s%s, but by less%s.',
+                usual_name, scope, iif(effect > 0, ' over ' || subject, '')
+            )
+        END AS text,
+        iif(is_default, 'default', kind) AS kind,
+        CASE
+            WHEN kind = 'rare' THEN NULL
+            WHEN kind = 'weaken' OR is_default THEN usual_name
+            ELSE action_name
+        END AS action_name,
+        rule, feature_id, family, effect, standard_error, steps, NULL AS share,
+        iif(is_default, NULL, abs(effect) * CAST(weight / 1000000 AS INTEGER)) AS stake,
+        CASE
+            WHEN standard_error ISNULL THEN 'unmeasured'
+            WHEN abs(effect) >= 4 * standard_error THEN 'sure'
+            WHEN abs(effect) >= 2 * standard_error THEN 'likely'
+            ELSE 'unsure'
+        END AS sureness,
+        round(chosen, 4) AS first_choice, table_steps / steps AS table_share
+    FROM judged WHERE (SELECT learner FROM run) != 'simplified'
+    UNION ALL
+    SELECT
+        2, position,
+        printf(
+            '%s %s%s.', iif(position = 1, 'Take', 'Otherwise take'), action_name,
+            iif(rule = 'TRUE', '', ' where ' || rule)
+        ),
+        iif(rule = 'TRUE', 'default', 'prefer'), action_name, rule, feature_id, NULL, NULL, NULL,
+        NULL, share, NULL, 'unmeasured', NULL, NULL
+    FROM rule_list
+    UNION ALL
+    SELECT
+        iif(rows ISNULL, 1, 5), NULL,
+        printf('Never take %s%s%s.', action_name, iif(rule = 'TRUE', '', ' where ' || rule), iif(
+            rows ISNULL, '', printf(': the log tried it in %,d of %,d such rows', action_rows, rows)
+        )),
+        iif(rows ISNULL, 'never', 'caution'), action_name, rule, feature_id, NULL, NULL, NULL,
+        coalesce(steps, 0.0), NULL, NULL, iif(rows ISNULL, 'given', 'untried'), NULL, NULL
+    FROM prohibitions LEFT JOIN caution USING (feature_id)
+    LEFT JOIN (SELECT feature_id, total(steps) AS steps FROM sampled GROUP BY 1) USING (feature_id)
+    UNION ALL
+    SELECT
+        4, NULL,
+        CASE
+            WHEN NOT has_rules THEN 'Follow the Q table, state by state.'
+            WHEN combine = 'sum' THEN 'Follow the Q table in the states where it overrides the rules.'
+            ELSE 'Follow the Q table in the states that the rules leave to it.'
+        END,
+        'table', NULL, NULL, NULL, NULL, NULL, NULL, steps, NULL, NULL, 'unmeasured', NULL, 1
+    FROM run, (SELECT EXISTS (SELECT 1 FROM policy_values) AS has_rules),
+        (SELECT total(steps) AS steps FROM sampled WHERE feature_id ISNULL AND by_table)
+    WHERE steps > 0
+)
+SELECT
+    CAST(row_number() OVER (
+        ORDER BY part, turn, stake DESC, abs(effect) DESC, steps DESC, feature_id, family
+    ) AS INTEGER) AS position,
+    CAST(text AS TEXT) AS text, CAST(kind AS TEXT) AS kind, CAST(action_name AS TEXT) AS action_name,
+    CAST(rule AS TEXT) AS rule, CAST(feature_id AS INTEGER) AS feature_id,
+    CAST(family AS TEXT) AS family, CAST(effect AS REAL) AS effect,
+    CAST(standard_error AS REAL) AS standard_error,
+    CAST(coalesce(share, steps / all_steps) AS REAL) AS share,
+    CAST(stake / all_steps AS REAL) AS importance, CAST(sureness AS TEXT) AS sureness,
+    CAST(first_choice AS REAL) AS first_choice, CAST(table_share AS REAL) AS table_share
+FROM lines, (SELECT total(steps) AS all_steps FROM sampled WHERE feature_id ISNULL)
+ORDER BY 1;
