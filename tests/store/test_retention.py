@@ -11,6 +11,8 @@ from tests.support.toy_envs import Guess
 from tests.support.whole_runs import STEPS, every_learner, learned, unbroken
 
 SHORTENED = {"steps", "state_attributes", "feature_matches", "rule_matches", "baseline_values"}
+# These describe a sample of the steps that are kept. What was learned is in `feature_effects`.
+SAMPLED = {"sampled_choices", "rules"}
 
 
 @every_learner
@@ -23,7 +25,8 @@ def test_only_old_steps_and_their_states_go(db, learner):
         assert (
             len({round(sum(literal_eval(row)[column] for row in rows), 6) for rows in spans}) == 1
         )
-    assert {name for name in found if found[name] != whole[name]} <= SHORTENED | {"retention"}
+    changed = {name for name in found if found[name] != whole[name]}
+    assert changed <= SHORTENED | SAMPLED | {"retention"}
     for name in SHORTENED:
         assert set(found[name]) <= set(whole[name])
     with fcqldb.open(db) as knowledge:
