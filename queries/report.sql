@@ -16,6 +16,10 @@ SELECT
     iif(promoted, 'published', 'not published') || ': ' || reason AS outcome
 FROM contests WHERE legs IS NOT NULL ORDER BY contest_id DESC LIMIT :most;
 
+-- name: list_effects
+-- What the last fit found for each feature and action.
+SELECT * FROM evidence WHERE rows > 0 ORDER BY feature_id, effect DESC, action_name;
+
 -- name: list_facts
 -- The run's settings, the learner's scalars, the logs that were read, and the software that wrote
 -- the file, each version with the first step that it took.
@@ -28,46 +32,66 @@ UNION ALL SELECT * FROM (
     GROUP BY detail ORDER BY min(tick)
 );
 
--- name: list_lifetimes
--- The lives of at most :most features, in order of birth. The live and the long-lived are kept.
-SELECT feature_id, rule, born_episode, removed_episode, removal_reason, live
-FROM (
-    SELECT * FROM feature_lives WHERE role = 'value' AND arity > 0
-    ORDER BY live DESC, removed_tick - born_tick DESC, feature_id LIMIT :most
-)
-ORDER BY born_tick, feature_id;
+-- name: list_lines
+-- The policy as a person reads it, the most important line first.
+SELECT * FROM rules ORDER BY position;
+
+-- name: list_log_columns
+-- How each column of the last log was read.
+SELECT name AS "column", role, type, distinct_values, missing
+FROM log_columns WHERE source_id = (SELECT max(source_id) FROM logs) ORDER BY position;
+
+-- name: list_log_notes
+-- The remarks on how each log was read.
+SELECT source, note FROM log_notes ORDER BY source_id, position;
 
 -- name: list_logs
--- The logs of decisions that the run was fitted to.
-SELECT source, rows FROM logs ORDER BY source_id;
+-- The logs of decisions that the run was fitted to, each with the episode in which it ends.
+SELECT source_id, source, rows, held_out_rows, last_tick, (
+    SELECT episode FROM episode WHERE first_tick <= last_tick ORDER BY episode DESC LIMIT 1
+) AS last_episode
+FROM logs ORDER BY source_id;
+
+-- name: list_members
+-- The features of which each family consists.
+SELECT family, feature_id, rule, action_name FROM family_members ORDER BY family, action_id;
 
 -- name: list_prohibitions
 -- The prohibitions in force.
 SELECT rule, action_name, born_episode FROM prohibitions ORDER BY feature_id;
 
 -- name: read_birth_counts
--- The counts from which each live feature's gain ratio was computed.
+-- The counts from which the gain ratio of each of the features in the array :ids was computed.
 SELECT life.feature_id, class, matched, total
 FROM feature_lives AS life JOIN event_class_counts ON event_id = birth_event_id
-WHERE live ORDER BY life.feature_id, class;
+WHERE life.feature_id IN (SELECT value FROM json_each(:ids)) ORDER BY life.feature_id, class;
 
 -- name: read_birth_rivals
--- The candidates that each live feature was chosen over, by the measure that chose.
+-- The candidates that each of the features in :ids was chosen over, by the measure that chose.
 SELECT
     life.feature_id, rival.rule, rival.score,
     iif(rival.score IS NULL, rival.gain_ratio, NULL) AS gain_ratio
 FROM feature_lives AS life JOIN event_rivals AS rival ON event_id = birth_event_id
-WHERE live ORDER BY life.feature_id, rival.score DESC, rank;
+WHERE life.feature_id IN (SELECT value FROM json_each(:ids))
+ORDER BY life.feature_id, rival.score DESC, rank;
 
 -- name: read_curve
--- The return in at most :points blocks of episodes: its mean, and its standard deviation.
-WITH size AS (SELECT (max(episode) + :points - 1) / :points AS episodes FROM episodes)
+-- The mean return and its standard deviation in at most :points blocks of the :count episodes that
+-- follow episode :after. The remainder is spread over the blocks, so that the last is not a stub.
 SELECT
     min(episode) AS first, max(episode) AS last, avg(total_reward) AS mean,
     sqrt(max(0, avg(total_reward * total_reward) - pow(avg(total_reward), 2))) AS deviation
-FROM episodes
-GROUP BY (episode - 1) / (SELECT episodes FROM size)
+FROM episodes WHERE episode > :after
+GROUP BY (:after + :count - episode) * (:count / ((:count + :points - 1) / :points)) / :count
 ORDER BY 1;
+
+-- name: read_estimate
+-- The policy's estimated value after the last log, or a rule list's own, which has no source_id.
+SELECT * FROM policy_estimates WHERE source_id IS (SELECT max(source_id) FROM logs);
+
+-- name: read_last_steering
+-- The user's last command, if there was one.
+SELECT verb, rule, CAST(tick AS INTEGER) AS step FROM steering_events ORDER BY steering_id DESC LIMIT 1;
 
 -- name: read_published
 -- The published draft, if the run has had a contest.
@@ -75,15 +99,10 @@ SELECT CAST(contests.policy_tick AS INTEGER) AS draft, way, CAST(tick AS INTEGER
 FROM published_policy JOIN contests USING (contest_id);
 
 -- name: read_reward_curve
--- The reward a step in at most :points blocks of the run's :steps. It has no band.
+-- The reward a step in such blocks of the :count steps that follow step :after. It has no band.
 SELECT
     min(last_tick - steps) + 1 AS first, max(last_tick) AS last, sum(reward) / sum(steps) AS mean,
     0 AS deviation
-FROM reward_spans
-GROUP BY (last_tick - 1) / ((:steps + :points - 1) / :points)
+FROM reward_spans WHERE last_tick > :after
+GROUP BY (:after + :count - last_tick) * (:count / ((:count + :points - 1) / :points)) / :count
 ORDER BY 1;
-
--- name: read_values
--- Each live feature's values with their evidence, the best action first.
-SELECT feature_id, action_name, value, standard_error, support
-FROM policy_values ORDER BY feature_id, value DESC, action_id;

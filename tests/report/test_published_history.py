@@ -58,7 +58,7 @@ def test_the_report_names_the_published_draft(run, contested, tmp_path):
         contests = past.sql("SELECT * FROM contests")
     holder = contests.query("promoted == 1").iloc[-1]
     assert f"the draft of step {holder['policy_tick']:,.0f}, with {holder['way']} actions" in page
-    assert len(re.findall("<td>(not )?published: ", page)) == contests["legs"].count() > 0
+    assert len(re.findall(">(not )?published: ", page)) == contests["legs"].count() > 0
 
 
 def test_rivals_are_shown_by_the_score_that_chose(run, tmp_path):
@@ -69,4 +69,14 @@ def test_rivals_are_shown_by_the_score_that_chose(run, tmp_path):
     assert set(calls["measure"]) == {"score"}
     assert calls["margin"].tolist() == pytest.approx(margins[calls["feature_id"]].tolist())
     page = run.report(tmp_path / "page.html").read_text("utf-8")
-    assert "<tr><th>Rule</th><th>Score</th></tr>" in page
+    assert 'Rule</th><th class="number">Score</th></tr>' in page
+
+
+def test_the_report_says_what_the_published_policy_itself_earned(run, show):
+    legs = run.sql("""
+        SELECT legs.* FROM published_policy JOIN contests USING (contest_id)
+        JOIN legs ON legs.policy_tick = contests.policy_tick AND legs.way = contests.way
+    """)
+    card = show(run).locator("#score .figures > div").first.inner_text().splitlines()
+    assert card[:2] == ["Return of this policy", f"{legs['reward'].mean():.4g}"]
+    assert f"{len(legs)} episodes with {legs['way'][0]} actions" in card[2]

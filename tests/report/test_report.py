@@ -1,6 +1,5 @@
-"""The HTML report, as real Chromium shows it."""
+"""What the HTML report says, as real Chromium shows it."""
 
-import shutil
 import sqlite3
 from contextlib import closing
 from random import Random
@@ -11,6 +10,7 @@ import pytest
 import fcqldb
 from fcqldb.report.axes import Axis
 from fcqldb.spaces.attributes import Attribute
+from tests.support.decision_logs import dosing_log
 from tests.support.made_policies import made
 
 HOSTILE = [
@@ -22,87 +22,114 @@ HOSTILE = [
 ]
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("no chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+def advice(page):
+    return page.locator("#advice li > a").all_text_contents()
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Open a report offline. Any other request, dialog or error fails the test."""
-    page, trouble = browser.new_page(offline=True), []
-    page.on("request", lambda r: r.url.endswith("/page.html") or trouble.append(r.url))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
-
-    def opened(knowledge):
-        page.goto(knowledge.report(tmp_path / "page.html", overwrite=True).as_uri())
-        return page
-
-    yield opened
-    page.close()
-    assert trouble == []
+def sentences(knowledge):
+    return knowledge.sql("SELECT text FROM rules ORDER BY position")["text"].tolist()
 
 
-@pytest.fixture(scope="module")
-def maze(tmp_path_factory):
-    path = tmp_path_factory.mktemp("report") / "maze.db"
-    with fcqldb.Agent(path, learner="fcql", delay=20) as agent:
-        agent.learn(episodes=90).forbid("up", "up_1 = enemy")
-    with fcqldb.open(path) as knowledge:
-        yield knowledge
+def figures(page, section):
+    """The large numbers of a section, by their labels."""
+    cards = page.locator(f"{section} .figures > div").all()
+    return {
+        card.locator("dt").inner_text(): card.locator("dd").first.inner_text() for card in cards
+    }
 
 
-def column(page, number):
-    cells = page.locator(f".sortable > tbody > tr:visible > td:nth-child({number})")
-    return cells.evaluate_all("cells => cells.map(cell => cell.dataset.value)")
+def sections(page):
+    return page.locator("section").evaluate_all("all => all.map(section => section.id)")
+
+
+def test_a_run_opens_with_the_answer(maze, show):
+    page = show(maze)
+    assert sections(page)[:3] == ["advice", "score", "limits"]
+    assert advice(page) == sentences(maze)[:12]
+    assert advice(page)[0] == "Never take up where up_1 = enemy."
+    mean = maze.sql("SELECT total_reward FROM episodes")["total_reward"].mean()
+    assert figures(page, "#score") == {"Return, last 90 episodes": f"{mean:.4g}"}
+    assert "Earned while learning" in page.inner_text("#score")
+    assert f"steered after step {maze.summary()['steps']:,}" in page.inner_text("#limits")
 
 
 def test_the_page_shows_the_run(maze, show):
     page = show(maze)
     lives = maze.sql("SELECT live FROM feature_lives WHERE role = 'value'")["live"]
-    assert column(page, 2) == maze.features()["rule"].tolist()
     assert page.locator("#timeline .live").count() == lives.sum() > 3
-    assert page.locator("#timeline .removed").count() == (lives == 0).sum()
-    assert page.locator("#lineage li").count() == len(lives)
+    assert page.locator("#timeline .removed").count() == (lives == 0).sum() > 0
     first_two = maze.sql("SELECT total_reward FROM episodes LIMIT 2")["total_reward"].mean()
     assert page.locator("#curve title").first.text_content() == f"Episodes 1 to 2: {first_two:g}"
     assert page.locator("#curve .line").bounding_box()["width"] > 300
-    assert "up_1 = enemy" in page.inner_text("#prohibitions")
     facts = page.inner_text("#facts")
     assert "delay\t20" in facts
     assert f"SQLite {sqlite3.sqlite_version}" in facts
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
-def test_features_sort_filter_and_open(maze, show):
-    page, features = show(maze), maze.features()
-    for descending in (False, True):
-        page.click(".sortable th:nth-child(6)")
-        expected = sorted(features["worst_value"], reverse=descending)
-        assert list(map(float, column(page, 6))) == expected
-    page.fill("input", "FOOD")
-    assert set(column(page, 2)) == {rule for rule in features["rule"] if "food" in rule}
-    evidence = page.locator("details:visible").first
-    assert "Counts at birth" not in evidence.inner_text()
-    evidence.locator("summary").click()
-    assert "Counts at birth" in evidence.inner_text()
+@pytest.mark.parametrize("count", [1, 60, 61, 119, 121, 601, 659])
+@pytest.mark.parametrize("curve", ["read_curve", "read_reward_curve"])
+def test_the_last_point_of_a_curve_is_no_stub(db, curve, count):
+    with made(db, [Attribute("x", "number")], [0, 1], visited=[(1,)] * (7 + count)) as knowledge:
+        blocks = knowledge.database.rows(f"report/{curve}", after=7, count=count, points=60)
+    sizes = [block.last - block.first + 1 for block in blocks]
+    assert (blocks[0].first, sum(sizes)) == (8, count)
+    assert min(count, 30) <= len(sizes) <= 60
+    assert max(sizes) - 1 <= min(sizes) >= count / 60
+
+
+def test_a_fit_opens_with_its_verdict(fit, show):
+    page, estimate = show(fit), fit.sql("SELECT * FROM policy_estimates").iloc[0]
+    assert sections(page)[:3] == ["verdict", "advice", "limits"]
+    assert page.inner_text("#verdict h2") == "Verdict: better than the logging policy."
+    shown = figures(page, "#verdict")
+    assert shown["This policy"] == f"{estimate['policy_value']:.4g}"
+    assert shown["The logging policy"] == f"{estimate['logging_value']:.4g}"
+    assert advice(page) == sentences(fit)
+    assert "too little about high where weight > 8" in page.inner_text("#limits")
+    weights = fit.sql("""
+        SELECT value FROM steps JOIN state_attributes USING (state_id)
+        WHERE attribute = 'weight' AND NOT held_out
+    """)["value"]
+    assert f"weight ran from {weights.min():g} to {weights.max():g}" in page.inner_text("#limits")
+    assert not {"curve", "score"} & set(sections(page))
+
+
+def test_a_fit_shows_its_notes(db, show):
+    log = dosing_log()
+    log.loc[3, "region"] = "eu"
+    with pytest.warns(fcqldb.logs.LogWarning):
+        fitted = fcqldb.fit(db, log, action="dose", reward="outcome", held_out=0)
+    with fitted:
+        page, notes = show(fitted), fitted.sql("SELECT note FROM log_notes")["note"]
+    assert len(notes) > 0
+    assert all(note in page.inner_text("#limits") for note in notes)
+    assert "too little evidence" in page.inner_text("#verdict h2")
+
+
+def test_what_a_log_earned_is_not_counted_as_learning(tmp_path, show):
+    with fcqldb.Agent(tmp_path / "old.db", learner="q-learning", max_steps=10) as old:
+        old.learn(episodes=30)
+    fcqldb.fit(tmp_path / "new.db", tmp_path / "old.db").close()
+    with fcqldb.Agent(tmp_path / "new.db", "fcqldb/FoodMaze-v0") as agent:
+        page = show(agent.learn(episodes=34))
+        mean = agent.sql("SELECT avg(total_reward) FROM episodes WHERE episode > 30").iloc[0, 0]
+    assert figures(page, "#score")["Return, last 4 episodes"] == f"{mean:.4g}"
+    assert page.locator("#curve title").first.text_content().startswith("Episodes 31 to 31")
+
+
+def test_a_rule_list_opens_with_the_list(rule_list, show):
+    page = show(rule_list)
+    assert advice(page) == sentences(rule_list)
+    assert "Agreement with fit.db" in page.inner_text("#score")
+    assert "curve" not in sections(page)
 
 
 def test_the_past(maze, show):
     with maze.as_of(episode=30) as past:
         page = show(past)
-        assert column(page, 2) == past.features()["rule"].tolist()
+        assert advice(page) == sentences(past)[:12]
     assert "after episode 30" in page.inner_text("header")
-    assert page.locator("#prohibitions").count() == 0
+    assert "Never take" not in page.inner_text("main")
 
 
 def test_users_text_stays_text(tmp_path, show):
@@ -115,17 +142,18 @@ def test_users_text_stays_text(tmp_path, show):
         page = show(fitted)
         assert page.inner_text("h1") == path.name
         assert all(text in page.inner_text("#log") for text in HOSTILE)
-        assert "Verdict: " in page.inner_text("#log")
-        assert column(page, 2) == fitted.features()["rule"].tolist()
+        assert advice(page) == sentences(fitted)
         assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+        page.fill("[type=search]", HOSTILE[1])
+        assert page.locator("#rules > table > tbody:visible").count() > 0
         with fitted.simplify(tmp_path / "short.db") as short:
-            rules = show(short).inner_text("#rules")
-    assert all(text in rules for text in [*HOSTILE[:2], "ELSE", "100.00% of logged steps"])
+            assert advice(show(short)) == sentences(short)
+    assert all(text in page.inner_text("#advice") for text in HOSTILE[:2])
 
 
 def test_a_run_with_nothing_in_it(db, show):
     with made(db, [Attribute("x", "number")], [0, 1]) as knowledge:
-        assert "no finished episode" in show(knowledge).inner_text("#curve")
+        assert "Nothing has been learned" in show(knowledge).inner_text("#advice")
 
 
 def test_nothing_is_overwritten_unasked(db, cli):

@@ -1,0 +1,105 @@
+"""What the report shows. Its numbers come from `queries/report.sql` and the folder beside it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from fcqldb.simplify.summary import cost_lines
+from fcqldb.store.database import Database
+from fcqldb.training.open_run import RECENT_EPISODES, OpenRun
+from fcqldb.versions import __version__
+
+_POINTS = 60
+_CHECKPOINTS = 12
+_MOST_REMOVED = 300
+_MOST_RELATIVES = 3000
+_MOST_CONTESTS = 100
+_RECENT_STEPS = 10_000
+
+Contents = dict[str, Any]
+
+
+def contents(knowledge: OpenRun) -> Contents:
+    """The variables of the templates, read from one snapshot of the file."""
+    database = knowledge.database
+    with database.transaction():
+        logs = database.rows("report/list_logs")
+        return {
+            "name": knowledge.path.name,
+            "run": knowledge.run,
+            "is_past": knowledge.horizon is not None,
+            "version": __version__,
+            "logs": logs,
+            "facts": database.rows("report/list_facts"),
+            **_answer(database),
+            **_evidence(database),
+            **_training(knowledge, logs),
+        }
+
+
+def _answer(database: Database) -> Contents:
+    return {
+        "lines": database.rows("report/list_lines"),
+        "estimates": database.rows("report/read_estimate"),
+        "own_play": database.rows("report/read_own_play"),
+        "cost_lines": cost_lines(database),
+        "notes": database.rows("report/list_log_notes"),
+        "log_columns": database.rows("report/list_log_columns"),
+        "steerings": database.rows("report/read_last_steering"),
+        "ranges": database.rows("report/read_ranges", steps=_RECENT_STEPS),
+        "recent_steps": _RECENT_STEPS,
+    }
+
+
+def _evidence(database: Database) -> Contents:
+    rows = database.rows("report/list_features", most=_MOST_REMOVED)
+    features = {row.feature_id: row for row in rows}
+    ids = json.dumps(list(features))
+    return {
+        "features": features,
+        "members": _grouped(database.rows("report/list_members"), "family"),
+        "values": {
+            each: database.rows(
+                "audit/read_value_checkpoints", feature_id=each, checkpoints=_CHECKPOINTS
+            )
+            for each in features
+            if features[each].role == "value"
+        },
+        "contrasts": {},
+        "effects": _grouped(database.rows("report/list_effects")),
+        "counts": _grouped(database.rows("report/read_birth_counts", ids=ids)),
+        "rivals": _grouped(database.rows("report/read_birth_rivals", ids=ids)),
+    }
+
+
+def _training(knowledge: OpenRun, logs: list[Any]) -> Contents:
+    """The steps of a log were another policy's, so only those after the last log count here."""
+    database, summary = knowledge.database, knowledge.summary()
+    episode, step = (logs[-1].last_episode, logs[-1].last_tick) if logs else (0, 0)
+    played = summary["episodes"] - episode
+    if logs and 0 < played < RECENT_EPISODES:
+        summary = knowledge.summary(played)
+    curve, after, count = (
+        ("report/read_curve", episode, played)
+        if summary["measure"] == "return"
+        else ("report/read_reward_curve", step, summary["steps"] - step)
+    )
+    return {
+        "summary": summary,
+        "has_played": summary["steps"] > step,
+        "recent_episodes": min(played, RECENT_EPISODES),
+        "curve": database.rows(curve, after=after, count=count, points=_POINTS),
+        "published": database.rows("report/read_published"),
+        "contests": database.rows("report/list_contests", most=_MOST_CONTESTS),
+        "turnover": database.rows("report/count_live_features", points=4 * _POINTS),
+        "lineage": database.rows("audit/list_lineage"),
+        "most_relatives": _MOST_RELATIVES,
+    }
+
+
+def _grouped(rows: Iterable[Any], column: str = "feature_id") -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[getattr(row, column)].append(row)
+    return groups
