@@ -46,8 +46,17 @@ class KnowledgeBase(OpenRun):
         return self._reading_alike(KnowledgeBase(self.database.path, time.tick))
 
     def features(self) -> pd.DataFrame:
-        """The live features with their best and worst actions, those that matter most first."""
+        """The live features, each with the actions that the policy takes most and least there."""
         return self.database.frame("inspect/list_features")
+
+    def rules(self) -> pd.DataFrame:
+        """The policy as the lines that a person reads, most important first."""
+        return self.database.frame("inspect/list_rules")
+
+    def _repr_html_(self) -> str | None:
+        from fcqldb.training.sentences import notebook_html
+
+        return notebook_html(self.database)
 
     def sql(self, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
         """The result of one SELECT, with `?` or `:name` parameters."""

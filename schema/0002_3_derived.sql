@@ -34,11 +34,11 @@ DROP VIEW feature_conditions;
 CREATE VIEW feature_conditions AS
 SELECT
     feature_id, CAST(coalesce(text, attribute.name) AS TEXT) AS attribute,
-    CASE
+    CAST(CASE
         WHEN op = '=' AND value IS NULL THEN 'is missing'
         WHEN op = '!=' AND value IS NULL THEN 'is not missing'
         ELSE op
-    END AS op,
+    END AS TEXT) AS op,
     value, position
 FROM feature_lives JOIN feature_condition USING (feature_id) JOIN attribute USING (attribute_id)
 LEFT JOIN derived_condition USING (feature_id, position);

@@ -97,7 +97,8 @@ BEGIN SELECT raise(ABORT, 'leg is append-only'); END;
 
 CREATE VIEW contests AS
 SELECT
-    contest_id, tick, policy_tick, CAST(iif(sampled, 'sampled', 'greedy') AS TEXT) AS way,
+    contest_id, CAST(tick AS NUMERIC) AS tick, policy_tick,
+    CAST(iif(sampled, 'sampled', 'greedy') AS TEXT) AS way,
     legs, score, holder_tick, holder_legs, holder_score,
     CAST(CASE per_step WHEN 1 THEN 'reward a step' WHEN 0 THEN 'return' END AS TEXT) AS measure,
     lead, promoted, reason
@@ -110,7 +111,9 @@ SELECT
 FROM leg WHERE tick <= (SELECT tick FROM horizon);
 
 CREATE VIEW turns AS
-SELECT turn.tick, player, rule, inside.name AS inside_action, outside.name AS outside_action, epsilon
+SELECT
+    CAST(turn.tick AS NUMERIC) AS tick, player, rule, inside.name AS inside_action,
+    outside.name AS outside_action, epsilon
 FROM turn
 LEFT JOIN feature USING (feature_id)
 LEFT JOIN action AS inside ON inside.action_id = inside_action_id
@@ -137,16 +140,17 @@ CREATE VIEW feature_lives AS
 SELECT
     feature.feature_id, role, rule, arity, tier, forbidden_action_id,
     birth.gain_ratio, birth.parent_id, birth.kind AS origin, birth.event_id AS birth_event_id,
-    birth.episode AS born_episode, birth.tick AS born_tick,
-    removal.episode AS removed_episode, removal.tick AS removed_tick,
+    birth.episode AS born_episode, CAST(birth.tick AS NUMERIC) AS born_tick,
+    removal.episode AS removed_episode, CAST(removal.tick AS NUMERIC) AS removed_tick,
     removal.reason AS removal_reason,
-    removal.event_id IS NULL
-        AND (birth.kind != 'adopted' OR birth.tick <= (SELECT tick FROM policy_horizon)) AS live,
-    EXISTS (
+    CAST(removal.event_id IS NULL AND (
+        birth.kind != 'adopted' OR birth.tick <= (SELECT tick FROM policy_horizon)
+    ) AS INTEGER) AS live,
+    CAST(EXISTS (
         SELECT 1 FROM feature_event AS pin
         WHERE pin.feature_id = feature.feature_id AND pin.kind IN ('given', 'pinned')
             AND pin.tick <= (SELECT tick FROM horizon)
-    ) AS pinned
+    ) AS INTEGER) AS pinned
 FROM feature
 CROSS JOIN feature_event AS birth ON birth.event_id = (
     SELECT min(event_id) FROM feature_event WHERE feature_id = feature.feature_id
@@ -162,7 +166,7 @@ DROP VIEW feature_events;
 CREATE VIEW feature_events AS
 SELECT
     event_id, episode, step, feature_id, kind, rule, parent_id, state_id, action, action_name,
-    gain_ratio, score, reason, tick
+    gain_ratio, score, reason, CAST(tick AS NUMERIC) AS tick
 FROM feature_event JOIN feature USING (feature_id) LEFT JOIN actions USING (action_id)
 WHERE tick <= (SELECT tick FROM horizon) AND (arity > 0 OR role != 'value') AND tier >= 0;
 
@@ -174,7 +178,8 @@ FROM feature_events JOIN event_rival USING (event_id) LEFT JOIN rival_score USIN
 
 DROP VIEW policy_values;
 
--- The published value of each live feature, the one without conditions included.
+-- The published value of each live feature, the one without conditions included. The plus sign
+-- takes the type off the horizon: with one, it could not be looked up among ticks of any type.
 CREATE VIEW policy_values AS
 SELECT
     life.feature_id, life.rule, life.arity, life.tier, actions.action_id, action, action_name,
@@ -185,7 +190,7 @@ CROSS JOIN f_value ON f_value.feature_id = life.feature_id AND f_value.action_id
     AND f_value.tick = (
         SELECT max(tick) FROM f_value
         WHERE feature_id = life.feature_id AND action_id = actions.action_id
-            AND tick <= (SELECT tick FROM policy_horizon)
+            AND tick <= (SELECT +tick FROM policy_horizon)
     )
 WHERE life.live AND f_value.value IS NOT NULL;
 
@@ -194,8 +199,8 @@ DROP VIEW q_values;
 CREATE VIEW q_values AS
 SELECT
     table_state.state_id, action, action_name,
-    contribution + coalesce(features_sum, 0) AS value, contribution, support, standard_error,
-    reward_class, actions.action_id
+    CAST(contribution + coalesce(features_sum, 0) AS REAL) AS value, contribution, support,
+    standard_error, reward_class, actions.action_id
 FROM table_state
 CROSS JOIN actions
 CROSS JOIN q_value ON q_value.state_id = table_state.state_id
@@ -203,7 +208,7 @@ CROSS JOIN q_value ON q_value.state_id = table_state.state_id
     AND q_value.tick = (
         SELECT max(tick) FROM q_value
         WHERE state_id = table_state.state_id AND action_id = actions.action_id
-            AND tick <= (SELECT tick FROM policy_horizon)
+            AND tick <= (SELECT +tick FROM policy_horizon)
     )
 WHERE contribution IS NOT NULL;
 
@@ -213,14 +218,14 @@ DROP VIEW parameters;
 CREATE VIEW parameters AS
 SELECT
     name,
-    iif(name IN ('temperature', 'epsilon'), value * (SELECT sampled FROM policy_horizon), value)
-        AS value,
-    max(tick) AS tick
+    CAST(value * iif(name IN ('temperature', 'epsilon'), (SELECT sampled FROM policy_horizon), 1)
+        AS REAL) AS value,
+    CAST(max(tick) AS NUMERIC) AS tick
 FROM parameter WHERE tick <= (SELECT tick FROM policy_horizon) GROUP BY name;
 
 -- Every baseline has the rule TRUE, so this table tells when the published one was written.
 CREATE VIEW baseline_rules AS
-SELECT feature_id AS rule_id, rule, value, tick
+SELECT feature_id AS rule_id, rule, value, CAST(tick AS NUMERIC) AS tick
 FROM baseline_rule JOIN feature USING (feature_id)
 WHERE tick = (SELECT max(tick) FROM baseline_rule WHERE tick <= (SELECT tick FROM policy_horizon));
 

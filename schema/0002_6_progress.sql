@@ -24,9 +24,15 @@ WITH promotions AS (
         ORDER BY contest_id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
     ) AS after_tick
     FROM contests WHERE promoted
+),
+spans (after_tick, policy_tick, tick) AS (
+    SELECT -1, coalesce(min(policy_tick), 9e999), 0 FROM promotions
+    UNION ALL SELECT after_tick, policy_tick, tick FROM promotions WHERE policy_tick > after_tick
 )
-SELECT -1 AS after_tick, coalesce(min(policy_tick), 9e999) AS policy_tick, 0 AS tick FROM promotions
-UNION ALL SELECT after_tick, policy_tick, tick FROM promotions WHERE policy_tick > after_tick;
+SELECT
+    CAST(after_tick AS REAL) AS after_tick, CAST(policy_tick AS REAL) AS policy_tick,
+    CAST(tick AS NUMERIC) AS tick
+FROM spans;
 
 -- When each feature joined (1) and left (-1) the published policy.
 CREATE VIEW feature_changes AS
@@ -39,10 +45,11 @@ WITH joined AS MATERIALIZED (
     WHERE role = 'value' AND arity > 0
 ),
 published AS (SELECT * FROM joined WHERE tick <= coalesce(removed_tick, tick))
-SELECT feature_id, tick, iif(tick = born_tick, born_episode, (
+SELECT feature_id, CAST(tick AS NUMERIC) AS tick, CAST(iif(tick = born_tick, born_episode, (
     SELECT episode FROM episode
     WHERE episode >= born_episode AND first_tick + steps > published.tick ORDER BY episode LIMIT 1
-)) AS episode, 1 AS change
+)) AS INTEGER) AS episode, CAST(1 AS INTEGER) AS change
 FROM published
 UNION ALL
-SELECT feature_id, removed_tick, removed_episode, -1 FROM published WHERE removed_tick IS NOT NULL;
+SELECT feature_id, removed_tick, removed_episode, CAST(-1 AS INTEGER)
+FROM published WHERE removed_tick IS NOT NULL;

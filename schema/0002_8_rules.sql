@@ -204,7 +204,8 @@ family_situations AS (
 measured AS (
     SELECT
         feature_id, NULL AS family, rule, arity = 0 AS is_default, effect, standard_error,
-        total(steps) AS steps, total(table_steps) AS table_steps, total(weight) AS weight,
+        total(steps) AS steps, total(table_steps * (is_subject != (effect > 0))) AS overruled,
+        total(weight) AS weight,
         total(weight * is_subject) / sum(weight) AS chosen, max(is_subject AND place = 1) AS is_usual,
         max(action_name) FILTER (WHERE place = 1) AS usual_name,
         max(action_name) FILTER (WHERE turn = 1) AS action_name,
@@ -219,7 +220,8 @@ measured AS (
     FROM named JOIN feature USING (feature_id) GROUP BY feature_id
     UNION ALL
     SELECT
-        NULL, family, family, 0, value, standard_error, total(steps), total(steps * by_table),
+        NULL, family, family, 0, value, standard_error, total(steps),
+        total(steps * (by_table AND weight AND is_taken != (value > 0))),
         total(weight), total(weight * is_taken) / sum(weight),
         2 * sum(weight * is_taken) >= sum(weight), NULL, NULL, 'an action', ' where ' || family
     FROM (SELECT * FROM members WHERE value != 0 GROUP BY family)
@@ -258,21 +260,14 @@ lines AS (
                 'An action %s ground%s, but %s.', iif(effect > 0, 'gains', 'loses'), scope,
                 iif(effect > 0, 'never comes first', 'still comes first')
             )
-            WHEN is_default THEN printf(
-                'Other rules or limits put %s first, although %s starts ahead.', usual_name, subject
-            )
-            ELSE printf(
-                'Still prefer %s%s, but by less%s.',
-                usual_name, scope, iif(effect > 0, ' over ' || subject, '')
-            )
+            ELSE printf('Still prefer %s%s; this rule only weakens that preference.', usual_name, scope)
         END AS text,
         iif(is_default, 'default', kind) AS kind,
-        CASE
-            WHEN kind = 'rare' THEN NULL
-            WHEN kind = 'weaken' OR is_default THEN usual_name
-            ELSE action_name
-        END AS action_name,
-        rule, feature_id, family, effect, standard_error, steps, NULL AS share,
+        CASE kind WHEN 'rare' THEN NULL WHEN 'weaken' THEN usual_name ELSE action_name END
+            AS action_name,
+        rule, feature_id, family,
+        iif(kind = 'weaken' AND family ISNULL, -abs(effect), effect) AS effect, standard_error, steps,
+        NULL AS share,
         iif(is_default, NULL, abs(effect) * CAST(weight / 1000000 AS INTEGER)) AS stake,
         CASE
             WHEN standard_error ISNULL THEN 'unmeasured'
@@ -280,7 +275,8 @@ lines AS (
             WHEN abs(effect) >= 2 * standard_error THEN 'likely'
             ELSE 'unsure'
         END AS sureness,
-        round(chosen, 4) AS first_choice, table_steps / steps AS table_share
+        round(chosen, 4) AS first_choice,
+        iif(kind = 'weaken', NULL, overruled / steps) AS table_share
     FROM judged WHERE (SELECT learner FROM run) != 'simplified'
     UNION ALL
     SELECT
@@ -310,7 +306,7 @@ lines AS (
             WHEN combine = 'sum' THEN 'Follow the Q table in the states where it overrides the rules.'
             ELSE 'Follow the Q table in the states that the rules leave to it.'
         END,
-        'table', NULL, NULL, NULL, NULL, NULL, NULL, steps, NULL, NULL, 'unmeasured', NULL, 1
+        'table', NULL, NULL, NULL, NULL, NULL, NULL, steps, NULL, NULL, 'unmeasured', NULL, NULL
     FROM run, (SELECT EXISTS (SELECT 1 FROM policy_values) AS has_rules),
         (SELECT total(steps) AS steps FROM sampled WHERE feature_id ISNULL AND by_table)
     WHERE steps > 0

@@ -14,7 +14,8 @@ widths (axis, length, width) AS (
 blocks AS (
     SELECT
         axis, width, max(iif(axis = 'steps', last_tick, episode)) AS position,
-        count(*) AS episodes, sum(total_reward) AS total_reward, max(last_tick) AS tick
+        count(*) AS episodes, sum(total_reward) AS total_reward,
+        CAST(max(last_tick) AS INTEGER) AS tick
     FROM widths CROSS JOIN episodes
     WHERE length <= width * 1000
     GROUP BY axis, (iif(axis = 'steps', last_tick, episode) - 1) / width

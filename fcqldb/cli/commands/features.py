@@ -11,9 +11,13 @@ def features(
     as_of: options.AsOf = None,
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
-    """Print the learned rules, those that matter most first."""
-    with options.open_knowledge(database, as_of) as knowledge:
+    """Print the policy as sentences, then its features. CSV and JSON have only the features."""
+    from fcqldb.training.sentences import policy_sentences
+
+    with options.open_knowledge(database, as_of) as knowledge, knowledge.database.transaction():
         rows = knowledge.features()
+        if form == Format.TABLE:
+            print(*policy_sentences(knowledge.database), "", sep="\n")
     print_rows(rows, form)
     if rows.empty:
         print(

@@ -1,6 +1,7 @@
 """`fcqldb train`."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from inspect import signature
 from typing import TYPE_CHECKING, Annotated
@@ -8,13 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fcqldb.cli import options
-from fcqldb.cli.output import print_rows
 from fcqldb.errors import Error
 
 if TYPE_CHECKING:
     from fcqldb.agent import Agent
 
-_SHOWN_FEATURES = 12
+_EXPLORING = "while learning and exploring"
 
 
 def train(
@@ -38,7 +38,7 @@ def train(
 ) -> None:
     """Learn, by default in the food maze. Repeat the command to resume."""
     from fcqldb.agent import DEFAULT_EPISODES, Agent
-    from fcqldb.training.open_run import RECENT_EPISODES
+    from fcqldb.training.sentences import SHOWN_LINES, policy_sentences
 
     if episodes is not None and steps is not None:
         raise Error("Give --episodes or --steps, not both.")
@@ -53,20 +53,30 @@ def train(
         except (KeyboardInterrupt, SystemExit):
             print("Stopped. Repeat the command to resume.", file=sys.stderr)
             raise
-        summary, features = agent.summary(), agent.features()
-    print(f"{summary['episodes']:,} episodes, {summary['steps']:,} steps.")
+        print(*_figures(agent), "", *policy_sentences(agent.database, SHOWN_LINES), sep="\n")
+
+
+def _figures(agent: "Agent") -> Iterator[str]:
+    """The run's size and scores, each with the policy that earned it."""
+    from fcqldb.training.open_run import RECENT_EPISODES
+
+    summary, published = agent.summary(), agent.database.row("inspect/read_published_score")
+    yield f"{summary['episodes']:,} episodes, {summary['steps']:,} steps."
     if summary["measure"] != "return":
-        print(
+        yield (
             f"Reward a step over the last {summary['recent_steps']:,} steps: "
-            f"{summary['recent_reward_per_step']:.4g} (no episode has terminated)"
+            f"{summary['recent_reward_per_step']:.4g} ({_EXPLORING}; no episode has terminated)"
         )
     if summary["episodes"]:
-        last = min(summary["episodes"], RECENT_EPISODES)
-        print(f"Mean return of the last {last} episodes: {summary['recent_return']:.4g}")
-    print(f"{summary['features']:,} features, {summary['table_states']:,} Q-table states.")
-    if len(features):
-        print()
-        print_rows(features.head(_SHOWN_FEATURES).iloc[:, :6])
+        last, mean = min(summary["episodes"], RECENT_EPISODES), summary["recent_return"]
+        yield f"Mean return of the last {last} episodes: {mean:.4g} ({_EXPLORING})"
+    policy = f"published policy ({'sampled' if published.sampled else 'greedy'})"
+    if published.score is None:
+        yield f"To score the {policy} by itself, run `fcqldb evaluate`."
+    else:
+        measure = published.measure.capitalize()
+        yield f"{measure} of the {policy} in its last contest: {published.score:.4g}"
+    yield f"{summary['features']:,} features, {summary['table_states']:,} Q-table states."
 
 
 def _learn_with_progress(agent: "Agent", episodes: int | None, steps: int | None) -> None:
