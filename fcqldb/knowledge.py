@@ -129,10 +129,23 @@ class KnowledgeBase(OpenRun):
 
     def simplify(self, path: PathLike, **options: Any) -> "KnowledgeBase":
         """Write the policy as a short ordered rule list. The manual has the options."""
+        from fcqldb.logs.judging import give_evidence
         from fcqldb.simplify import simplify
 
-        simplify(self, path, **options)
+        simplify(self, path, finish=partial(give_evidence, self), **options)
         return KnowledgeBase(path)
+
+    def assess(
+        self, data: Any = None, action: str | None = None, reward: str | None = None, **options: Any
+    ) -> pd.DataFrame:
+        """This policy's value on a log, as one row of `policy_estimates`. Nothing is written.
+
+        The log and the options are as for `fit`. Those left out are the last fitted log's.
+        Without a log, the run's own steps are used.
+        """
+        from fcqldb.logs.judging import assess
+
+        return assess(self, data, {"action": action, "reward": reward, **options})
 
     def export(
         self, format: str = "sql", table: str = "observations", column: str = "action"
@@ -190,6 +203,11 @@ def fit(
     ignore: Names = None,
     categories: Names = None,
     propensity: str | None = None,
+    adjust: Names = None,
+    unit: str | None = None,
+    known_before: Names = None,
+    allowed: str | None = None,
+    cost: Mapping[Any, float] | None = None,
     key: Names = None,
     episode: str | None = None,
     order: str | None = None,
@@ -220,17 +238,14 @@ def fit(
     from fcqldb.logs.reading.roles import Roles
     from fcqldb.tables.options import Dialect, listed
 
-    roles = Roles(
-        _text(action), _text(reward), _text(propensity), _text(episode), _text(order),
-        _text(terminated), _text(truncated), _text(next_prefix), ends,
-        listed(attributes), listed(ignore), listed(categories), listed(key),
-    )  # fmt: skip
+    roles = Roles.of({
+        "action": action, "reward": reward, "propensity": propensity, "episode": episode,
+        "order": order, "terminated": terminated, "truncated": truncated, "ends": ends,
+        "next_prefix": next_prefix, "attributes": attributes, "ignore": ignore, "key": key,
+        "categories": categories, "adjust": adjust, "unit": unit, "allowed": allowed, "cost": cost,
+        "known_before": known_before,
+    })  # fmt: skip
     dialect = Dialect(query, sheet, separator, decimal, encoding, listed(missing))
     for note in fit_log(path, data, roles, dialect, held_out, min_support, seed, settings):
         warnings.warn(note, LogWarning, stacklevel=2)
     return KnowledgeBase(path)
-
-
-def _text(name: object) -> str | None:
-    """A DataFrame's columns may be named by numbers."""
-    return None if name is None else str(name)

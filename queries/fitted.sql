@@ -3,8 +3,8 @@
 -- scaled so that a single step of the commonest outcome weighs 1. Termination is next state 0.
 SELECT
     action_id, state_id, iif(stratum & 1, 0, next_state_id) AS next_state_id, sample.steps,
-    mean_reward, reward_scatter AS scatter,
-    sample.steps / (1 - pow(1 - keep_rate, sample.steps))
+    mean_reward, reward_scatter AS scatter, mean_weight, mean_level, adjusted_steps,
+    sample.steps * mean_weight / (1 - pow(1 - keep_rate, sample.steps))
         * (SELECT min(keep_rate) FROM sample_stratum) AS weight,
     next_mask
 FROM sample CROSS JOIN sample_stratum USING (stratum)
@@ -72,3 +72,8 @@ WHERE tick = :tick AND role = 'value' AND kind = 'removed';
 -- The cautions in force, with the logged steps that took the action where the rule holds.
 SELECT feature_id, forbidden_action_id AS action_id, action_rows
 FROM caution JOIN feature_lives USING (feature_id) WHERE live ORDER BY feature_id;
+
+-- name: find_loop
+-- A state that one of the latest episodes was in twice, if there is one.
+SELECT state_id FROM (SELECT episode, state_id FROM step ORDER BY tick DESC LIMIT 20000)
+GROUP BY episode, state_id HAVING count(*) > 1 LIMIT 1;

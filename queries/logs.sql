@@ -9,21 +9,20 @@ FROM cautions ORDER BY rows DESC, feature_id;
 
 -- name: list_columns
 -- How each column of the last log was read.
-SELECT name AS "column", role, type, distinct_values, missing
+SELECT name AS "column", role, use, type, distinct_values, missing
 FROM log_columns
 WHERE source_id = (SELECT max(source_id) FROM logs)
 ORDER BY position;
 
--- name: list_effects
--- The effects with their evidence: the baseline first, then the features that move the most reward.
+-- name: list_contrasts
+-- Each rule's action against its rivals: the rules that move the most reward first, TRUE last.
 SELECT
-    feature_id, rule, action_name AS action, rows, effect, ci95_low, ci95_high,
-    held_out_rows, held_out_effect
-FROM evidence
-WHERE effect != 0 OR rule = 'TRUE'
+    feature_id, rule, action_name AS action, against_name AS against, units, difference, ci95_low,
+    ci95_high, held_out_units, held_out_difference
+FROM contrasts
 ORDER BY
-    rule != 'TRUE', sum(abs(effect) * rows) OVER (PARTITION BY feature_id) DESC, feature_id,
-    effect DESC, action_name;
+    rule = 'TRUE', max(abs(difference) * units) OVER (PARTITION BY feature_id) DESC, feature_id,
+    difference, against_name;
 
 -- name: read_cautions
 -- The live prohibitions that stand for a lack of support, rather than for a user's wish.
@@ -59,7 +58,8 @@ ORDER BY identifier_id;
 
 -- name: read_last_roles
 -- The roles in the last log that was a table.
-SELECT role, value FROM log_role WHERE source_id = (SELECT max(source_id) FROM log_role);
+SELECT role, value FROM log_role WHERE source_id = (SELECT max(source_id) FROM log_role)
+UNION ALL SELECT role, value FROM list_role;
 
 -- name: read_log_events
 -- The logs, late actions and starts of exploring, in order.
@@ -86,8 +86,11 @@ WHERE source_id IS NOT NULL OR NOT :logged_only
 ORDER BY tick;
 
 -- name: read_source_rows
--- The row number of each step from tick :first to tick :last, and whether it is held out.
-SELECT row_number, held_out FROM source_row WHERE tick BETWEEN :first AND :last ORDER BY tick;
+-- The row number of each step from tick :first to tick :last, whether it is held out, and its
+-- adjustment.
+SELECT row_number, held_out, unit, expected, chance, level, weight, lot
+FROM source_row LEFT JOIN step_adjustment USING (tick)
+WHERE tick BETWEEN :first AND :last ORDER BY tick;
 
 -- name: read_sources
 -- The logs that the run has taken in, oldest first.
@@ -107,13 +110,48 @@ WHERE identifier_id = :identifier_id AND tick BETWEEN first_tick AND last_tick
 ORDER BY tick;
 
 -- name: read_step_numbers
--- The steps from tick :first to tick :last. A step from an environment has no source row.
+-- The steps from tick :first to tick :last. A step from an environment has the source 0.
 SELECT
-    episode, state_id, action_id, probability, reward, next_state_id, ending,
-    source_row.tick IS NOT NULL AS logged, coalesce(held_out, 0) AS held_out, mask, next_mask
-FROM step LEFT JOIN source_row USING (tick)
-WHERE tick BETWEEN :first AND :last
+    episode, state_id AS state, action_id AS action, probability, reward,
+    next_state_id AS next_state, ending, coalesce(source_id, 0) AS source_id,
+    coalesce(held_out, 0) AS held_out, mask, next_mask, coalesce(unit, episode) AS unit, expected,
+    chance, level, weight
+FROM step LEFT JOIN source_row USING (tick) LEFT JOIN step_adjustment USING (tick)
+WHERE tick BETWEEN :first AND min(:last, (SELECT tick FROM horizon))
 ORDER BY tick;
+
+-- name: read_kept_ticks
+-- The first and the last step that the run has.
+SELECT
+    (SELECT min(tick) FROM step) AS first,
+    (SELECT max(tick) FROM step WHERE tick <= (SELECT tick FROM horizon)) AS last;
+
+-- name: find_adjusted_step
+-- A step that came with its log's models, if the run has one.
+SELECT tick FROM step_adjustment WHERE tick <= (SELECT tick FROM horizon) LIMIT 1;
+
+-- name: read_mean_rewards
+-- What each action has earned in the learner's sample, without the steps' levels.
+SELECT action_id, total(sample.steps * mean_weight * mean_reward / keep_rate)
+    / total(sample.steps * mean_weight / keep_rate) AS mean_reward
+FROM sample CROSS JOIN sample_stratum USING (stratum) GROUP BY action_id;
+
+-- name: read_units
+-- The units that have an id, and whether each is held out.
+SELECT unit, max(held_out) AS held_out FROM step_adjustment JOIN source_row USING (tick)
+WHERE unit IS NOT NULL GROUP BY unit;
+
+-- name: read_uses
+-- What the columns of all the logs did besides their roles.
+SELECT DISTINCT name, use FROM log_use JOIN logs USING (source_id) ORDER BY name, use;
+
+-- name: read_uses_of_log
+-- The same for one log.
+SELECT name, use FROM log_use WHERE source_id = :source_id;
+
+-- name: read_way
+-- Whether the published policy draws its actions, and whether it has a Q table.
+SELECT sampled, EXISTS (SELECT 1 FROM q_values) AS has_table FROM published_policy;
 
 -- name: read_text_attributes
 -- The attributes whose logged values are text, and so are an environment's labels, not its codes.

@@ -10,6 +10,7 @@ PRAGMA journal_size_limit = 64000000;
 -- Drop the steps before :tick. The watermark moves first, as the triggers allow a deletion only
 -- below it.
 UPDATE run SET first_kept_tick = :tick;
+DELETE FROM step_adjustment WHERE tick < :tick;
 DELETE FROM source_row WHERE tick < :tick;
 DELETE FROM step WHERE tick < :tick;
 

@@ -12,11 +12,14 @@ from fcqldb.store.layout import WORKING, Row, TableLayout, read_layout
 _ALWAYS = (
     "state", "step", "steering", "feature", "feature_condition", "derived_condition",
     "feature_event", "event_class_count", "event_rival", "table_state", "reward_class", "f_value",
-    "q_value", "parameter", "caution", "log_evidence", "log_estimate", "rival_score",
+    "q_value", "parameter", "caution", "log_evidence", "policy_estimate", "contrast",
+    "family_value", "rival_score",
     "baseline_rule", "baseline_scale", "wave_frequency", "baseline_wave", "leg", "contest", "turn",
 )  # fmt: skip
 # The log check covers episodes and the state check their values.
 _NEVER = ("run_event", "stretch", "episode", "state_value")
+# These name actions, which an environment may since have renamed.
+_WORDED = ("best_single_action", "remarks")
 _VALUE_HISTORIES = ("f_value", "q_value")
 
 
@@ -56,7 +59,9 @@ class _TablePair:
     def first_problem(self, side: str, other: str) -> Problem | None:
         """The first row of one side that the other lacks, or has with other values."""
         table = self._table
-        same = " AND ".join(self._same(column, other) for column in table.columns)
+        same = " AND ".join(
+            self._same(column, other) for column in table.columns if column not in _WORDED
+        )
         row = self._unmatched(side, other, same)
         if row is None:
             return None

@@ -7,15 +7,16 @@ from fcqldb.errors import Error
 from fcqldb.learners.fitted import Fitted
 from fcqldb.limits import MAX_ACTIONS
 from fcqldb.logs.assessing import caution
-from fcqldb.logs.assessing.estimates import estimate_row
+from fcqldb.logs.assessing.decisions import Chooser, Use, ask
 from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
-from fcqldb.logs.assessing.regions import propensities
-from fcqldb.logs.assessing.scoring import score_steps
 from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
-from fcqldb.rules.policy import LOG, Mask
+from fcqldb.logs.assessing.verdicts import Assessment
+from fcqldb.logs.steps import SourceStep, remembering
+from fcqldb.rules.policy import LOG
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.values import State
-from fcqldb.store.writer import OPEN, Store
+from fcqldb.store.turns import read_published
+from fcqldb.store.writer import Store
 from fcqldb.training.loop import Loop
 
 _FLUSH_VALUES = 200_000
@@ -23,9 +24,6 @@ _INCOMPLETE = (
     "The log chose its actions in too intricate a way to map fully. Caution covers the largest "
     "regions, and in smaller ones an action may be recommended without support."
 )
-
-SourceStep = tuple[State, int, float | None, float, State, int, Mask, Mask, int, int]
-"""Observed state, action, probability, reward, next state, ending, masks, row, held out."""
 
 
 class Source(NamedTuple):
@@ -62,7 +60,9 @@ def _record(store: Store, kind: str, subject: int | None) -> None:
     store.database.rows("logs/write_log_event", kind=kind, subject=subject, **place)
 
 
-def absorb(loop: Loop, source: Source, steps: Iterable[SourceStep]) -> list[str]:
+def absorb(
+    loop: Loop, source: Source, uses: Sequence[Use], steps: Iterable[SourceStep]
+) -> list[str]:
     """In a transaction, write a log's steps and all that follows from them. Returns any notes."""
     store, database, learner = loop.store, loop.store.database, loop.learner
     assert isinstance(learner, Fitted)
@@ -70,7 +70,9 @@ def absorb(loop: Loop, source: Source, steps: Iterable[SourceStep]) -> list[str]
     _record(store, "fit", source.source_id)
     first_tick = store.tick + 1
     database.insert("source", [source[:3]])
-    columns = StateColumns(store)
+    database.insert("log_use", [(source.source_id, *use) for use in uses])
+    before = _chooser(store) if store.tick else None
+    columns = StateColumns(store.policy.attributes)
     held_out = _write_steps(loop, source.source_id, steps, columns)
     database.insert("log_fit", [(source.source_id, *source[3:], first_tick, store.tick, held_out)])
 
@@ -78,42 +80,58 @@ def absorb(loop: Loop, source: Source, steps: Iterable[SourceStep]) -> list[str]
     cautions = caution.Cautions(store, log, source.min_support)
     cautions.lift_supported()
     cautions.forbid_in_gaps()
-    chances = propensities(database, log, [each.rule for each in cautions.live])
     learner.settle()
     cautions.forbid_under_features()
 
-    discount = learner.settings.discount
-    scores = score_steps(store, log, discount)
-    estimate = estimate_row(log, scores, chances, discount)
+    chooser, discount = _chooser(store), learner.settings.discount
+    uses = [Use(*row) for row in database.rows("logs/read_uses")]
+    assessment, remark = Assessment(chooser, log, discount, uses), None
+    if before is not None:
+        asked = [(chooser.policy, assessment.answers)]
+        asked.append((before.policy, ask(before, log, log.states, log.mask_codes)))
+        remark = assessment.contrasts.disagreement(log.sources == source.source_id, asked)
+    notes = [remark] if remark else []
+    record_assessment(store, assessment, source.source_id, source.name, notes)
     for table, rows in (
         ("log_value", value_rows(log)),
-        ("log_evidence", evidence_rows(store, log, scores)),
-        ("log_estimate", [estimate] if estimate else []),
+        ("log_evidence", evidence_rows(database, chooser, log, assessment.answers, discount)),
     ):
         database.insert(table, [(source.source_id, *row) for row in rows])
+    return notes + [_INCOMPLETE] * (not cautions.is_complete)
+
+
+def _chooser(store: Store) -> Chooser:
     store.flush()
-    return [] if cautions.is_complete else [_INCOMPLETE]
+    way = store.database.row("logs/read_way")
+    return Chooser(
+        read_published(store.database, store.run), bool(way.sampled), bool(way.has_table)
+    )
+
+
+def record_assessment(
+    store: Store, assessment: Assessment, source_id: int | None, name: str, remarks: Sequence[str]
+) -> None:
+    """Write the policy's estimate, if there is one, and its rules' contrasts."""
+    if (found := assessment.estimate(remarks)) is not None:
+        store.database.insert("policy_estimate", [(store.tick, source_id, name, *found.values())])
+    store.database.insert("contrast", [(store.tick, *row) for row in assessment.contrast_rows()])
 
 
 def _write_steps(
     loop: Loop, source_id: int, steps: Iterable[SourceStep], columns: StateColumns
 ) -> int:
     """Log the steps, and return how many are held out."""
-    store, memory = loop.store, loop.memory
+    store = loop.store
     source_rows, held_out_rows = store.buffers["source_row"], 0
-    flush_at = _FLUSH_VALUES // len(store.run.attributes)
-    remembered: State = ()
+    adjustments = store.buffers["step_adjustment"]
+    flush_at = _FLUSH_VALUES // (len(store.run.attributes) + 3)
     states: dict[int, State] = {}
-    for state, action, chance, reward, next_state, ending, mask, next_mask, row, held_out in steps:
-        if memory is not None:
-            is_first = store.ending != OPEN
-            state = memory.start(state, 0.0) if is_first else (*state, *remembered)
-            next_state = memory.advance(state, action, reward, next_state, 0.0)
-            remembered = next_state[store.policy.observed :]
-        store.log_step(state, action, chance, reward, next_state, ending, LOG, mask, next_mask)
-        source_rows.append((store.tick, source_id, row, held_out))
-        held_out_rows += held_out
-        states[store.state_ids[state]] = state
+    for step in remembering(steps, loop.memory):
+        store.log_step(*step[:6], LOG, step.mask, step.next_mask)
+        source_rows.append((store.tick, source_id, step.row, step.held_out))
+        adjustments.append((store.tick, *step.adjustment))
+        held_out_rows += step.held_out
+        states[store.state_ids[step.state]] = step.state
         if len(source_rows) >= flush_at:
             store.flush()
             if store.database.sealer:

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from fcqldb.logs.absorbing import Source, SourceStep, absorb, add_actions
+from fcqldb.logs.absorbing import Source, absorb, add_actions
+from fcqldb.logs.assessing.decisions import Use
+from fcqldb.logs.steps import ADJUSTMENTS, SourceStep
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_run
 from fcqldb.training.loop import Loop
@@ -22,7 +24,11 @@ def redo(logged: Database, loop: Loop, log_event_id: int, steps: Iterator[Any]) 
     else:
         (log,) = [row for row in logged.rows("logs/read_sources") if row.source_id == event.subject]
         source = Source(*(getattr(log, name) for name in Source._fields))
-        absorb(loop, source, _source_steps(logged, loop, steps, log.first_tick, log.last_tick))
+        rows = logged.rows("logs/read_uses_of_log", source_id=source.source_id)
+        uses = [Use(*row) for row in rows]
+        absorb(
+            loop, source, uses, _source_steps(logged, loop, steps, log.first_tick, log.last_tick)
+        )
     return loop
 
 
@@ -34,8 +40,8 @@ def _source_steps(
         end = min(start + _CHUNK_STEPS - 1, last)
         rows = logged.rows("logs/read_source_rows", first=start, last=end)
         for step, row in zip(islice(steps, end - start + 1), rows, strict=True):
-            yield (
+            yield SourceStep(
                 step.state[:observed], step.action, step.probability, step.reward,
                 step.next_state[:observed], step.ending, step.mask, step.next_mask,
-                row.row_number, row.held_out,
+                row.row_number, row.held_out, tuple(getattr(row, name) for name in ADJUSTMENTS),
             )  # fmt: skip

@@ -15,7 +15,9 @@ from fcqldb.errors import Error
 from fcqldb.logs.reading.log import Log, combined, digests, hashed
 from fcqldb.logs.reading.recordings import stored_log
 from fcqldb.spaces.actions import find_action
-from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED, Store
+from fcqldb.store.database import Database
+from fcqldb.store.run import Run
+from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
 from fcqldb.tables.table import Array
 
 _CHANCE = 1e-3
@@ -35,21 +37,31 @@ _LOG = ("step", "log")
 _SITUATION, _CONTENT = [_STATE, _ACTION], [_STATE, _ACTION, _REWARD, _NEXT]
 
 
-def new_steps(store: Store, log: Log) -> pd.DataFrame:
+def is_known(database: Database, log: Log) -> bool:
+    """Whether the run has this very log."""
+    earlier = database.rows("logs/read_sources")
+    content = log.content_hash() if earlier else None
+    return any(
+        content == each.content_sha256 or (log.sha256, log.name) == (each.sha256, each.name)
+        for each in earlier
+    )
+
+
+def new_steps(database: Database, run: Run, log: Log) -> pd.DataFrame:
     """The steps that the run does not have. Raises an error where that cannot be told."""
-    stored = stored_log(store.database, store.run)
+    stored = stored_log(database, run)
     if stored is None:
         return log.steps
-    places = [find_action(action, store.run.actions) for action in log.actions]
+    places = [find_action(action, run.actions) for action in log.actions]
     actions = np.array([-1 - i if place is None else place for i, place in enumerate(places)])
-    new, old = _hashes(log, actions), _hashes(stored, np.arange(len(store.run.actions)))
+    new, old = _hashes(log, actions), _hashes(stored, np.arange(len(run.actions)))
     for each in log.identifiers:
         new[_column(each.kind, each.name)] = each.digests[log.steps["state"]]
     old[_LOG] = stored.steps["source_id"].to_numpy()
-    for marks, rows in _with_identifiers(store, old.set_axis(stored.steps["row"]), new.columns):
+    for marks, rows in _with_identifiers(database, old.set_axis(stored.steps["row"]), new.columns):
         if len(new):
             new = new[_Pairing(log, stored, rows, new, marks).pairs() < 0]
-    return _only(log, np.isin(np.arange(len(log.steps)), new.index), bool(store.run.remembered))
+    return _only(log, np.isin(np.arange(len(log.steps)), new.index), bool(run.remembered))
 
 
 def _column(kind: str, name: str) -> Column:
@@ -59,7 +71,7 @@ def _column(kind: str, name: str) -> Column:
 def _hashes(log: Log, actions: Array) -> pd.DataFrame:
     """A row for each step, with a hash of each attribute, of the whole state, and of the rest."""
     now, then = log.steps["state"].to_numpy(), log.steps["next_state"].to_numpy()
-    states = combined(map(hashed, log.columns))
+    states = log.state_hashes()
     parts = {
         ("state", attribute.name): hashed(column[now]).astype(np.uint32)
         for attribute, column in zip(log.attributes, log.columns, strict=True)
@@ -72,11 +84,11 @@ def _hashes(log: Log, actions: Array) -> pd.DataFrame:
 
 
 def _with_identifiers(
-    store: Store, old: pd.DataFrame, wanted: "pd.Index[str]"
+    database: Database, old: pd.DataFrame, wanted: "pd.Index[str]"
 ) -> list[tuple[list[Column], pd.DataFrame]]:
     """The stored steps, in groups that have the same of the new log's identifiers."""
     had: dict[int, dict[Column, int]] = {int(source): {} for source in old[_LOG].unique()}
-    for row in store.database.rows("logs/read_identifiers"):
+    for row in database.rows("logs/read_identifiers"):
         if row.source_id in had and _column(row.kind, row.name) in wanted:
             had[row.source_id][_column(row.kind, row.name)] = row.identifier_id
     groups = []
@@ -85,7 +97,7 @@ def _with_identifiers(
         rows = old[old[_LOG].isin(sources)].copy(deep=False)
         for mark in marks:
             parts = [
-                store.database.frame("logs/read_step_digests", identifier_id=had[source][mark])
+                database.frame("logs/read_step_digests", identifier_id=had[source][mark])
                 for source in sources
             ]
             rows[mark] = pd.concat(parts).set_index("tick")["digest"]

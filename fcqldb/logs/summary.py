@@ -1,9 +1,11 @@
 """What a fit tells its user: how the log was read, the rules' evidence, and the verdict."""
 
 from collections.abc import Iterator
+from textwrap import wrap
 
 import pandas as pd
 
+from fcqldb.logs.assessing.estimates import Interval
 from fcqldb.training.open_run import OpenRun
 
 Section = tuple[list[str], pd.DataFrame | None]
@@ -20,16 +22,16 @@ def sections(knowledge: OpenRun, most_rows: int) -> Iterator[Section]:
         database.frame("logs/list_columns"),
     )
     sizes = knowledge.summary()
-    title = f"Features: {sizes['features']:,}. The matching rules' effects add to a baseline."
+    title = f"Features: {sizes['features']:,}. What each rule's action gains over another:"
     if sizes["table_states"]:
-        title += f" {sizes['table_states']:,} often-seen states add a correction from `q_values`."
-    effects = database.frame("logs/list_effects")
-    yield [title + _rest(effects, most_rows, "evidence")], effects.head(most_rows)
+        title = f"{sizes['table_states']:,} often-seen states have their own values. {title}"
+    effects = database.frame("logs/list_contrasts")
+    yield [title + _rest(effects, most_rows, "contrasts")], effects.head(most_rows)
     cautions = database.frame("logs/list_cautions")
     if len(cautions):
         title = "Not recommended, for lack of support in the log."
         yield [title + _rest(cautions, most_rows, "cautions")], cautions.head(most_rows)
-    yield _verdict(database.frame("logs/read_last_estimate")), None
+    yield verdict_lines(database.frame("logs/read_last_estimate")), None
 
 
 def _rest(rows: pd.DataFrame, most_rows: int, view: str) -> str:
@@ -37,20 +39,26 @@ def _rest(rows: pd.DataFrame, most_rows: int, view: str) -> str:
     return f" The view `{view}` has {more:,} more rows." if more > 0 else ""
 
 
-def _verdict(estimates: pd.DataFrame) -> list[str]:
+def verdict_lines(estimates: pd.DataFrame) -> list[str]:
+    """A row of `policy_estimates` as text."""
     if estimates.empty:
-        return ["Verdict: too little evidence of any gain, as under two episodes were held out."]
+        return ["Verdict: too little evidence of any gain, as under two units were held out."]
     found = estimates.iloc[0]
-
-    def interval(value: str, prefix: str) -> str:
-        low, high = found[f"{prefix}ci95_low"], found[f"{prefix}ci95_high"]
-        return f"{found[value]:.4g} (95% interval {low:.4g} to {high:.4g})"
-
-    return [
-        f"On {found['episodes']:,} held-out episodes, with an effective sample size of "
-        f"{found['effective_sample_size']:,.0f} and propensities {found['propensities']}:",
-        f"  these rules     {interval('policy_value', '')}",
-        f"  logging policy  {interval('logging_value', 'logging_')}",
-        f"  gain            {interval('gain', 'gain_')}",
-        f"Verdict: {found['verdict']}.",
+    units = f" of {found['units']:,} units" if found["units"] != found["episodes"] else ""
+    lines = [
+        f"On {found['episodes']:,} episodes{units}, with an effective sample size of "
+        f"{found['effective_sample_size']:,.0f} and propensities {found['propensities']}:"
     ]
+    shown = {
+        "these rules": ("policy_value", ""),
+        "logging policy": ("logging_value", "logging_"),
+        "gain": ("gain", "gain_"),
+    }
+    if pd.notna(found["log_gain"]) and found["log_gain"] != found["gain"]:
+        shown["gain in this log alone"] = ("log_gain", "log_gain_")
+    if found["targeting_ci95_low"] != found["targeting_ci95_high"]:
+        shown[f"gain over always {found['best_single_action']}"] = ("targeting_gain", "targeting_")
+    for label, (value, prefix) in shown.items():
+        interval = Interval(*found[[value, f"{prefix}ci95_low", f"{prefix}ci95_high"]])
+        lines.append(f"  {label:{max(map(len, shown))}}  {interval}")
+    return [*lines, f"Verdict: {found['verdict']}.", *wrap(found["remarks"], 100)]

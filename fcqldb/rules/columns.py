@@ -52,7 +52,7 @@ class Columns:
     ) -> Self:
         """Take each attribute's array as it is, and its categories, or None if it is numeric."""
         columns = cls(attributes, ())
-        columns.size, columns._arrays = len(arrays[0]), list(arrays)
+        columns.size, columns._arrays = len(arrays[0]) if arrays else 1, list(arrays)
         columns.categories = {i: each for i, each in enumerate(categories) if each is not None}
         return columns
 

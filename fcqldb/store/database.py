@@ -21,7 +21,9 @@ PathLike = str | os.PathLike[str]
 APPLICATION_ID = int.from_bytes(b"FCQL")
 FIRST_SEALED_FORMAT = 2
 _CREATION = re.compile(r"^CREATE (TABLE|VIEW)", re.MULTILINE)
-_FOR_WRITERS = re.compile(r"^(CREATE|DROP) (TRIGGER|INDEX|UNIQUE INDEX)", re.MULTILINE)
+_FOR_WRITERS = re.compile(
+    r"^(CREATE|DROP) (TRIGGER|INDEX|UNIQUE INDEX)|^ALTER TABLE sample ", re.MULTILINE
+)
 
 
 class Database(Connection):

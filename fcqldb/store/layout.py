@@ -17,13 +17,13 @@ Row = Sequence[Any]
 WORKING = ("sample", "sample_stratum", "fitted_term")
 """Tables that a learner rewrites, and can rebuild from the history."""
 CHAIN = ("seal", "seal_part")
-DROPPED = ("step", "source_row")
+DROPPED = ("step", "source_row", "step_adjustment")
 """Tables whose rows below the retention watermark are gone."""
 BUFFERED = (*DROPPED, "state", "f_value", "q_value")
 """Tables that take many rows, and all of them through `Database.insert`."""
 
 TIMES = {
-    **dict.fromkeys(("run", "setting", "attribute", "simplification_figure"), "0"),
+    **dict.fromkeys(("run", "setting", "attribute", "simplification_figure", "list_role"), "0"),
     # A state is older than every row that refers to it, and so never decides that row's time.
     **dict.fromkeys(("state", *WORKING, *CHAIN, "seal_revision"), "0"),
     "episode": "{row}.first_tick",

@@ -29,6 +29,8 @@ def read_states(database: Database, state_ids: Iterable[int]) -> dict[int, State
         found = database.driver.execute(query("store/read_states"), {"state_ids": json.dumps(ids)})
         values = [value for (value,) in found]
     width = len(values) // len(ids)
+    if not width:
+        return dict.fromkeys(ids, ())
     return dict(zip(ids, zip(*[iter(values)] * width, strict=True), strict=True))
 
 
@@ -74,7 +76,8 @@ class StateIds(dict[State, int]):
             # One statement a state binds its id once, and its attribute ids not at all.
             rows = ",".join(f"(?1,{index},?{index + 2})" for index in range(width))
             statement = f"INSERT INTO state_value VALUES {rows}"
-            self._database.driver.executemany(statement, self._new_values)
+            if width:
+                self._database.driver.executemany(statement, self._new_values)
             self._new_ids.clear()
             self._new_values.clear()
         if self and len(self) * len(next(iter(self))) > CACHED_VALUES:

@@ -24,6 +24,7 @@ OPEN, TERMINATED, TRUNCATED, ABANDONED = range(4)
 _BUFFERS = {
     "step": "",
     "source_row": "",
+    "step_adjustment": "",
     "feature": "",
     "feature_condition": "",
     "derived_condition": "",

@@ -148,7 +148,7 @@ def test_estimated_propensities_follow_the_logger(db):
     with fcqldb.fit(db, log, "a", "r", held_out=0.5) as knowledge:
         ((size,),) = rows(knowledge, "SELECT effective_sample_size FROM policy_estimates")
     # Weights of 1 / p leave n / mean(1 / p). One propensity for all would leave 0.38 n.
-    assert size == pytest.approx(2000 / np.mean(1 / chances), rel=0.12)
+    assert size == pytest.approx(4000 / np.mean(1 / chances), rel=0.12)
 
 
 def test_caution_can_be_turned_off(db):
@@ -179,7 +179,7 @@ def test_every_state_keeps_an_action_and_a_fixed_logger_is_followed(db, seed):
 def test_many_small_categories_that_each_saw_one_action(db):
     shops = pd.DataFrame({"shop": [f"s{n}" for n in range(150)], "a": np.arange(150) % 2})
     log = pd.concat([shops] * 6).assign(r=lambda frame: frame["a"])
-    with fcqldb.fit(db, log, "a", "r", held_out=0) as knowledge:
+    with fcqldb.fit(db, log, "a", "r", attributes="shop", held_out=0) as knowledge:
         assert list(knowledge.predict(shops)[0]) == list(shops["a"])
         assert rows(knowledge, "SELECT rows, action_rows FROM cautions") == [(450, 0)] * 2
 

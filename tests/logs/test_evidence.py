@@ -19,6 +19,7 @@ from tests.support.decision_logs import contents, dosing_log, rows
 def fitted(tmp_path_factory):
     """A noisy log with each row's `held` flag, and its knowledge base."""
     log = dosing_log(1000).assign(p=0.5)
+    log["weight"] += np.arange(1000) * 1e-4  # Equal situations are told apart by their rewards.
     log["outcome"] += np.random.default_rng(1).normal(0, 0.3, len(log))
     path = tmp_path_factory.mktemp("evidence") / "run.db"
     with fcqldb.fit(path, log, "dose", "outcome", propensity="p") as knowledge:
@@ -38,23 +39,44 @@ def test_an_auditor_can_follow_a_rule_to_its_rows(fitted):
     assert (found["rows"], found["held_out_rows"]) == (len(matched) - len(held), len(held))
     assert found["mean_reward"] == pytest.approx(matched["outcome"][~matched["held"]].mean())
     assert found["ci95_low"] < (-2.75 if for_smokers else 2.75) < found["ci95_high"]
-    values = knowledge.action_values({"weight": 75, "region": "EU", "smoker": for_smokers})
-    effects = held - (values["high"] - found["effect"])
-    interval = stats.t.interval(0.95, len(held) - 1, effects.mean(), stats.sem(effects))
-    assert (found["held_out_ci95_low"], found["held_out_ci95_high"]) == pytest.approx(interval)
+    assert (
+        found["held_out_ci95_low"] < (-2.75 if for_smokers else 2.75) < found["held_out_ci95_high"]
+    )
+
+
+def test_a_contrast_is_the_difference_of_two_weighted_means(fitted):
+    log, knowledge = fitted
+    steps = knowledge.sql("SELECT * FROM adjusted_steps ORDER BY source_row")
+    steps["left"] = steps["reward"] - steps["expected"]
+    for found in knowledge.sql("SELECT * FROM contrasts").itertuples():
+        smokes = found.action_name == "low"
+        held = steps[log["held"] & (log["smoker"] == smokes)]
+        ours, theirs = (
+            held[held["action"] == name] for name in (found.action_name, found.against_name)
+        )
+        means = [np.average(side["left"], weights=side["weight"]) for side in (ours, theirs)]
+        assert found.held_out_difference == pytest.approx(means[0] - means[1])
+        assert found.held_out_units == len(held)
+        welch = stats.ttest_ind(ours["left"], theirs["left"], equal_var=False).confidence_interval()
+        assert (found.held_out_ci95_low, found.held_out_ci95_high) == pytest.approx(welch, abs=0.01)
+        assert found.ci95_low < (1.25 if smokes else 1.5) < found.ci95_high
 
 
 def test_the_estimate_is_the_doubly_robust_mean(fitted):
     log, knowledge = fitted
-    held = log[log["held"]]
-    values = pd.DataFrame([knowledge.action_values(row) for _, row in held.iterrows()], held.index)
-    weights = (values.idxmax(axis=1) == held["dose"]) / 0.5
-    expected = values.max(axis=1) + weights * (held["outcome"] - values.max(axis=1))
+    steps = knowledge.sql("SELECT * FROM adjusted_steps ORDER BY source_row")
+    held = steps.assign(wanted=knowledge.predict(log)[0])[log["held"]]
+    held = held.assign(left=held["reward"] - held["expected"])
+    followed = held[held["wanted"] == held["action"]].groupby("wanted")["left"]
+    means = held["wanted"].map(followed.sum() / (followed.size() + 5))
+    corrections = (held["wanted"] == held["action"]) / 0.5 * (held["left"] - means)
     found = knowledge.sql("SELECT * FROM policy_estimates").iloc[0]
-    assert found["policy_value"] == pytest.approx(expected.mean())
-    assert found["logging_value"] == pytest.approx(held["outcome"].mean())
-    assert found["effective_sample_size"] == pytest.approx((weights > 0).sum())
+    assert found["policy_value"] == pytest.approx((held["expected"] + means + corrections).mean())
+    assert found["logging_value"] == pytest.approx(held["reward"].mean())
+    assert found["effective_sample_size"] == pytest.approx(followed.size().sum())
     assert found["ci95_low"] < 0.6 * 1.5 < found["ci95_high"]
+    assert found["best_single_action"] == "high"
+    assert found["targeting_ci95_low"] < 0.4 * 1.25 < found["targeting_ci95_high"]
     assert (found["propensities"], found["verdict"]) == ("given", "better than the logging policy")
 
 

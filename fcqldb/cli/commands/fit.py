@@ -3,54 +3,43 @@
 import inspect
 import sys
 import warnings
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from fcqldb.cli import options
+from fcqldb.cli import log_options, options
 from fcqldb.cli.output import print_rows
 from fcqldb.terminal import printable
 
 _SHOWN_EFFECTS = 20
 
 
-def _column(help_text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar="COL", help=help_text)
-
-
 def fit(
     context: typer.Context,
     database: options.DatabasePath,
-    file: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE", help="CSV, Parquet, Excel, a database URL, a Minari folder or a run."
-        ),
-    ],
-    action: Annotated[str | None, _column("What was done.")] = None,
-    reward: Annotated[str | None, _column("How well it went; more is better.")] = None,
-    propensity: Annotated[str | None, _column("The probability that the action had.")] = None,
+    file: Annotated[str, log_options.Source],
+    action: log_options.Action = None,
+    reward: log_options.Reward = None,
+    propensity: log_options.Propensity = None,
     attributes: Annotated[
-        list[str] | None, _column("Make rules from these columns alone.", "--attribute")
+        list[str] | None, log_options.column("Make rules from these columns alone.", "--attribute")
     ] = None,
-    ignore: Annotated[list[str] | None, _column("Make no rules from this column.")] = None,
     categories: Annotated[
-        list[str] | None, _column("Its numbers are codes, not amounts.", "--category")
+        list[str] | None, log_options.column("Its numbers are codes, not amounts.", "--category")
     ] = None,
-    key: Annotated[
-        list[str] | None, _column("Tells one row from another, or `new` if all rows are new.")
-    ] = None,
-    episode: Annotated[str | None, _column("The sequence that a row is part of.")] = None,
-    order: Annotated[str | None, _column("Sorts an episode's rows.")] = None,
-    next_prefix: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="How next-state columns start, as next_.")
-    ] = None,
-    terminated: Annotated[str | None, _column("True where nothing can follow.")] = None,
-    truncated: Annotated[str | None, _column("True where an episode was cut short.")] = None,
-    ends: Annotated[
-        str | None,
-        typer.Option(metavar="HOW", help="terminated or truncated, where no column says."),
-    ] = None,
+    ignore: log_options.Ignore = None,
+    adjust: log_options.Adjust = None,
+    unit: log_options.Unit = None,
+    known_before: log_options.KnownBefore = None,
+    allowed: log_options.Allowed = None,
+    cost: log_options.Cost = None,
+    key: log_options.Key = None,
+    episode: log_options.Episode = None,
+    order: log_options.Order = None,
+    next_prefix: log_options.NextPrefix = None,
+    terminated: log_options.Terminated = None,
+    truncated: log_options.Truncated = None,
+    ends: log_options.Ends = None,
     held_out: Annotated[float, typer.Option(help="The share kept back for testing.")] = 0.2,
     min_support: Annotated[
         int, typer.Option(min=0, help="Rows that an action needs; 0 turns caution off.")
@@ -70,8 +59,7 @@ def fit(
     from fcqldb.logs.summary import sections
 
     chosen = options.learner_settings(settings, inspect.signature(fit).parameters, "fit")
-    # Each of the other options is the keyword of the same name.
-    chosen |= {k: v for k, v in context.params.items() if k not in ("database", "file", "settings")}
+    chosen |= log_options.keywords(context, "settings")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", LogWarning)
         knowledge = fit(database, file, **chosen)

@@ -115,9 +115,11 @@ class Fitted(base.Learner):
     def settle(self) -> None:
         """Take in every logged step, search until the features stop changing, and publish."""
         efforts = [constants.SETTLING_WORK] * constants.SETTLING_ROUNDS
-        self._round(self._take_new_steps(), self.published(), constants.LEAST_SOFTNESS, efforts)
+        sample = self._take_new_steps()
+        self._round(sample, self.published(), constants.LEAST_SOFTNESS, efforts)
         self.store.set_parameter("contested", 1.0)
-        self._publish(True, "it was fitted to a log")
+        # Chance breaks loops, which only an episode that comes back to a state can have.
+        self._publish(bool(self.store.database.rows("fitted/find_loop")), "it was fitted to a log")
 
     def added(self, feature: Feature) -> None:
         super().added(feature)

@@ -55,6 +55,8 @@ class Design:
         self._rule_index = {rule: index for index, rule in enumerate(self.rules)}
         self._slopes = [index for index, rule in enumerate(self.rules) if isinstance(rule, Slope)]
         self.by_state: Floats = np.array([sample.column(rule) for rule in self.rules], float)
+        self._centres = np.outer([rule != () for rule in self.rules], np.append(sample.centres, 0))
+        """Rules by actions: what is taken from a term's column for every action."""
         self._blocks = [
             (action, span, self.by_state.take(sample.pair_states[span], axis=1))
             for action, span in enumerate(sample.spans)
@@ -67,7 +69,14 @@ class Design:
         return rules, np.array([term.action for term in terms], np.intp)
 
     def sums(self, pair_values: Floats, squared: bool = False) -> Floats:
-        """Rules by actions: the sum over pairs, times the rule's column or that column `squared`.
+        """Rules by actions: the sum over pairs, times the term's column or its square."""
+        sums, centres = self.counts(pair_values, squared), self._centres
+        if squared:
+            return sums * (1 - 2 * centres) + centres**2 * sums[:, ALL:]
+        return sums - centres * sums[:, ALL:]
+
+    def counts(self, pair_values: Floats, squared: bool = False) -> Floats:
+        """Rules by actions: the sum over the pairs that match and have the action.
 
         The last action, `ALL`, has the total.
         """
@@ -83,12 +92,17 @@ class Design:
         """The weighted inner products of two lists of located terms."""
         gram = np.zeros((len(left[0]), len(right[0])))
         for action, span, block in self._blocks:
-            rows = np.flatnonzero((left[1] == action) | (left[1] == ALL))
+            ours, theirs = self._loadings(left, action), self._loadings(right, action)
+            rows, columns = np.flatnonzero(ours), np.flatnonzero(theirs)
             if len(rows):
-                columns = np.flatnonzero((right[1] == action) | (right[1] == ALL))
                 products = (block[left[0][rows]] * weights[span]) @ block.T
-                gram[np.ix_(rows, columns)] += products[:, right[0][columns]]
+                products = ours[rows, None] * products[:, right[0][columns]] * theirs[columns]
+                gram[np.ix_(rows, columns)] += products
         return gram
+
+    def _loadings(self, terms: Located, action: int) -> Floats:
+        """What each term's column holds where its rule matches a pair of this action."""
+        return np.asarray(((terms[1] == action) | (terms[1] == ALL)) - self._centres[terms])
 
     def crossed(self, terms: Located, by_state: Floats) -> Floats:
         """The weighted inner products of terms with the columns of an array over the states."""
@@ -96,13 +110,14 @@ class Design:
         weights = np.zeros((sample.actions + 1, len(sample.states)))
         weights[sample.pair_actions, sample.pair_states] = sample.weights
         weights[ALL] = sample.state_weights
-        return (self.by_state[terms[0]] * weights[terms[1]]) @ by_state
+        centred = weights[terms[1]] - np.outer(self._centres[terms], weights[ALL])
+        return (self.by_state[terms[0]] * centred) @ by_state
 
     def f_values(self, terms: Located, coefficients: Floats) -> Floats:
         """Rules by actions: each term for all actions is added to every action's value."""
         values = np.zeros((len(self.rules), self.sample.actions + 1))
         values[terms] = coefficients
-        return values[:, :ALL] + values[:, ALL:]
+        return values[:, :ALL] + values[:, ALL:] - (values * self._centres).sum(1, keepdims=True)
 
     def predict(self, f_values: Floats) -> Floats:
         """The terms' sum for each pair."""

@@ -101,7 +101,7 @@ def _nearest(rule: Rule, features: Mapping[Rule, Feature]) -> Feature | None:
 
 def _write_f_values(store: Store, fit: Fit, values: Mapping[Term, float]) -> None:
     terms, design = list(values), Design(fit.sample, rules_of(values))
-    supports = design.sums(fit.sample.pair_steps)[design.locate(terms)]
+    supports = design.counts(fit.sample.pair_steps)[design.locate(terms)]
     variances = fit.variance * covariance_of(design, terms).diagonal()
     described = dict(
         zip(terms, zip(supports.tolist(), variances.tolist(), strict=True), strict=True)

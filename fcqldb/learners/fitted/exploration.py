@@ -31,7 +31,7 @@ def benefit_of_doubt(fit: Fit, values: Floats) -> Floats:
 
 def suspicions(fit: Fit) -> dict[Term, float]:
     """Blame the action for a low baseline where only one was tried, so that another will be."""
-    steps = fit.design.sums(fit.sample.pair_steps)[fit.design.locate(fit.terms)[0], :ALL]
+    steps = fit.design.counts(fit.sample.pair_steps)[fit.design.locate(fit.terms)[0], :ALL]
     return {
         Term(rule, int(tried.argmax())): constants.SUSPICION * value
         for (rule, action), value, tried in zip(fit.terms, fit.coefficients, steps, strict=True)

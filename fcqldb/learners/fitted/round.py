@@ -46,12 +46,13 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     """Write the next draft."""
     random = np.random.default_rng([store.run.seed, store.tick])
     level = _remove_offset(store, sample, settings.discount, brief.longest)
-    waves = Waves(sample, store.run.seed)
+    waves = Waves(sample, store.run.seed, sample.numbers)
+    needed = Waves(sample, store.run.seed, []) if sample.is_level else waves
 
     # 1. Value the next states under the policy so far, and fit the known terms to the targets.
     old = terms_of(brief.start)
     before = preferences_of(sample, old)
-    iteration = Iteration(sample, waves, settings.discount, brief.longest, brief.softness, before)
+    iteration = Iteration(sample, needed, settings.discount, brief.longest, brief.softness, before)
     overall = [Term((), action) for action in range(sample.actions)]
     # Without a search this is steering, which must not publish the rules of a draft that lost.
     known = [*overall, *old, *(terms_of(store.policy) if brief.efforts else ()), *brief.added]
@@ -87,7 +88,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
 
     # 4. The baseline takes what the rules leave, and the Q table what it trusts of the rest.
     levels = [Term(rule, ALL) for rule in rules_of([*fit.terms, *values])]
-    taken = fit.smooth[sample.pair_states] - sample.at_pairs(preferences)
+    taken = (fit.smooth + sample.levels)[sample.pair_states] - sample.at_pairs(preferences)
     design = Design(sample, rules_of(levels))
     rest = Fit(design, levels, waves, fit.row_targets + taken[sample.row_pairs])
     corrections, shares = np.zeros_like(preferences), fit.trust.shares

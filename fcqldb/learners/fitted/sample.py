@@ -60,14 +60,19 @@ class Sample:
         edges = np.searchsorted(self.pair_actions, np.arange(self.actions + 1))
         self.spans = [slice(*edge) for edge in pairwise(edges)]
         """Each action's pairs."""
-        self._weigh(*(np.array(read[name], float) for name in ("steps", "weight", "scatter")))
+        numbers = ("steps", "mean_weight", "weight", "scatter")
+        self._weigh(*(np.array(read[name], float) for name in numbers))
+        self._find_levels(read["mean_level"], np.divide(read["adjusted_steps"], read["steps"]))
         next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
         self._find_arrivals(next_states, [read["next_mask"][row] for row in self.continues])
 
-    def _weigh(self, steps: Floats, row_weights: Floats, scatter: Floats) -> None:
-        self.pair_steps = totals(self.row_pairs, steps)
+    def _weigh(self, steps: Floats, worth: Floats, row_weights: Floats, scatter: Floats) -> None:
+        self.pair_steps, steps = totals(self.row_pairs, steps), steps * worth
+        self.pair_trials: Floats = np.maximum(totals(self.row_pairs, steps), 1)
+        """How many independent steps each pair's are worth."""
         weights = totals(self.row_pairs, row_weights)
-        self.weights: Floats = np.minimum(weights, constants.PAIR_CAP * weights.mean())
+        cap = constants.PAIR_CAP * weights.mean() if len(self.continues) else np.inf
+        self.weights: Floats = np.minimum(weights, cap)
         self.row_weights: Floats = row_weights * (self.weights / weights)[self.row_pairs]
         self.reward_scatter = float(scatter @ (self.row_weights / steps))
         self.squared_weights = totals(self.row_pairs, self.row_weights**2 / steps)
@@ -79,6 +84,22 @@ class Sample:
         """The share of the steps whose state was met again."""
         self.continuing = float(self.row_weights[self.continues].sum() / self.size)
         """The share of the steps that have a next state."""
+
+    def _find_levels(self, levels: Floats, adjusted: Floats) -> None:
+        """A log's rewards have lost their levels. Beside other rewards, they regain them."""
+        states = self.pair_states[self.row_pairs]
+        levels = totals(states, self.row_weights * levels, len(self.states))
+        self.levels: Floats = levels / np.maximum(self.state_weights, 1e-300)
+        """What the rewards of each state lack, whatever the action."""
+        if adjusted.min() < 1:
+            self.rewards += self.levels[states] * adjusted
+            self.levels *= 0
+        self.is_level: bool = adjusted.min() == 1 and not len(self.continues)
+        """Whether all states earn the same under the logged mix of actions."""
+        self.centres = (
+            self.is_level * totals(self.pair_actions, self.weights, self.actions) / self.size
+        )
+        """There, what one action gains the others lose: this share of it, by action."""
 
     def _find_arrivals(self, next_states: Integers, masks: list[str]) -> None:
         codes = {mask: code for code, mask in enumerate(dict.fromkeys(masks))}

@@ -43,7 +43,7 @@ class Selection:
         self._calm = _calm(fit, design)[located]
         # A rule that nearly always holds rests on the few steps where it does not, and so does
         # its evidence. They differ from the others in the opposite direction.
-        covered = design.sums(sample.weights)
+        covered = design.counts(sample.weights)
         self._sides = np.where(covered > 0.9 * covered[design.rules.index(())], -1, 1)[located]
         # A rare outcome has little weight in a thinned sample, but each of its steps is evidence.
         ratios = self._regression.inverse.diagonal() / np.maximum(fit.covariance.diagonal(), 1e-300)

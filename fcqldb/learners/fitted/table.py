@@ -14,7 +14,7 @@ class Trust:
         self, sample: Sample, residuals: Floats, scatter: float, variance: float, least: float
     ) -> None:
         """`least` is the misfit that is assumed where the residuals prove no more."""
-        steps = sample.pair_steps
+        steps = sample.pair_trials
         self.misfit = 0.0
         """The variance of a pair's true value about the fit."""
         self.noise = variance

@@ -12,10 +12,10 @@ from fcqldb.rules.columns import Floats
 class Waves:
     """The waves of a run, which its seed fixes, in the states of one sample."""
 
-    def __init__(self, sample: Sample, seed: int) -> None:
-        self._numbers = sample.numbers
-        self._frequencies, self._phases = _drawn(len(sample.numbers), seed)
-        scaled = np.array([sample.column(Slope(index)) for index in sample.numbers], float)
+    def __init__(self, sample: Sample, seed: int, numbers: list[int]) -> None:
+        self._numbers = numbers
+        self._frequencies, self._phases = _drawn(len(numbers), seed)
+        scaled = np.array([sample.column(Slope(index)) for index in numbers], float)
         angles = scaled.reshape(-1, len(sample.states)).T @ self._frequencies + self._phases
         # Single precision is ten times as quick, and its error is far below that of the fit.
         self.values: Floats = np.cos(angles.astype(np.float32)).astype(float)

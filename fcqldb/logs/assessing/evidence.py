@@ -4,61 +4,84 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
-from fcqldb.logs.assessing.scoring import Scores
-from fcqldb.logs.assessing.stored import StoredSteps
-from fcqldb.store.writer import Store
+from fcqldb.logs.assessing.decisions import Answers, Chooser, Decisions, ask
+from fcqldb.logs.assessing.estimates import rounded
+from fcqldb.store.database import Database
+from fcqldb.store.writer import TERMINATED
 from fcqldb.tables.table import Array
 
 
-def evidence_rows(store: Store, log: StoredSteps, scores: Scores) -> Iterator[tuple[Any, ...]]:
+def evidence_rows(
+    database: Database, chooser: Chooser, log: Decisions, answers: Answers, discount: float
+) -> Iterator[tuple[Any, ...]]:
     """The rows of `log_evidence`, without the source.
 
     The effect is the F value. On held-out rows it is their mean target less what the rest of the
     policy predicts for them, which is the F value plus their mean residual.
     """
-    residuals = scores.targets - scores.taken_values
+    residuals = _residuals(chooser, log, answers, discount)
+    weights = np.nan_to_num(log.weights, nan=1.0)
     groups, size = log.actions * 2 + log.held_out, log.action_count * 2
+    cells = pd.factorize(log.units * size + groups)[0]
+    cell_groups = groups[np.unique(cells, return_index=True)[1]]
     learners_errors = {
-        (feature_id, action): error
-        for feature_id, action, error in store.database.rows("logs/read_standard_errors")
+        (row.feature_id, row.action_id): row.standard_error
+        for row in database.rows("logs/read_standard_errors")
     }
-    for feature_id, feature in store.policy.features.items():
+    for feature_id, feature in chooser.policy.features.items():
         matched = np.flatnonzero(log.matching(feature.rule)[log.states] & log.logged)
-        group = groups[matched]
-        rows = np.bincount(group, minlength=size)
+        group, weight = groups[matched], weights[matched]
+        # What all the actions have in common there is no effect.
+        is_fitted = ~log.held_out[matched] * weight
+        left = residuals[matched] - is_fitted @ residuals[matched] / (is_fitted.sum() or 1)
+        rows, total = np.bincount(group, minlength=size), np.bincount(group, weight, size)
+        units = np.bincount(cell_groups[pd.unique(cells[matched])], minlength=size)
         with np.errstate(invalid="ignore", divide="ignore"):
             rewards = np.bincount(group, log.rewards[matched], size) / rows
-            misfits = np.bincount(group, residuals[matched], size) / rows
-            squares = np.bincount(group, (residuals[matched] - misfits[group]) ** 2, size)
-            errors = np.sqrt(squares / (rows - 1) / rows)
+            misfits = np.bincount(group, weight * left, size) / total
+            sums = np.bincount(cells[matched], weight * (left - misfits[group]), len(cell_groups))
+            errors = np.sqrt(np.bincount(cell_groups, sums**2, size) * units / (units - 1)) / total
         # The learner's error allows for features that overlap, and the rows' for uneven noise.
         known = [learners_errors.get((feature_id, a), 0.0) for a in range(log.action_count)]
         errors[::2] = np.maximum(errors[::2], known)
         effects = np.repeat(feature.values, 2)
         effects[1::2] += misfits[1::2]
-        margins = stdtrit(rows - 1, 0.975) * errors
+        margins = stdtrit(units - 1, 0.975) * errors
         for index in range(size):
-            numbers = map(stored_number, (rewards[index], effects[index], margins[index]))
-            yield feature_id, *divmod(index, 2), int(rows[index]), *numbers
+            numbers = (rewards[index], effects[index], margins[index])
+            stored = (rounded(each) if np.isfinite(each) else None for each in numbers)
+            yield feature_id, *divmod(index, 2), int(rows[index]), *stored
 
 
-def value_rows(log: StoredSteps) -> Iterator[tuple[Any, ...]]:
+def _residuals(chooser: Chooser, log: Decisions, answers: Answers, discount: float) -> Array:
+    """The learner's targets, less the values of the logged actions."""
+    residuals = (
+        log.rewards - np.nan_to_num(log.levels) - answers.values[answers.groups, log.actions]
+    )
+    going = np.flatnonzero(log.endings != TERMINATED)
+    if len(going) or not log.adjusted.all():  # Otherwise the levels stand for the baseline.
+        baseline = log.by_attribute.baseline(chooser.policy.baseline)
+        residuals -= baseline[log.states]
+    if len(going):
+        after = ask(chooser, log, log.next_states[going], log.next_mask_codes[going])
+        values = after.values[after.groups, after.greedy] + baseline[log.next_states[going]]
+        residuals[going] += discount * values
+    return np.asarray(residuals)
+
+
+def value_rows(log: Decisions) -> Iterator[tuple[Any, ...]]:
     """The rows of `log_value`, without the source."""
-    states = np.unique(log.states[~log.held_out])
-    for attribute, (column, categories) in enumerate(zip(log.columns, log.categories, strict=True)):
-        seen: Array = column[states]
-        if categories is not None:
-            values = [categories[code] for code in np.unique(seen)]
+    states, columns = np.unique(log.states[~log.held_out]), log.by_attribute
+    for attribute in range(len(columns.attributes)):
+        seen = columns.array(attribute, states)
+        if attribute in columns.categories:
+            values = [columns.categories[attribute][code] for code in np.unique(seen)]
         else:
             known = seen[~np.isnan(seen)]
             values = [float(known.min()), float(known.max())] if len(known) else []
             values += [None] * (len(known) < len(seen))
         for position, value in enumerate(values):
             yield attribute, position, value
-
-
-def stored_number(number: Any) -> float | None:
-    """A statistic to 9 digits, on which machines agree, or None where there are too few rows."""
-    return float(f"{number:.9g}") if np.isfinite(number) else None

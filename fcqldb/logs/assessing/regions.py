@@ -8,7 +8,6 @@ import numpy as np
 
 from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.rules.conditions import Rule, conjunction
-from fcqldb.search.beam import Search
 from fcqldb.search.deriving import propose
 from fcqldb.search.examples import Examples
 from fcqldb.search.stakes import Stakes
@@ -22,7 +21,6 @@ _DEPTH = 4
 _STRAY = 10.0
 """What a step that took the action counts against a gap, in nats. A gap passes over such a step
 only to take in a run of others that chance would give once in e^10 times."""
-_MOST_SPLITS = 8
 
 
 def gaps(
@@ -73,34 +71,6 @@ def _stands_out(rule: Rule, stakes: Stakes, taken: Array) -> bool:
         if without * _surprise(around) <= stakes.cost(condition):
             return False
     return bool(rule)
-
-
-def propensities(database: Database, stored: StoredSteps, rules: list[Rule]) -> Array:
-    """For each step, the share of the steps like it that took its action.
-
-    Steps are alike if they match the same of these rules, and of those that the search adds for as
-    long as they tell the action significantly better.
-    """
-    count, cells, rules = stored.action_count, np.zeros(len(stored.actions), int), list(rules)
-    steps = _sample(np.flatnonzero(~stored.held_out), _SEARCHED // count)
-    taken = stored.actions[steps, None] == np.arange(count)
-    places, actions = np.nonzero(np.ones_like(taken))
-    random = np.random.default_rng(0)
-    for _ in range(_MOST_SPLITS + 1):
-        while rules:
-            halves = 2 * cells + stored.matching(rules.pop())[stored.states]
-            cells = np.unique(halves, return_inverse=True)[1]
-        counts = np.zeros((cells.max() + 1, count))
-        np.add.at(counts, (cells, stored.actions), 1)
-        shares = counts / counts.sum(axis=1, keepdims=True)
-        residuals = ((taken - shares[cells[steps]]) / (taken.std(axis=0) + 0.01)).ravel().round(6)
-        examples = Examples(stored.states[steps][places], actions, np.ones(len(places)), residuals)
-        search = Search(database, stored.by_attribute, examples, (), random)
-        best = max(search.shortlist([()]), key=lambda each: each.score, default=None)
-        if best is None or best.score < 2 * log((search.conditions + 1) / _SIGNIFICANCE):
-            break
-        rules.append(best.rule)
-    return np.asarray(shares[cells, stored.actions])
 
 
 def _sample(steps: Array, most: int) -> Array:

@@ -9,14 +9,17 @@ import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
+from fcqldb.logs.reading.circumstances import find_circumstances, is_too_fine
 from fcqldb.logs.reading.episodes import link_rows
 from fcqldb.logs.reading.keys import drop_repeated_keys, identifiers_of
 from fcqldb.logs.reading.log import Log, Reading
+from fcqldb.logs.reading.offers import costs_of, offer_cells, read_masks
 from fcqldb.logs.reading.precedents import Precedents, folded
 from fcqldb.logs.reading.roles import Roles
-from fcqldb.spaces.actions import Action
+from fcqldb.spaces.actions import Action, find_action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import EXACT_INTEGERS, odd_spellings, tidy
+from fcqldb.store.writer import OPEN
 from fcqldb.tables.identifiers import identifies_rows, is_named_as_id
 from fcqldb.tables.table import Array, Cells, Table
 from fcqldb.tables.values import (
@@ -42,18 +45,14 @@ _SUGGESTIVE_NAMES = {
 def log_from_table(table: Table, roles: Roles, earlier: Precedents) -> Log:
     """Read a table as a log, and as the run's earlier logs were read if it has any."""
     table.require([*roles.attributes, *roles.ignore, *roles.categories, *roles.key])
+    table.require([*roles.adjust, *roles.known_before, *filter(None, [roles.unit])])
     table.refuse_totals()
     log = Log(table.name, table.sha256, [], [], [], pd.DataFrame(), [])
     readings = {name: Reading(name, "key") for name in roles.key}
     readings |= {name: Reading(name, role) for role, name in reversed(roles.named.items())}
-    for name in _candidates(table, roles, earlier.attributes):
+    for name in _candidates(table, roles, earlier.attributes if earlier.actions else None):
         exact = name in earlier.attributes and earlier.attributes[name].rule.spaces
         readings[name] = _read_attribute(log, table.cells(name, exact), roles, earlier)
-    if not log.attributes:
-        raise Error(
-            f"{table.name} has no column left to make rules from. Row ids and timestamps are "
-            "passed over, unless they are named with --attribute."
-        )
     if len(log.attributes) > MAX_ATTRIBUTES:
         raise Error(f"{table.name} has more than the limit of {MAX_ATTRIBUTES:,} attributes.")
     if roles.next_prefix:
@@ -71,25 +70,31 @@ def log_from_table(table: Table, roles: Roles, earlier: Precedents) -> Log:
     steps["reward"] = _read_rewards(reward, positions)
     steps["probability"] = _read_propensities(table, roles.propensity, positions)
     log.steps = steps.assign(row=table.rows[positions], mask=None, next_mask=None)
-    log.roles = roles.given
+    if roles.cost:
+        log.steps["reward"] -= costs_of(roles.cost, log.actions, earlier.actions)[steps["action"]]
+    if roles.allowed is not None:
+        _read_offers(table, roles, log, earlier)
+    log.roles, log.known_before = roles.given, roles.known_before
     readings[action.name] = Reading(action.name, "action", action_type, len(log.actions))
     readings[reward.name] = Reading(reward.name, "reward", "number", len(reward.values))
     log.readings = [readings.get(name, Reading(name, "ignored")) for name in table.names]
     log.identifiers = identifiers_of(table, roles, log, earlier.identifiers)
     if roles.key:
         drop_repeated_keys(table, roles, log)
+    find_circumstances(table, roles, log)
     log.notes += _near_repeats(action) if action_type == "text" else []
     log.notes += _doubts(log, roles)
     return log
 
 
-def _candidates(table: Table, roles: Roles, known: Mapping[str, Attribute]) -> list[str]:
+def _candidates(table: Table, roles: Roles, known: Mapping[str, Attribute] | None) -> list[str]:
     """The columns to look at as attributes, in the order that states have them."""
     taken = {*roles.named.values(), *roles.ignore}
     if roles.next_prefix:
         taken |= {roles.next_prefix + name for name in table.names}
-    free = [name for name in table.names if name not in taken and name not in roles.key]
-    if not known:
+    unruled = {*roles.key, *roles.adjust, roles.unit}
+    free = [name for name in table.names if name not in taken and name not in unruled]
+    if known is None:
         return list(roles.attributes) or free
     table.require(known)
     for name in taken.intersection(known) | set(roles.attributes).difference(known):
@@ -123,7 +128,11 @@ def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -
         numbers = read_as(cells, "number") if type_ in ("number", "code") else None
         if not is_chosen and (found := identifies_rows(cells, numbers, type_ == "code")):
             return Reading(name, f"ignored: {found}")
-        if earlier.attributes:
+        # In a sequence, such a category may be all that tells the states apart.
+        may_be_groups = not (is_chosen or roles.is_sequence) and type_ != "number"
+        if may_be_groups and is_too_fine(cells, cells.table.cells(str(roles.action))):
+            return Reading(name, "ignored: many values")
+        if earlier.actions:
             return Reading(name, "ignored: not in the first log")
         if numbers is not None:
             log.notes += _merged_numbers(cells, numbers)
@@ -201,6 +210,28 @@ def _read_actions(
         spelling = {text.lower(): text for text in sorted(map(str, cells.values))}
         names = [spelling["true" if value else "false"] for value in values]
     return [Action(values[i], names[i]) for i in order], np.argsort(order)[codes], type_
+
+
+def _read_offers(table: Table, roles: Roles, log: Log, earlier: Precedents) -> None:
+    """Give the steps their masks. An action of an earlier log may be allowed, and never taken."""
+    log.actions += [each for each in earlier.actions if find_action(each, log.actions) is None]
+    cells, steps = offer_cells(table, str(roles.allowed)), log.steps
+    masks, following = read_masks(cells, log.actions), f"{roles.next_prefix}{roles.allowed}"
+    positions = steps["state"].to_numpy()
+    taken = zip(masks[positions].tolist(), steps["action"].tolist(), strict=True)
+    is_listed = np.array([mask is not None and mask[action] == "1" for mask, action in taken])
+    cells.refuse_any(positions[~is_listed], "does not list the action that this row took.")
+    after = np.roll(masks, -1)
+    if following in table.names:
+        after = read_masks(offer_cells(table, following), log.actions)
+    elif roles.next_prefix:
+        after[:] = None
+        after[positions[:-1]] = np.where(
+            steps["ending"][:-1] == OPEN, masks[positions[1:]], after[0]
+        )
+    next_masks = np.append(masks, after)[steps["next_state"]].tolist()
+    next_masks = [mask if mask and "1" in mask else None for mask in next_masks]
+    log.steps = steps.assign(mask=masks[positions], next_mask=next_masks)
 
 
 def _read_rewards(cells: Cells, positions: Array) -> Array:

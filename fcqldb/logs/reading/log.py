@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -42,6 +42,21 @@ class Identifier(NamedTuple):
     """Each row's Unix time, if the column holds times."""
 
 
+class Circumstance(NamedTuple):
+    """A column as the models of a log see it. A time has both numbers and groups."""
+
+    name: str
+    numbers: Array | None
+    """Rows by one number, or by a time, its time of day and its day of the week."""
+    groups: Array | None
+    """Each row's category or day as a code, and -1 where it is missing."""
+
+    def at(self, positions: Array) -> "Circumstance":
+        """Some of its rows."""
+        numbers, groups = (None if part is None else part[positions] for part in self[1:])
+        return Circumstance(self.name, numbers, groups)
+
+
 @dataclass
 class Log:
     """Steps in episode order, which point into columns of observed attributes."""
@@ -61,10 +76,20 @@ class Log:
     environment: tuple[str | None, dict[str, Any]] | None = None
     roles: dict[str, str] = field(default_factory=dict)
     """What the user said of a table's columns. A run or a dataset has none."""
+    circumstances: list[Circumstance] = field(default_factory=list)
+    """The columns that it is adjusted for besides the attributes."""
+    unit: tuple[str, Array] | None = None
+    """The column that names each row's unit, and the digests of its values. 0 is a missing one."""
+    known_before: Sequence[str] = ()
+
+    def state_hashes(self) -> Array:
+        """A hash of each row of the columns."""
+        rows = max(self.steps[["state", "next_state"]].to_numpy().max(initial=0) + 1, 1)
+        return combined(map(hashed, self.columns or [np.zeros(rows)]))
 
     def step_hashes(self) -> Array:
         """A hash of each step that does not depend on the format that it was saved in."""
-        states = combined(map(hashed, self.columns))
+        states = self.state_hashes()
         names = np.array([action.name.lower() for action in self.actions], dtype=object)
         state, action = self.steps["state"].to_numpy(), self.steps["action"].to_numpy()
         return combined([

@@ -1,5 +1,6 @@
 """Read a later table as the earlier logs were read, or refuse it where it cannot be."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +11,7 @@ import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.logs.reading.log import Log
-from fcqldb.logs.reading.roles import Roles
+from fcqldb.logs.reading.roles import AS_JSON, Roles
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import NOT_AVAILABLE
@@ -47,9 +48,16 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
     inherited: dict[str, Any] = {}
     last_roles = {row.role: row.value for row in database.rows("logs/read_last_roles")}
     for role, value in last_roles.items():
-        if role in roles.given or value in used:
+        if role in roles.given or (value in used and role != "unit"):
+            continue
+        if role in AS_JSON:
+            inherited[role] = json.loads(value)
+            if role == "adjust":
+                table.require(inherited[role])
             continue
         is_here = value in table.names
+        if role in ("unit", "allowed"):
+            table.require([value])
         if role == "next_prefix":
             is_here = any(value + name in {*table.names} - used for name in table.names)
         elif role == "ends":
@@ -61,7 +69,7 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
                 f"The last log was read with {_option(role, value)}, but {table.name} has no such "
                 "column. Give the options that link this log's rows into episodes."
             )
-    options = [_option(*each) for each in inherited.items()]
+    options = [_option(role, last_roles[role]) for role in inherited]
     if not roles.key and (key := [row.name for row in database.rows("logs/read_last_key")]):
         spelled = {name.casefold(): name for name in table.names}
         if all(name.casefold() in spelled for name in key):
@@ -83,7 +91,9 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
 
 
 def _option(role: str, value: str) -> str:
-    return f"--{role.replace('_', '-')} {value}"
+    values: Any = json.loads(value) if role in AS_JSON else [value]
+    texts = [f"{name}={cost:g}" for name, cost in values.items()] if role == "cost" else values
+    return " ".join(f"--{role.replace('_', '-')} {text}" for text in texts)
 
 
 def refuse_respellings(database: Database, run: Run, log: Log) -> None:

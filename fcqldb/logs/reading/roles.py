@@ -1,9 +1,17 @@
 """What a user says that the columns of a log mean."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from fcqldb.errors import Error
+from fcqldb.logs.reading.offers import checked_costs
+from fcqldb.tables.options import listed
+
+_REPEATABLE = ("attributes", "ignore", "categories", "key", "adjust", "known_before")
+AS_JSON = ("adjust", "known_before", "cost")
+"""The roles that `log_role` has as JSON."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,24 @@ class Roles:
     """The columns that together tell one row from another."""
     all_new: bool = False
     """Whether the user says that no row of this log is in an earlier one."""
+    unit: str | None = None
+    allowed: str | None = None
+    adjust: Sequence[str] = ()
+    known_before: Sequence[str] = ()
+    cost: Mapping[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Roles":
+        """From the keywords of `fit`. A DataFrame's columns may be named by numbers."""
+        given = {
+            name: listed(value) if name in _REPEATABLE else str(value)
+            for name, value in options.items()
+            if value is not None and name != "cost"
+        }
+        key = [name for name in given.get("key", ()) if name != "new"]
+        cost = {} if options.get("cost") is None else checked_costs(options["cost"])
+        settled: dict[str, Any] = {**given, "key": key, "cost": cost}
+        return cls(**settled, all_new="new" in given.get("key", ()))
 
     def __post_init__(self) -> None:
         if self.ends not in (None, "terminated", "truncated"):
@@ -38,17 +64,31 @@ class Roles:
         for role, name in [*uses, *(("ignored", name) for name in self.ignore)]:
             if first_use.setdefault(name, role) != role and first_use[name] != "order":
                 raise Error(f"The column {name!r} cannot be both {first_use[name]} and {role}.")
+        for role, names in (("adjusted for", self.adjust), ("the unit", [self.unit or ""])):
+            for name in names:
+                if first_use.get(name) in ("action", "reward", "propensity", "allowed"):
+                    raise Error(f"The column {name!r} cannot be both {first_use[name]} and {role}.")
 
     @property
     def named(self) -> dict[str, str]:
         """The column of each role that has one."""
-        roles = ("action", "reward", "propensity", "episode", "order", "terminated", "truncated")
+        roles: tuple[str, ...] = (
+            "action",
+            "reward",
+            "propensity",
+            "episode",
+            "order",
+            "terminated",
+            "truncated",
+        )
+        roles += ("allowed",)
         return {role: str(getattr(self, role)) for role in roles if getattr(self, role) is not None}
 
     @property
     def given(self) -> dict[str, str]:
-        """The named columns, and the other options that link rows into episodes."""
-        others = {"next_prefix": self.next_prefix, "ends": self.ends}
+        """The named columns, and the other options that a later log inherits."""
+        others = {"next_prefix": self.next_prefix, "ends": self.ends, "unit": self.unit}
+        others |= {role: json.dumps(v) for role in AS_JSON if (v := getattr(self, role))}
         return self.named | {role: value for role, value in others.items() if value}
 
     @property

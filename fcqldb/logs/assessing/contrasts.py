@@ -1,0 +1,122 @@
+"""One action against another, where a rule holds: the evidence that people quote."""
+
+from collections.abc import Iterator
+from math import hypot
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from fcqldb.logs.assessing.decisions import Answers, Decisions
+from fcqldb.logs.assessing.estimates import rounded
+from fcqldb.rules.policy import Policy
+from fcqldb.rules.text import rule_text
+from fcqldb.tables.table import Array
+
+_RIVALS = 3
+_FALSE_ALARM = 0.01
+_LEAST_UNITS = 20
+
+
+class Contrast(NamedTuple):
+    """The difference of two actions' mean outcomes. It is None where a side has under two units."""
+
+    units: int
+    difference: float | None = None
+    margin: float | None = None
+
+
+class Contrasts:
+    """Each step's outcome is its return beyond what was expected, and has the learner's weight."""
+
+    def __init__(self, log: Decisions, discount: float) -> None:
+        self._log = log
+        self._outcomes = discounted_sums(log.surprises(discount), log.episodes, discount)
+
+    def ranked(self, chosen: Array) -> list[int]:
+        """The actions that some steps took, the best first."""
+        chosen = chosen & (self._log.actions >= 0)
+        actions, weights = self._log.actions[chosen], self._log.weights[chosen]
+        taken = np.unique(actions)
+        sums, sizes = (
+            np.bincount(actions, w)[taken] for w in (weights * self._outcomes[chosen], weights)
+        )
+        return list(taken[np.argsort(-np.round(sums / (sizes + 1), 9), kind="stable")].tolist())
+
+    def between(self, chosen: Array, action: int, other: int) -> Contrast:
+        """Among some steps. The error is summed by unit."""
+        log, means, units, parts = self._log, [], [], []
+        for side, sign in ((action, 1), (other, -1)):
+            steps = np.flatnonzero(chosen & (log.actions == side))
+            shares = log.weights[steps] / log.weights[steps].sum()
+            means.append(shares @ self._outcomes[steps])
+            units.append(log.units[steps])
+            parts.append(sign * shares * (self._outcomes[steps] - means[-1]))
+        codes, distinct = pd.factorize(np.concatenate(units))
+        fewest = min(len(pd.unique(side)) for side in units)
+        if fewest < 2:
+            return Contrast(len(distinct))
+        error = np.linalg.norm(np.bincount(codes, np.concatenate(parts)))
+        margin = stdtrit(fewest - 1, 0.975) * error * (fewest / (fewest - 1)) ** 0.5
+        return Contrast(len(distinct), rounded(means[0] - means[1]), rounded(margin))
+
+    def pairs(self, policy: Policy, answers: Answers) -> Iterator[tuple[int, Array, int, int]]:
+        """For each feature: its steps, the action that most of them get, and that one's rivals.
+
+        The steps of the rule TRUE are those that no other rule decides, if there are any.
+        """
+        log, greedy = self._log, answers.greedy
+        for key, feature in policy.features.items():
+            is_in = np.array([key in ids for ids in answers.deciding])
+            is_alone = np.array([list(ids) == [key] for ids in answers.deciding])
+            is_in = is_alone if not feature.rule and is_alone.any() else is_in
+            chosen = is_in[answers.groups] & log.adjusted
+            if chosen.any():
+                action = int(np.bincount(greedy[chosen]).argmax())
+                rivals = [a for a in self.ranked(chosen & ~log.held_out) if a != action]
+                yield from ((key, chosen, action, other) for other in rivals[:_RIVALS])
+
+    def rows(self, policy: Policy, answers: Answers) -> Iterator[tuple[Any, ...]]:
+        """The rows of `contrast`, without the tick."""
+        held = self._log.held_out
+        for key, chosen, *pair in self.pairs(policy, answers):
+            yield (
+                key,
+                *pair,
+                *self.between(chosen & ~held, *pair),
+                *self.between(chosen & held, *pair),
+            )
+
+    def disagreement(self, latest: Array, asked: list[tuple[Policy, Answers]]) -> str | None:
+        """A sentence on the contrast in which the `latest` steps differ most from the others."""
+        found = []
+        for policy, answers in asked:
+            for key, chosen, *pair in self.pairs(policy, answers):
+                then, now = (self.between(chosen & side, *pair) for side in (~latest, latest))
+                if then.margin is None or now.margin is None or min(then[0], now[0]) < _LEAST_UNITS:
+                    continue
+                assert then.difference is not None and now.difference is not None
+                error = hypot(then.margin, now.margin) / 1.96 + 1e-6 * np.nanstd(self._outcomes)
+                rule = policy.features[key].rule
+                where = f"Where {rule_text(rule, policy.attributes)}" if rule else "By default"
+                names = " less ".join(policy.actions[action].name for action in pair)
+                text = (
+                    f"{where}, {names} was {then.difference:.3g} and is now {now.difference:.3g}."
+                )
+                found.append((round(abs(then.difference - now.difference) / (error or 1), 6), text))
+        if not found or max(found)[0] < -ndtri(_FALSE_ALARM / 2 / len(found)):
+            return None
+        return (
+            f"This log disagrees with the earlier ones. {max(found)[1]} The rules rest on all the "
+            "logs. If the world has changed, fit the newer ones into a file of their own."
+        )
+
+
+def discounted_sums(values: Array, episodes: Array, discount: float) -> Array:
+    """Each step's value, plus the discounted values of the later steps of its episode."""
+    sums, reach = values.copy(), 1
+    while (same := episodes[reach:] == episodes[:-reach]).any():
+        sums[:-reach] += np.where(same, discount**reach * sums[reach:], 0.0)
+        reach *= 2
+    return sums

@@ -1,0 +1,137 @@
+"""`assess`: the value of any policy on any log, and the evidence of a rule list."""
+
+from dataclasses import fields
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fcqldb.errors import Error, unknown
+from fcqldb.learners.fitted.constants import DISCOUNT
+from fcqldb.logs.absorbing import record_assessment
+from fcqldb.logs.assessing.decisions import Chooser, Decisions, Use
+from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
+from fcqldb.logs.assessing.verdicts import Assessment
+from fcqldb.logs.reading.log import Log
+from fcqldb.logs.reading.recordings import stored_log
+from fcqldb.logs.reading.roles import Roles
+from fcqldb.logs.reading.sources import read_log
+from fcqldb.logs.repeats import is_known, new_steps
+from fcqldb.logs.steps import in_run_order, remembering, source_steps
+from fcqldb.rules.policy import Policy
+from fcqldb.spaces.actions import find_action
+from fcqldb.store.database import Database
+from fcqldb.store.run import Run, read_policy
+from fcqldb.store.writer import Store
+from fcqldb.tables.options import Dialect, listed
+from fcqldb.training.open_run import OpenRun
+
+_CHUNK_VALUES = 200_000
+_UNKNOWN_ROWS = (
+    "A rule list does not know the rows that it came from. If this log has them, the estimate is "
+    "too good."
+)
+
+
+class _Reading(NamedTuple):
+    database: Database
+    policy: Policy
+
+
+def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFrame:
+    """One row with the columns of `policy_estimates`. Without `data`, on the run's own steps."""
+    database, (roles, dialect) = knowledge.database, _sorted_options(options)
+    with database.transaction():
+        run, chooser = knowledge.run, _chooser(database, knowledge.run)
+        log = None if data is None else read_log(database, run, data, roles, dialect, False)
+        name = knowledge.path.name if log is None else log.name
+        remarks = [_UNKNOWN_ROWS] * (run.learner == "simplified")
+        if log is not None and not roles.all_new:
+            steps = len(log.steps)
+            log.steps = log.steps[:0] if is_known(database, log) else new_steps(database, run, log)
+            if log.steps.empty:
+                log, remarks = (
+                    None,
+                    ["The policy was fitted on this log, and is tried as it was then."],
+                )
+            elif steps > len(log.steps):
+                remarks = [
+                    f"{steps - len(log.steps):,} rows that the policy has seen were left out."
+                ]
+        if log is None and database.rows("logs/find_adjusted_step"):
+            decisions: Decisions = StoredSteps(_Reading(database, chooser.policy))
+            uses = [Use(*row) for row in database.rows("logs/read_uses")]
+        else:
+            own = log is None
+            log = log or stored_log(database, run, logged_only=False)
+            if log is None:
+                raise Error(
+                    f"{knowledge.path} has no steps of its own. Give a log to assess it on."
+                )
+            decisions, uses = _decisions(knowledge, log)
+            remarks += [
+                "The policy learned from these steps, so the estimate may be too good."
+            ] * own
+    found = Assessment(chooser, decisions, _discount(run), uses).estimate(remarks)
+    if found is None:
+        raise Error(f"{name} has under two units that the policy has not seen, which is too few.")
+    return pd.DataFrame([{"source_id": None, "source": name, **found, "current": 1}])
+
+
+def _sorted_options(options: dict[str, Any]) -> tuple[Roles, Dialect]:
+    of_roles, of_files = ({each.name for each in fields(kind)} for kind in (Roles, Dialect))
+    known = sorted((of_roles | of_files) - {"all_new", "keep_empty", "attributes"})
+    for name in options.keys() - known:
+        raise unknown("option", name, known)
+    dialect = {name: options[name] for name in options.keys() & of_files}
+    roles = Roles.of({name: options[name] for name in options.keys() & of_roles})
+    return roles, Dialect(**{**dialect, "missing": listed(options.get("missing"))})
+
+
+def _chooser(database: Database, run: Run) -> Chooser:
+    policy, table = read_policy(database, run)
+    table.load()
+    return Chooser(policy, bool(database.row("logs/read_way").sampled), not table.is_empty)
+
+
+def _discount(run: Run) -> float:
+    return float(run.settings.get("discount", DISCOUNT))
+
+
+def _decisions(knowledge: OpenRun, log: Log) -> tuple[Decisions, list[Use]]:
+    """A log that is all held out from the policy. An action that the run lacks is never its."""
+    from fcqldb.logs.adjusting import adjust
+
+    run = knowledge.run
+    if all(find_action(action, run.actions) is None for action in log.actions):
+        raise Error(
+            f"{log.name} has none of this policy's actions, which are "
+            f"{', '.join(action.name for action in run.actions[:20])}."
+        )
+    uses = adjust(log, 0.0, np.random.default_rng(run.seed), {}, _discount(run), log.known_before)
+    steps, columns = in_run_order(log, run), StateColumns(run.attributes)
+    every, count = remembering(source_steps(log, run), knowledge.actor.memory), 0
+    while chunk := list(islice(every, _CHUNK_VALUES // (len(run.attributes) + 1))):
+        columns.add({count + index: step.state for index, step in enumerate(chunk)})
+        count += len(chunk)
+    places = np.arange(count)
+    steps = steps.assign(state=places, next_state=places, source_id=1, held_out=True)
+    steps["unit"] = steps["unit"].where(steps["unit"] != 0, steps["episode"])
+    return Decisions(steps, columns.columns(places), len(run.actions)), uses
+
+
+def give_evidence(knowledge: OpenRun, store: Store) -> None:
+    """Try a new rule list on the logs of its original, and let it read later logs as that does."""
+    database = knowledge.database
+    with database.transaction():
+        roles = [(row.role, row.value) for row in database.rows("logs/read_last_roles")]
+        store.database.insert("list_role", roles)
+        if not database.rows("logs/find_adjusted_step"):
+            return
+        log = StoredSteps(_Reading(database, store.policy))
+        uses = [Use(*row) for row in database.rows("logs/read_uses")]
+        name = database.row("logs/summarise_last_log").source
+    chooser = Chooser(store.policy, bool(store.database.row("logs/read_way").sampled), False)
+    assessment = Assessment(chooser, log, _discount(knowledge.run), uses)
+    record_assessment(store, assessment, None, name, ())
