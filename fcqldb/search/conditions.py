@@ -18,6 +18,7 @@ _MOST_CODES = 8
 """A number with no more values than this may be a code, so `=` is tried on it too."""
 _CUTS = 6
 """Otherwise it is cut at so many fresh quantiles of the steps, and as many of the misfit."""
+_NUDGES = (0.003, 0.01, 0.02, 0.04)
 
 Sides = tuple[Condition, Condition | None]
 """A condition, and its negation if that is a condition too."""
@@ -76,6 +77,15 @@ def _thresholds(
         below, above = Condition(attribute, "<=", cut), Condition(attribute, ">", cut)
         # A missing value is on neither side, so then `>` is not the negation of `<=`.
         yield from [(below, above)] if known.all() else [(below, None), (above, None)]
+
+
+def cuts_near(values: Floats, cut: float) -> list[float]:
+    """Cuts that move a few of the values to the other side."""
+    ordered = np.sort(values[np.isfinite(values)])
+    distinct, shares = np.unique(ordered), np.outer([-1, 1], _NUDGES).ravel()
+    places = ordered.searchsorted(cut, "right") + np.rint(len(ordered) * shares).astype(int)
+    gaps = np.unique(distinct.searchsorted(ordered[places[(places > 0) & (places < len(ordered))]]))
+    return [short_number(*distinct[gap - 1 : gap + 1].tolist()) for gap in gaps if gap]
 
 
 def short_number(low: float, high: float, clear: bool = True) -> float:

@@ -39,9 +39,14 @@ def test_an_auditor_can_follow_a_rule_to_its_rows(fitted):
     assert (found["rows"], found["held_out_rows"]) == (len(matched) - len(held), len(held))
     assert found["mean_reward"] == pytest.approx(matched["outcome"][~matched["held"]].mean())
     assert found["ci95_low"] < (-2.75 if for_smokers else 2.75) < found["ci95_high"]
-    assert (
-        found["held_out_ci95_low"] < (-2.75 if for_smokers else 2.75) < found["held_out_ci95_high"]
-    )
+    steps = knowledge.sql("SELECT * FROM adjusted_steps ORDER BY source_row")
+    values = knowledge.action_values(log)
+    taken = np.where(log["dose"] == "high", values["high"] - values["low"], 0)
+    left = (steps["reward"] - steps["level"] - taken)[log["smoker"] == for_smokers]
+    effects = left[held.index] - left[~log["held"]].mean() + found["effect"]
+    interval = stats.t.interval(0.95, len(held) - 1, effects.mean(), stats.sem(effects))
+    bounds = found["held_out_ci95_low"], found["held_out_ci95_high"]
+    assert bounds == pytest.approx(interval, abs=0.002)
 
 
 def test_a_contrast_is_the_difference_of_two_weighted_means(fitted):

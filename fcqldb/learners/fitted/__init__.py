@@ -14,7 +14,7 @@ from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.contests import Entrant
 from fcqldb.learners.fitted.design import Term, preferences_of
 from fcqldb.learners.fitted.drafts import lift_supported_cautions, terms_of
-from fcqldb.learners.fitted.round import Brief, run_round
+from fcqldb.learners.fitted.round import Brief, Kind, run_round
 from fcqldb.learners.fitted.sample import Sample
 from fcqldb.learners.fitted.schedule import Schedule
 from fcqldb.learners.fitted.settings import Settings
@@ -97,7 +97,7 @@ class Fitted(base.Learner):
         has_lost = not contests.holder.sampled and contests.holder.tick != facts.get("draft_tick")
         start = self.published() if has_lost else self.policy
         work = constants.WORK + constants.WORK_PER_STEP * steps
-        self._round(sample, start, self._softness(sample, start), [work], explores=True)
+        self._round(sample, start, self._softness(sample, start), "training", work)
 
     def _softness(self, sample: Sample, start: Policy) -> float:
         """How soft a policy to value: as played if sampling pays, and else as has scored best."""
@@ -114,9 +114,10 @@ class Fitted(base.Learner):
 
     def settle(self) -> None:
         """Take in every logged step, search until the features stop changing, and publish."""
-        efforts = [constants.SETTLING_WORK] * constants.SETTLING_ROUNDS
         sample = self._take_new_steps()
-        self._round(sample, self.published(), constants.LEAST_SOFTNESS, efforts)
+        self._round(
+            sample, self.published(), constants.LEAST_SOFTNESS, "log", constants.SETTLING_WORK
+        )
         self.store.set_parameter("contested", 1.0)
         # Chance breaks loops, which only an episode that comes back to a state can have.
         self._publish(bool(self.store.database.rows("fitted/find_loop")), "it was fitted to a log")
@@ -138,8 +139,9 @@ class Fitted(base.Learner):
         banned = store.database.row("fitted/count_banned_features", tick=store.now)
         if rows and (added or banned.features):
             softness = published.parameters.get("softness", constants.LEAST_SOFTNESS)
-            explores = bool(published.parameters.get("exploring"))
-            self._round(Sample(store, rows, self._states), published, softness, [], explores, added)
+            self._round(
+                Sample(store, rows, self._states), published, softness, "steering", added=added
+            )
             self._publish(holder is None or holder.sampled, "it was steered")
 
     def _publish(self, sampled: bool, reason: str) -> None:
@@ -151,16 +153,17 @@ class Fitted(base.Learner):
         sample: Sample,
         start: Policy,
         softness: float,
-        efforts: Sequence[float],
-        explores: bool = False,
+        kind: Kind,
+        work: float = 0.0,
         added: Sequence[Term] = (),
     ) -> None:
         store, holder = self.store, self._schedule.contests.holder
+        explores = bool(start.parameters.get("exploring")) if kind == "steering" else kind != "log"
         softness = float(f"{softness:.3g}")
         is_warm = self._facts.get("sampling_lead", 0) > constants.GREEDY_PAYS
         is_warm = is_warm or (holder is not None and holder.sampled)
         longest = int(self._facts.get("longest_episode") or store.tick)
-        brief = Brief(start, softness, is_warm, efforts, explores, longest, added)
+        brief = Brief(start, softness, is_warm, kind, work, explores, longest, added)
         # One thread is as quick at this size, and its sums do not depend on the number of cores.
         with _THREADS.limit(limits=1):
             run_round(store, sample, self.settings, brief)

@@ -83,6 +83,8 @@ MOST_SLOPES = 8
 
 # Restarts, for which only a log has the time.
 RESTARTS, MOST_SURE_RULES, SURE_DEPTH = 2, 12, 6
+FORESEEABLE = 0.5
+"""Where the first search leaves more of the variance than this, no rule is sure."""
 SURE_STEPS, EXCEPTION = 3, 10
 """A sure rule needs so many good steps for each condition, and so many for each exception."""
 EXACT = 1e-3

@@ -8,10 +8,12 @@ from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import evidence_for
 from fcqldb.learners.fitted.design import ALL, Term, rules_of
 from fcqldb.learners.fitted.fit import Fit
+from fcqldb.learners.fitted.sample import Sample
 from fcqldb.learners.fitted.selection import Selection
-from fcqldb.rules.conditions import Rule, conjunction
+from fcqldb.rules.conditions import THRESHOLDS, Rule, conjunction
 from fcqldb.rules.text import rule_text
 from fcqldb.search.beam import Search
+from fcqldb.search.conditions import cuts_near
 from fcqldb.search.examples import Examples
 from fcqldb.store.writer import Evidence, Store
 
@@ -19,8 +21,11 @@ from fcqldb.store.writer import Evidence, Store
 class Construction:
     """Finds a better set of terms, and keeps the evidence for each feature that comes or goes."""
 
-    def __init__(self, store: Store, most_features: int, random: np.random.Generator) -> None:
-        self._store, self._random = store, random
+    def __init__(
+        self, store: Store, most_features: int, random: np.random.Generator, polishes: bool
+    ) -> None:
+        """`polishes` says whether to try the cuts near those in use too."""
+        self._store, self._random, self._polishes = store, random, polishes
         self.conditions = 0
         """How many the last search had to choose among."""
         self._live = {feature.rule for feature in store.policy.features.values()}
@@ -57,6 +62,8 @@ class Construction:
         opposites = [c.opposite for c in found if c.parent and c.parent in known]
         rules = [*self._free, *(candidate.rule for candidate in found), *opposites, *shortened]
         rules += [plain for rule in known for plain in _affirmations(rule)]
+        if self._polishes:
+            rules += [near for rule in _features(fit.terms) for near in _nudges(rule, fit.sample)]
         rules = [rule for rule in map(affirmed, rules) if rule not in self._store.banned]
         selection = Selection(fit, [*rules, *fit.sample.slopes], self._free, search.conditions)
         terms = selection.run(self._most_features)
@@ -90,6 +97,16 @@ def _features(terms: Sequence[Term]) -> list[Rule]:
 
 def _shortenings(rule: Rule) -> Iterable[Rule]:
     return (rule[:index] + rule[index + 1 :] for index in range(len(rule)))
+
+
+def _nudges(rule: Rule, sample: Sample) -> Iterable[Rule]:
+    """The rule with one threshold moved past a small share of the states."""
+    for index, condition in enumerate(rule):
+        if condition.op in THRESHOLDS:
+            for cut in cuts_near(sample.columns.array(condition.attribute), condition.value):
+                yield conjunction(
+                    [*rule[:index], condition._replace(value=cut), *rule[index + 1 :]]
+                )
 
 
 def _affirmations(rule: Rule) -> Iterable[Rule]:

@@ -55,7 +55,9 @@ class Design:
         self._rule_index = {rule: index for index, rule in enumerate(self.rules)}
         self._slopes = [index for index, rule in enumerate(self.rules) if isinstance(rule, Slope)]
         self.by_state: Floats = np.array([sample.column(rule) for rule in self.rules], float)
-        self._centres = np.outer([rule != () for rule in self.rules], np.append(sample.centres, 0))
+        self._centres: Floats = np.outer(
+            [rule != () for rule in self.rules], np.append(sample.centres, 0)
+        )
         """Rules by actions: what is taken from a term's column for every action."""
         self._blocks = [
             (action, span, self.by_state.take(sample.pair_states[span], axis=1))
@@ -111,13 +113,14 @@ class Design:
         weights[sample.pair_actions, sample.pair_states] = sample.weights
         weights[ALL] = sample.state_weights
         centred = weights[terms[1]] - np.outer(self._centres[terms], weights[ALL])
-        return (self.by_state[terms[0]] * centred) @ by_state
+        return np.asarray((self.by_state[terms[0]] * centred) @ by_state)
 
     def f_values(self, terms: Located, coefficients: Floats) -> Floats:
         """Rules by actions: each term for all actions is added to every action's value."""
         values = np.zeros((len(self.rules), self.sample.actions + 1))
         values[terms] = coefficients
-        return values[:, :ALL] + values[:, ALL:] - (values * self._centres).sum(1, keepdims=True)
+        values[:, ALL] -= (values * self._centres).sum(axis=1)
+        return values[:, :ALL] + values[:, ALL:]
 
     def predict(self, f_values: Floats) -> Floats:
         """The terms' sum for each pair."""

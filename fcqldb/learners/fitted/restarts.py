@@ -26,6 +26,8 @@ class _Sure(NamedTuple):
 def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: float) -> Fit:
     """Start again from the sure rules of each of a few actions, and keep the shortest account."""
     overall = [Term((), action) for action in range(fit.sample.actions)]
+    if fit.variance > constants.FORESEEABLE * fit.with_terms(overall).variance:
+        return fit
     starts = [list(_sure_rules(store, fit, action)) for action in range(len(overall))]
     starts.sort(key=lambda start: -sum(each.choice.score for each in start))
     fits = [fit]

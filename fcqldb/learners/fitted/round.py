@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from fcqldb.learners.fitted.waves import Waves
 from fcqldb.rules.policy import Policy
 from fcqldb.store.writer import Evidence, Store
 
+Kind = Literal["training", "log", "steering"]
 _SUSPECTED = Evidence(reason="the only action that was tried here did badly")
 
 
@@ -33,8 +35,10 @@ class Brief:
     """Of the policy that is valued, in usual gaps between actions."""
     is_warm: bool
     """Whether the temperature must stay high enough to break loops."""
-    efforts: Sequence[float]
-    """The work of each search. Several also get restarts. Without any, only values change."""
+    kind: Kind
+    """A log has the time for a thorough search. Steering has none, so only values change."""
+    work: float
+    """Of one search."""
     explores: bool
     longest: int
     """The steps of the longest episode."""
@@ -45,6 +49,7 @@ class Brief:
 def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) -> None:
     """Write the next draft."""
     random = np.random.default_rng([store.run.seed, store.tick])
+    searches = {"training": 1, "log": constants.SETTLING_ROUNDS, "steering": 0}[brief.kind]
     level = _remove_offset(store, sample, settings.discount, brief.longest)
     waves = Waves(sample, store.run.seed, sample.numbers)
     needed = Waves(sample, store.run.seed, []) if sample.is_level else waves
@@ -55,26 +60,26 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     iteration = Iteration(sample, needed, settings.discount, brief.longest, brief.softness, before)
     overall = [Term((), action) for action in range(sample.actions)]
     # Without a search this is steering, which must not publish the rules of a draft that lost.
-    known = [*overall, *old, *(terms_of(store.policy) if brief.efforts else ()), *brief.added]
+    known = [*overall, *old, *(terms_of(store.policy) if searches else ()), *brief.added]
     known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
     known = [term for term in dict.fromkeys(known) if term.rule not in store.banned]
-    sloped = sample.slopes[: constants.MOST_SLOPES] if brief.efforts else []
+    sloped = sample.slopes[: constants.MOST_SLOPES] if searches else []
     slopes = [Term(slope, action) for slope in sloped for _, action in overall[1:]]
     fit = iteration.run([*known, *slopes])
 
     # 2. Search the residuals for better terms, until two searches change nothing.
-    construction = Construction(store, settings.max_features, random)
+    construction = Construction(store, settings.max_features, random, brief.kind == "log")
     idle = 0
-    for work in brief.efforts:
-        last, fit = set(fit.terms), construction.improve(fit, work, iteration.run)
+    for _ in range(searches):
+        last, fit = set(fit.terms), construction.improve(fit, brief.work, iteration.run)
         idle = idle + 1 if set(fit.terms) == last else 0
         if idle == 2:
             break
-    if len(brief.efforts) > 1:
-        fit = iteration.run(best_of_restarts(store, construction, fit, brief.efforts[0]).terms)
+    if brief.kind == "log":
+        fit = iteration.run(best_of_restarts(store, construction, fit, brief.work).terms)
 
     # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
-    suspected = suspicions(fit) if brief.explores and brief.efforts else {}
+    suspected = suspicions(fit) if brief.explores and searches else {}
     wanted = preferences_of(sample, fit.differences) + preferences_of(sample, suspected)
     imitation, terms = Imitation(sample, wanted, random), list(fit.differences | suspected)
     readable = [term for term in terms if not isinstance(term.rule, Slope)]
@@ -82,7 +87,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
         earlier = [term for term in old if term.rule not in store.banned]
         readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
-    kept = pinned if brief.efforts else rules_of(readable)
+    kept = pinned if searches else rules_of(readable)
     values = imitation.pruned(readable, kept, max(settings.max_features - len(pinned) + 1, 0))
     preferences = preferences_of(sample, values)
 
