@@ -7,7 +7,7 @@ from fcqldb.errors import Error
 from fcqldb.learners.fitted import Fitted
 from fcqldb.limits import MAX_ACTIONS
 from fcqldb.logs.assessing import caution
-from fcqldb.logs.assessing.decisions import Chooser, Use, ask
+from fcqldb.logs.assessing.decisions import Decider, Use, ask
 from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
 from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
 from fcqldb.logs.assessing.verdicts import Assessment
@@ -71,7 +71,7 @@ def absorb(
     first_tick = store.tick + 1
     database.insert("source", [source[:3]])
     database.insert("log_use", [(source.source_id, *use) for use in uses])
-    before = _chooser(store) if store.tick else None
+    before = _decider(store) if store.tick else None
     columns = StateColumns(store.policy.attributes)
     held_out = _write_steps(loop, source.source_id, steps, columns)
     database.insert("log_fit", [(source.source_id, *source[3:], first_tick, store.tick, held_out)])
@@ -83,27 +83,27 @@ def absorb(
     learner.settle()
     cautions.forbid_under_features()
 
-    chooser, discount = _chooser(store), learner.settings.discount
+    decider, discount = _decider(store), learner.settings.discount
     uses = [Use(*row) for row in database.rows("logs/read_uses")]
-    assessment, remark = Assessment(chooser, log, discount, uses), None
+    assessment, remark = Assessment(decider, log, discount, uses), None
     if before is not None:
-        asked = [(chooser.policy, assessment.answers)]
+        asked = [(decider.policy, assessment.answers)]
         asked.append((before.policy, ask(before, log, log.states, log.mask_codes)))
         remark = assessment.contrasts.disagreement(log.sources == source.source_id, asked)
     notes = [remark] if remark else []
     record_assessment(store, assessment, source.source_id, source.name, notes)
     for table, rows in (
         ("log_value", value_rows(log)),
-        ("log_evidence", evidence_rows(database, chooser, log, assessment.answers, discount)),
+        ("log_evidence", evidence_rows(database, decider, log, assessment.answers, discount)),
     ):
         database.insert(table, [(source.source_id, *row) for row in rows])
     return notes + [_INCOMPLETE] * (not cautions.is_complete)
 
 
-def _chooser(store: Store) -> Chooser:
+def _decider(store: Store) -> Decider:
     store.flush()
     way = store.database.row("logs/read_way")
-    return Chooser(
+    return Decider(
         read_published(store.database, store.run), bool(way.sampled), bool(way.has_table)
     )
 

@@ -10,7 +10,7 @@ import pandas as pd
 from fcqldb.errors import Error, unknown
 from fcqldb.learners.fitted.constants import DISCOUNT
 from fcqldb.logs.absorbing import record_assessment
-from fcqldb.logs.assessing.decisions import Chooser, Decisions, Use
+from fcqldb.logs.assessing.decisions import Decider, Decisions, Use
 from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
 from fcqldb.logs.assessing.verdicts import Assessment
 from fcqldb.logs.reading.log import Log
@@ -34,7 +34,7 @@ _UNKNOWN_ROWS = (
 )
 
 
-class _Reading(NamedTuple):
+class _Opened(NamedTuple):
     database: Database
     policy: Policy
 
@@ -43,7 +43,7 @@ def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFra
     """One row with the columns of `policy_estimates`. Without `data`, on the run's own steps."""
     database, (roles, dialect) = knowledge.database, _sorted_options(options)
     with database.transaction():
-        run, chooser = knowledge.run, _chooser(database, knowledge.run)
+        run, decider = knowledge.run, _decider(database, knowledge.run)
         log = None if data is None else read_log(database, run, data, roles, dialect, False)
         name = knowledge.path.name if log is None else log.name
         remarks = [_UNKNOWN_ROWS] * (run.learner == "simplified")
@@ -60,7 +60,7 @@ def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFra
                     f"{steps - len(log.steps):,} rows that the policy has seen were left out."
                 ]
         if log is None and database.rows("logs/find_adjusted_step"):
-            decisions: Decisions = StoredSteps(_Reading(database, chooser.policy))
+            decisions: Decisions = StoredSteps(_Opened(database, decider.policy))
             uses = [Use(*row) for row in database.rows("logs/read_uses")]
         else:
             own = log is None
@@ -73,7 +73,7 @@ def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFra
             remarks += [
                 "The policy learned from these steps, so the estimate may be too good."
             ] * own
-    found = Assessment(chooser, decisions, _discount(run), uses).estimate(remarks)
+    found = Assessment(decider, decisions, _discount(run), uses).estimate(remarks)
     if found is None:
         raise Error(f"{name} has under two units that the policy has not seen, which is too few.")
     return pd.DataFrame([{"source_id": None, "source": name, **found, "current": 1}])
@@ -89,10 +89,10 @@ def _sorted_options(options: dict[str, Any]) -> tuple[Roles, Dialect]:
     return roles, Dialect(**{**dialect, "missing": listed(options.get("missing"))})
 
 
-def _chooser(database: Database, run: Run) -> Chooser:
+def _decider(database: Database, run: Run) -> Decider:
     policy, table = read_policy(database, run)
     table.load()
-    return Chooser(policy, bool(database.row("logs/read_way").sampled), not table.is_empty)
+    return Decider(policy, bool(database.row("logs/read_way").sampled), not table.is_empty)
 
 
 def _discount(run: Run) -> float:
@@ -129,9 +129,9 @@ def give_evidence(knowledge: OpenRun, store: Store) -> None:
         store.database.insert("list_role", roles)
         if not database.rows("logs/find_adjusted_step"):
             return
-        log = StoredSteps(_Reading(database, store.policy))
+        log = StoredSteps(_Opened(database, store.policy))
         uses = [Use(*row) for row in database.rows("logs/read_uses")]
         name = database.row("logs/summarise_last_log").source
-    chooser = Chooser(store.policy, bool(store.database.row("logs/read_way").sampled), False)
-    assessment = Assessment(chooser, log, _discount(knowledge.run), uses)
+    decider = Decider(store.policy, bool(store.database.row("logs/read_way").sampled), False)
+    assessment = Assessment(decider, log, _discount(knowledge.run), uses)
     record_assessment(store, assessment, None, name, ())

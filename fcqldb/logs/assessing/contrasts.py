@@ -19,7 +19,7 @@ _FALSE_ALARM = 0.01
 _LEAST_UNITS = 20
 
 
-class Contrast(NamedTuple):
+class Advantage(NamedTuple):
     """The difference of two actions' mean outcomes. It is None where a side has under two units."""
 
     units: int
@@ -44,7 +44,7 @@ class Contrasts:
         )
         return list(taken[np.argsort(-np.round(sums / (sizes + 1), 9), kind="stable")].tolist())
 
-    def between(self, chosen: Array, action: int, other: int) -> Contrast:
+    def between(self, chosen: Array, action: int, other: int) -> Advantage:
         """Among some steps. The error is summed by unit."""
         log, means, units, parts = self._log, [], [], []
         for side, sign in ((action, 1), (other, -1)):
@@ -56,10 +56,10 @@ class Contrasts:
         codes, distinct = pd.factorize(np.concatenate(units))
         fewest = min(len(pd.unique(side)) for side in units)
         if fewest < 2:
-            return Contrast(len(distinct))
+            return Advantage(len(distinct))
         error = np.linalg.norm(np.bincount(codes, np.concatenate(parts)))
         margin = stdtrit(fewest - 1, 0.975) * error * (fewest / (fewest - 1)) ** 0.5
-        return Contrast(len(distinct), rounded(means[0] - means[1]), rounded(margin))
+        return Advantage(len(distinct), rounded(means[0] - means[1]), rounded(margin))
 
     def pairs(self, policy: Policy, answers: Answers) -> Iterator[tuple[int, Array, int, int]]:
         """For each feature: its steps, the action that most of them get, and that one's rivals.

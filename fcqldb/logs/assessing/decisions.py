@@ -59,7 +59,7 @@ class Decisions:
         return np.asarray(self.rewards + discount * later - self.expected)
 
 
-class Chooser(NamedTuple):
+class Decider(NamedTuple):
     """A policy as it is published."""
 
     policy: Policy
@@ -84,10 +84,10 @@ class Answers:
         return np.asarray(self.chances.argmax(axis=1)[self.groups])
 
 
-def ask(chooser: Chooser, log: Decisions, states: Array, mask_codes: Array) -> Answers:
+def ask(decider: Decider, log: Decisions, states: Array, mask_codes: Array) -> Answers:
     """Let the evaluator answer for one situation of each group."""
-    policy, columns = chooser.policy, log.by_attribute
-    kinds = np.arange(columns.size) * chooser.has_table
+    policy, columns = decider.policy, log.by_attribute
+    kinds = np.arange(columns.size) * decider.has_table
     for rule in {feature.rule for feature in (*policy.features.values(), *policy.prohibitions)}:
         if kinds.max() >= 2**61:
             kinds = pd.factorize(kinds)[0]
@@ -102,7 +102,7 @@ def ask(chooser: Chooser, log: Decisions, states: Array, mask_codes: Array) -> A
         with suppress(Error):  # Where all is forbidden, the policy matches no logged action.
             allowed = policy.allowed(state, masks[mask_codes[firsts[group]]] or None)
             answers.allowed[group] = [flag == "1" for flag in allowed or "1" * shape[1]]
-            if chooser.samples:
+            if decider.samples:
                 answers.chances[group] = policy.probabilities(state, allowed)[1]
             else:
                 answers.chances[group, policy.greedy(state, allowed)] = 1.0

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fcqldb.logs.assessing.decisions import Answers, Chooser, Decisions, ask
+from fcqldb.logs.assessing.decisions import Answers, Decider, Decisions, ask
 from fcqldb.logs.assessing.estimates import rounded
 from fcqldb.store.database import Database
 from fcqldb.store.writer import TERMINATED
@@ -15,14 +15,14 @@ from fcqldb.tables.table import Array
 
 
 def evidence_rows(
-    database: Database, chooser: Chooser, log: Decisions, answers: Answers, discount: float
+    database: Database, decider: Decider, log: Decisions, answers: Answers, discount: float
 ) -> Iterator[tuple[Any, ...]]:
     """The rows of `log_evidence`, without the source.
 
     The effect is the F value. On held-out rows it is their mean target less what the rest of the
     policy predicts for them, which is the F value plus their mean residual.
     """
-    residuals = _residuals(chooser, log, answers, discount)
+    residuals = _residuals(decider, log, answers, discount)
     weights = np.nan_to_num(log.weights, nan=1.0)
     groups, size = log.actions * 2 + log.held_out, log.action_count * 2
     cells = pd.factorize(log.units * size + groups)[0]
@@ -31,7 +31,7 @@ def evidence_rows(
         (row.feature_id, row.action_id): row.standard_error
         for row in database.rows("logs/read_standard_errors")
     }
-    for feature_id, feature in chooser.policy.features.items():
+    for feature_id, feature in decider.policy.features.items():
         matched = np.flatnonzero(log.matching(feature.rule)[log.states] & log.logged)
         group, weight = groups[matched], weights[matched]
         # What all the actions have in common there is no effect.
@@ -56,17 +56,17 @@ def evidence_rows(
             yield feature_id, *divmod(index, 2), int(rows[index]), *stored
 
 
-def _residuals(chooser: Chooser, log: Decisions, answers: Answers, discount: float) -> Array:
+def _residuals(decider: Decider, log: Decisions, answers: Answers, discount: float) -> Array:
     """The learner's targets, less the values of the logged actions."""
     residuals = (
         log.rewards - np.nan_to_num(log.levels) - answers.values[answers.groups, log.actions]
     )
     going = np.flatnonzero(log.endings != TERMINATED)
     if len(going) or not log.adjusted.all():  # Otherwise the levels stand for the baseline.
-        baseline = log.by_attribute.baseline(chooser.policy.baseline)
+        baseline = log.by_attribute.baseline(decider.policy.baseline)
         residuals -= baseline[log.states]
     if len(going):
-        after = ask(chooser, log, log.next_states[going], log.next_mask_codes[going])
+        after = ask(decider, log, log.next_states[going], log.next_mask_codes[going])
         values = after.values[after.groups, after.greedy] + baseline[log.next_states[going]]
         residuals[going] += discount * values
     return np.asarray(residuals)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fcqldb.logs.assessing.contrasts import Contrasts
-from fcqldb.logs.assessing.decisions import AFTERWARDS, Chooser, Decisions, Use, ask
+from fcqldb.logs.assessing.decisions import AFTERWARDS, Decider, Decisions, Use, ask
 from fcqldb.logs.assessing.estimates import Interval, Trial, Worth, rounded
 from fcqldb.tables.table import Array
 
@@ -21,18 +21,18 @@ class Assessment:
     """One policy on one set of logged decisions, of which it never saw the held-out ones."""
 
     def __init__(
-        self, chooser: Chooser, log: Decisions, discount: float, uses: Sequence[Use]
+        self, decider: Decider, log: Decisions, discount: float, uses: Sequence[Use]
     ) -> None:
-        self._chooser, self._log, self._discount, self._uses = chooser, log, discount, uses
-        self.answers = ask(chooser, log, log.states, log.mask_codes)
+        self._decider, self._log, self._discount, self._uses = decider, log, discount, uses
+        self.answers = ask(decider, log, log.states, log.mask_codes)
         self.contrasts = Contrasts(log, discount)
         self._chances = self.answers.chances[self.answers.groups, log.actions] * (log.actions >= 0)
-        self._names = [action.name for action in chooser.policy.actions]
+        self._names = [action.name for action in decider.policy.actions]
         self._taken = np.flatnonzero(self.answers.chances.any(axis=0))
 
     def contrast_rows(self) -> Iterator[tuple[Any, ...]]:
         """The rows of `contrast`, without the tick."""
-        return self.contrasts.rows(self._chooser.policy, self.answers)
+        return self.contrasts.rows(self._decider.policy, self.answers)
 
     def _trial(self, among: Array) -> Trial:
         """One action for all is one of only a few policies, so the fitted steps can try it too."""
@@ -105,10 +105,10 @@ class Assessment:
                 f"The gain's interval excludes 0, but it rests on only about {few} that followed "
                 "the policy, which is too few to trust it."
             ]
-        policy = self._chooser.policy
+        policy = self._decider.policy
         rules = [each.rule for each in (*policy.features.values(), *policy.prohibitions)]
         tested = {policy.attributes[i].name for rule in rules for c in rule for i in c.sources}
-        tested |= {each.name for each in policy.attributes if self._chooser.has_table}
+        tested |= {each.name for each in policy.attributes if self._decider.has_table}
         if gain.low > 0 and (suspects := tested.intersection(self._used_as(AFTERWARDS))):
             return UNSURE, [
                 f"The gain's interval excludes 0, but the policy uses {_listed(sorted(suspects))}, "
@@ -139,7 +139,7 @@ class Assessment:
         values = np.where(answers.allowed, answers.values, np.nan)[answers.allowed.any(axis=1)]
         is_tied = (values == np.nanmax(values, axis=1, keepdims=True)).sum(axis=1) > 1
         share = np.bincount(answers.groups)[answers.allowed.any(axis=1)] @ is_tied
-        if share and not self._chooser.samples:
+        if share and not self._decider.samples:
             yield f"The best actions tie in {share:,} rows, where the first by name is taken."
 
     def _assumptions(self, is_stated: bool) -> Iterator[str]:
