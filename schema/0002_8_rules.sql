@@ -95,16 +95,23 @@ ranked AS (
         row_number() OVER (PARTITION BY situation ORDER BY of_features DESC, action_id) AS by_rules
     FROM combined WHERE NOT barred
 ),
-choices AS MATERIALIZED (SELECT * FROM ranked WHERE place = 1)
+-- A window hands each match its situation's choice. For a join, SQLite may build no index.
+handed AS (
+    SELECT
+        situation, feature_id, max(steps) OVER alike AS steps,
+        max(action_id) OVER alike AS action_id, max(by_table) OVER alike AS by_table
+    FROM (
+        SELECT situation, NULL AS feature_id, steps, action_id, table_alone OR by_rules > 1 AS by_table
+        FROM ranked WHERE place = 1
+        UNION ALL SELECT situation, feature_id, NULL, NULL, NULL FROM matches
+    )
+    WINDOW alike AS (PARTITION BY situation)
+)
 SELECT
     CAST(situation AS INTEGER) AS tick, CAST(steps AS INTEGER) AS steps,
     CAST(feature_id AS INTEGER) AS feature_id, CAST(action_id AS INTEGER) AS action_id,
-    CAST(table_alone OR by_rules > 1 AS INTEGER) AS by_table
-FROM (
-    SELECT situation, NULL AS feature_id FROM situations
-    UNION ALL SELECT situation, feature_id FROM matches
-)
-CROSS JOIN choices USING (situation);
+    CAST(by_table AS INTEGER) AS by_table
+FROM handed WHERE action_id NOTNULL;
 
 -- What each feature does by itself, beyond its families. Its actions fall into those above the
 -- middle of its values and those below, and its subject is the smaller group: it speaks for that or
@@ -188,11 +195,13 @@ placed AS (
 ),
 -- Of the actions that a feature speaks for, it names those that the policy takes.
 named AS (
-    SELECT *, iif(
-        is_subject AND (effect < 0 OR weight NOTNULL OR NOT is_ever_taken),
-        sum(is_subject) OVER (PARTITION BY feature_id ORDER BY place), NULL
-    ) AS turn
-    FROM placed ORDER BY feature_id, place
+    SELECT
+        *, iif(
+            is_subject AND (effect < 0 OR weight NOTNULL OR NOT is_ever_taken),
+            sum(is_subject) OVER so_far, NULL
+        ) AS turn,
+        group_concat(action_name, ' or ') FILTER (WHERE is_subject) OVER so_far AS names_so_far
+    FROM placed WINDOW so_far AS (PARTITION BY feature_id ORDER BY place)
 ),
 -- A family says nothing about a situation in which it holds for every action.
 family_situations AS (
@@ -209,7 +218,7 @@ measured AS (
         total(weight * is_subject) / sum(weight) AS chosen, max(is_subject AND place = 1) AS is_usual,
         max(action_name) FILTER (WHERE place = 1) AS usual_name,
         max(action_name) FILTER (WHERE turn = 1) AS action_name,
-        group_concat(action_name, ' or ') FILTER (WHERE turn <= 4)
+        max(names_so_far) FILTER (WHERE turn <= 4)
             || iif(max(turn) > 4, printf(' or %d more', max(turn) - 4), '') AS subject,
         CASE
             WHEN arity > 0 THEN ' where ' || rule

@@ -73,6 +73,12 @@ def test_a_term_that_tips_a_few_decisions_leans(db):
         assert column(machine, "first_choice") == [0.3333, 1, 1]
 
 
+def test_several_actions_are_named_in_the_order_of_their_use(db):
+    terms = [("wear > 9", [1, 1, 1, 0, 0, 0]), ("wear > 12", [0, 0, 2, 0, 0, 0])]
+    with made(db, WEAR, list("abcdef"), terms, visited=WORN) as run:
+        assert column(run, "text") == ["Prefer c where wear > 12.", "Prefer c or a where wear > 9."]
+
+
 def test_the_q_table_and_prohibitions_have_lines(db):
     terms = [("TRUE", [8, 0]), ("wear > 9", [0, 20]), ("wear > 2", [3, 3])]
     table = {(10.0,): [13, 0], (11.0,): [1, 0]}  # Only the first outweighs the lead of 12.
