@@ -216,7 +216,7 @@ measured AS (
         total(steps) AS steps, total(table_steps * (is_subject != (effect > 0))) AS overruled,
         total(weight) AS weight,
         total(weight * is_subject) / sum(weight) AS chosen, max(is_subject AND place = 1) AS is_usual,
-        max(action_name) FILTER (WHERE place = 1) AS usual_name,
+        max(action_name) FILTER (WHERE place = 1) AS usual_name, max(steps) AS usual_steps,
         max(action_name) FILTER (WHERE turn = 1) AS action_name,
         max(names_so_far) FILTER (WHERE turn <= 4)
             || iif(max(turn) > 4, printf(' or %d more', max(turn) - 4), '') AS subject,
@@ -232,7 +232,8 @@ measured AS (
         NULL, family, family, 0, value, standard_error, total(steps),
         total(steps * (by_table AND weight AND is_taken != (value > 0))),
         total(weight), total(weight * is_taken) / sum(weight),
-        2 * sum(weight * is_taken) >= sum(weight), NULL, NULL, 'an action', ' where ' || family
+        2 * sum(weight * is_taken) >= sum(weight), NULL, NULL, NULL, 'an action',
+        ' where ' || family
     FROM (SELECT * FROM members WHERE value != 0 GROUP BY family)
     LEFT JOIN family_situations USING (family) GROUP BY family
 ),
@@ -252,6 +253,8 @@ lines AS (
         2 + is_default AS part, NULL AS turn,
         CASE
             WHEN kind = 'prefer' THEN printf('Prefer %s%s.', subject, scope)
+            WHEN kind = 'avoid' AND usual_steps >= max(10, 0.9 * steps)
+                THEN printf('Avoid %s%s, and prefer %s.', subject, scope, usual_name)
             WHEN kind = 'avoid' THEN printf('Avoid %s%s.', subject, scope)
             WHEN kind = 'rare' THEN printf(
                 'Give %s %s weight%s; no sampled step shows what that decides.',

@@ -79,6 +79,12 @@ def test_several_actions_are_named_in_the_order_of_their_use(db):
         assert column(run, "text") == ["Prefer c where wear > 12.", "Prefer c or a where wear > 9."]
 
 
+def test_a_line_that_avoids_an_action_says_what_takes_its_place(db):
+    terms = [("TRUE", [1, 2, 0]), ("wear > 9", [0, -5, 0])]
+    with made(db, WEAR, list("abc"), terms, visited=WORN) as run:
+        assert column(run, "text")[0] == "Avoid b where wear > 9, and prefer a."
+
+
 def test_the_q_table_and_prohibitions_have_lines(db):
     terms = [("TRUE", [8, 0]), ("wear > 9", [0, 20]), ("wear > 2", [3, 3])]
     table = {(10.0,): [13, 0], (11.0,): [1, 0]}  # Only the first outweighs the lead of 12.
@@ -160,6 +166,8 @@ def check_against_the_evaluator(knowledge):
         if named:
             assert all(counts[name] for name in named[1].split(" or ")), line.text
             assert line.action_name == named[1].split(" or ")[0]
+        if instead := re.search(r", and prefer (\w+)\.$", line.text):
+            assert counts[instead[1]] >= 0.9 * counts.total() > 0
         if line.kind in ("prefer", "weaken"):
             assert counts[line.action_name] == max(counts.values())
         if line.kind in ("prefer", "avoid", "lean", "weaken", "rare"):
