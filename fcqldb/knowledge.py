@@ -83,7 +83,7 @@ class KnowledgeBase(OpenRun):
             return explain_step(self, episode, 1 if step is None else step)
         if observation is None or step is not None:
             raise Error("Give either an observation, or the episode and the step of a logged one.")
-        (mask,) = self.actor.masks(action_mask, 1, False, observation)
+        (mask,) = self.actor.masks(action_mask, 1, False, observation, self.way.offers)
         return explain_state(self, self.state_of(observation, state, reward), mask)
 
     def audit(self, feature: int | str, window: int | None = None) -> FeatureLife:
@@ -111,11 +111,14 @@ class KnowledgeBase(OpenRun):
     def evaluate(
         self,
         episodes: int = 100,
-        deterministic: bool = False,
+        deterministic: bool | None = None,
         max_steps: int | None = None,
         seed: int | None = None,
     ) -> pd.DataFrame:
-        """Play episodes without learning. `attrs` has the mean return and its 95% interval."""
+        """Play the published policy, learning nothing. `attrs` has the mean return's interval.
+
+        `deterministic` forces greedy play, or sampling.
+        """
         from fcqldb.training.evaluation import evaluate
 
         with self._spare_world() as world:
@@ -148,10 +151,18 @@ class KnowledgeBase(OpenRun):
         return assess(self, data, {"action": action, "reward": reward, **options})
 
     def export(
-        self, format: str = "sql", table: str = "observations", column: str = "action"
+        self,
+        format: str = "sql",
+        table: str = "observations",
+        column: str = "action",
+        *,
+        deterministic: bool | None = None,
     ) -> str:
-        """The greedy policy as `sql`, `python` or `json`. The SQL adds `column` to `table`."""
-        return export(self, format, table, column)
+        """The published policy as `sql`, `python` or `json`. The SQL adds `column` to `table`.
+
+        `deterministic` forces the greedy policy, or the one that samples.
+        """
+        return export(self, format, table, column, deterministic)
 
     def report(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write one HTML file about the run, which works offline."""

@@ -120,18 +120,37 @@ LEFT JOIN action AS inside ON inside.action_id = inside_action_id
 LEFT JOIN action AS outside ON outside.action_id = outside_action_id
 WHERE turn.tick <= (SELECT tick FROM horizon);
 
--- One row. A run without contests has no policy_tick: it publishes its newest values, as played.
+-- One row, which says what ships. A contest gives the draft and its way of choosing. A run without
+-- contests has no policy_tick: it publishes its newest values, in the way that was measured.
+--   A rule list, and a fit whose last step came from a log, were measured greedily.
+--   `memory` plans its greedy routes, and draws only to explore them.
+--   Under `fitted`, chance cannot pay while every episode is a single decision.
+--   Any other run samples, as it did when it earned its returns.
 CREATE VIEW published_policy AS
-SELECT
-    policy_tick, CAST(coalesce(sampled, 1) AS INTEGER) AS sampled, contest_id
+SELECT policy_tick, CAST(coalesce(sampled, (
+    SELECT CASE learner
+        WHEN 'simplified' THEN 0
+        WHEN 'memory' THEN 0
+        WHEN 'fitted' THEN (
+            SELECT first_tick + steps - 1 > episode FROM episode
+            WHERE episode <= (SELECT tick FROM horizon) ORDER BY episode DESC LIMIT 1
+        ) AND (
+            SELECT chooser != 3 FROM step
+            WHERE tick <= (SELECT tick FROM horizon) ORDER BY tick DESC LIMIT 1
+        ) IS NOT FALSE
+        ELSE 1
+    END FROM run
+), 0) AS INTEGER) AS sampled, contest_id
 FROM horizon LEFT JOIN contest ON contest_id = (
     SELECT contest_id FROM contest WHERE promoted AND tick <= (SELECT tick FROM horizon)
     ORDER BY contest_id DESC LIMIT 1
 );
 
 -- The draft that the policy views show. A writer replaces this by a TEMP view of the newest one.
+-- Without a contest, `parameters` stay as they were set.
 CREATE VIEW policy_horizon AS
-SELECT CAST(coalesce(policy_tick, tick) AS REAL) AS tick, sampled FROM published_policy, horizon;
+SELECT CAST(coalesce(policy_tick, tick) AS REAL) AS tick, sampled OR contest_id IS NULL AS sampled
+FROM published_policy, horizon;
 
 DROP VIEW feature_lives;
 

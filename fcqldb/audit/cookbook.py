@@ -19,11 +19,16 @@ def recipes() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["name", "parameters", "question"])
 
 
-def recipe(name: str, given: Collection[str]) -> str:
-    """The SQL of a query, once the names of the parameters given for it are found right."""
+def recipe_text(name: str) -> str:
+    """The SQL of a query."""
     if name not in query_names("cookbook"):
         raise unknown("query", name, query_names("cookbook"))
-    text = query(f"cookbook/{name}")
+    return query(f"cookbook/{name}")
+
+
+def recipe(name: str, given: Collection[str]) -> str:
+    """The SQL of a query, once the names of the parameters given for it are found right."""
+    text = recipe_text(name)
     needed = _parameters(text)
     for parameter in given:
         if parameter not in needed:

@@ -15,6 +15,7 @@ from fcqldb.store.run import show_draft
 from fcqldb.store.states import digest, read_states
 from fcqldb.store.turns import Turn, read_turn, without_cautions
 from fcqldb.training.acting import shown_order
+from fcqldb.training.doubts import SeenValues, tie
 from fcqldb.training.open_run import OpenRun
 
 
@@ -26,12 +27,14 @@ class Explanation(Answer):
     """The action that was taken, for a logged step, and otherwise the greedy one."""
     state: pd.DataFrame
     actions: pd.DataFrame
-    """Each action's value and probability, and whether it is allowed."""
+    """Each action's value, its chance of being chosen, and whether it is allowed."""
     rows: pd.DataFrame
     """The features and the Q-table row that match, with the evidence for each."""
     contributions: pd.DataFrame
     """What each of those rows gives each action. An action's contributions add up to its value."""
     prohibitions: pd.DataFrame
+    notes: tuple[str, ...]
+    """Values that training never came near, and a tie between the best actions."""
 
     @property
     def values(self) -> "pd.Series[float]":
@@ -121,8 +124,15 @@ def explain_state(
         allowed = policy.allowed(state, mask)
         greedy = policy.greedy(state, allowed)
         case, probabilities = policy.probabilities(state, allowed)
+        notes = tie(policy, policy.values(state), allowed)
+        if taken is None:
+            notes = [*SeenValues(database, knowledge.run).unseen(state), *notes]
         if turn is not None:
             _, probabilities = turn.playing(policy).probabilities(state, allowed)
+        elif knowledge.way.sampled:
+            opening += " The published policy samples."
+        else:
+            probabilities = [float(index == greedy) for index in range(len(probabilities))]
         focus = greedy if taken is None else taken
         deciding, table_row = policy.deciding(state)
         # Rows are named by feature id, the Q-table row by 0 and the baseline by -1.
@@ -159,6 +169,7 @@ def explain_state(
     )
     if policy.baseline.rules:
         headline += " The baseline adds alike to all."
+    headline += "".join(f" There is {note}." for note in notes)
     return Explanation(
         headline.strip(),
         policy.actions[focus].native(),
@@ -167,6 +178,7 @@ def explain_state(
         rows,
         contributions,
         prohibitions,
+        tuple(notes),
     )
 
 

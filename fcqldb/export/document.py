@@ -15,11 +15,14 @@ from fcqldb.training.snapshot import Snapshot
 from fcqldb.versions import __version__
 
 _OPENING = '''\
-"""A greedy policy exported by fcqldb. It needs only Python's standard library.
+"""A policy exported by fcqldb. It needs only Python's standard library.
 
 `predict(observation)` gives the action, and `action_values(observation)` each action's value. An
 observation is a mapping of named attributes, or one as the environment gives it. For a policy with
 memory, make an `Episode()` at each episode's start and call its `predict` on every step.
+
+If POLICY["sampled"] is true, `predict` draws its action. `generator=random.Random(0)` makes the
+draws repeatable, and `deterministic=True` gives the action of the largest value.
 
 POLICY holds the rules. The code below it is fcqldb's own reader and evaluator.
 """
@@ -80,7 +83,9 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
         "settings": run.settings,
         "combine": run.combine,
         "table_tier": run.table_tier,
-        "parameters": snapshot.policy.parameters,
+        "sampled": snapshot.way.sampled,
+        "allowed": snapshot.way.offers,
+        "parameters": snapshot.policy.parameters | snapshot.way.drawing,
         "attributes": [
             {
                 "name": attribute.name,

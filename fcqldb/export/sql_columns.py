@@ -15,6 +15,7 @@ from fcqldb.export.sql_text import (
     DIGITS,
     DOUBLE,
     block,
+    by_engine,
     contains,
     identifier,
     is_numeral,
@@ -267,8 +268,8 @@ class SqlCategory(SqlColumn):
     def cell(self) -> str:
         if not self._meant:
             return self._trimmed
-        # SQLite ends a comment at the first */, and the other engines nest comments.
-        type_ = block("CAST(/* /* */ typeof -- */ pg_typeof", [f"({self._given}) AS TEXT"], ")")
+        typeof = by_engine("typeof", "pg_typeof")
+        type_ = block(f"CAST({typeof}", [f"({self._given}) AS TEXT"], ")")
         type_ = f"',' || rtrim(lower({type_}), '0123456789(), ') || ','"
         text, number = self._text, f"CAST({self._given} AS {DOUBLE})"
         branches = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from fractions import Fraction
 
 from fcqldb.errors import Error
 from fcqldb.spaces.values import EXACT_INTEGERS
@@ -78,6 +79,26 @@ def block(opening: str, lines: Sequence[str], closing: str) -> str:
     return opening + body + BREAK + closing
 
 
+def listed(lines: Sequence[str]) -> list[str]:
+    """Lines with commas between them."""
+    return [f"{line}," for line in lines[:-1]] + list(lines[-1:])
+
+
+def by_engine(sqlite: str, others: str) -> str:
+    """One line for SQLite and one for the others. It must end its line of the statement.
+
+    SQLite ends a comment at the first */, and the other engines nest comments.
+    """
+    return f"/* /* */ {sqlite} -- */ {others}"
+
+
+def unit_exponent(rows: Sequence[Sequence[float]]) -> int:
+    """The power of two that the values are multiples of, and at which a sum fits 63 bits."""
+    finest = max(value.as_integer_ratio()[1] for row in rows for value in row).bit_length() - 1
+    bound = sum(Fraction(max(map(abs, row))) for row in rows)
+    return max(-finest, int(bound * 2**finest).bit_length() - finest - 62)
+
+
 def is_numeral(text: str) -> str:
     """Whether text is a number such as -1.5e3. The engines share no pattern matching."""
     unsigned = f"ltrim({text}, '+-')"
@@ -109,7 +130,7 @@ def is_plain_numeral(text: str) -> str:
 
 def contains(text: str, part: str) -> str:
     """Whether text contains a part."""
-    return f"replace({text}, '{part}', '') <> {text}"
+    return f"replace({text}, {literal(part)}, '') <> {text}"
 
 
 def without_zeros(text: str) -> str:

@@ -5,14 +5,15 @@ All that this module uses, directly or not, may need only the standard library.
 
 from collections.abc import Sequence
 from itertools import product
-from random import Random
+from random import Random, SystemRandom
 from types import SimpleNamespace
 from typing import Any
 
 from fcqldb.rules.baseline import Baseline, Wave
 from fcqldb.rules.conditions import Condition, Derived, Rule
-from fcqldb.rules.policy import Feature, Policy
+from fcqldb.rules.policy import Feature, Mask, Policy, draw_index
 from fcqldb.spaces.actions import MASK_KEY, narrowed
+from fcqldb.spaces.offers import offer_of, offered_masks
 from fcqldb.spaces.values import ReadRule, State, decoded, read_value
 
 
@@ -36,7 +37,7 @@ class Exported:
             document["table_tier"], table.get,
             {each["feature_id"]: self._feature(each) for each in document["features"]},
             [self._feature(each) for each in document["prohibitions"]],
-            baseline=self._baseline(document),
+            document["parameters"], self._baseline(document),
         )  # fmt: skip
         self.random = Random(f"predict {document['seed']}")
 
@@ -70,18 +71,33 @@ class Exported:
             return Feature(entry["feature_id"], rule, 0, [], forbids=self._ranks[entry["forbids"]])
         return Feature(entry["feature_id"], rule, entry["tier"], self._by_rank(entry["values"]))
 
-    def predict(self, observation: Any, action_mask: Any = None) -> Any:
-        """The allowed action of the largest value."""
-        state = self.read(observation, self.attributes)
-        return self.policy.actions[self.choose(state, observation, action_mask)].value
+    def predict(
+        self,
+        observation: Any,
+        action_mask: Any = None,
+        *,
+        deterministic: bool | None = None,
+        generator: Any = None,
+    ) -> Any:
+        """An allowed action, chosen as POLICY says unless `deterministic` forces a way."""
+        state, mask = self.read(observation, self.attributes), self.mask(observation, action_mask)
+        return self.policy.actions[self.choose(state, mask, deterministic, generator)].value
 
     def action_values(self, observation: Any) -> list[float]:
         """The value of each action, in the order of POLICY["actions"]."""
         values = self.policy.action_values(self.read(observation, self.attributes))
         return [values[rank] for rank in self._ranks]
 
-    def choose(self, state: State, observation: Any, action_mask: Any) -> int:
-        """The evaluator's index of the greedy action. A dict observation may hold a mask too."""
+    def choose(self, state: State, mask: Mask, deterministic: bool | None, generator: Any) -> int:
+        """The evaluator's index of the action. A draw is one call of `generator.random()`."""
+        allowed = self.policy.allowed(state, mask)
+        if not self.document["sampled"] if deterministic is None else deterministic:
+            return self.policy.greedy(state, allowed)
+        draw = (generator or SystemRandom()).random()
+        return draw_index(self.policy.probabilities(state, allowed)[1], draw)
+
+    def mask(self, observation: Any, action_mask: Any) -> Mask:
+        """What `action_mask` allows. A dict observation may hold a mask too, or offers."""
         actions = [each["action"] for each in self.document["actions"]]
         masks = [] if action_mask is None else [_flags(action_mask)]
         if hasattr(observation, "keys") and MASK_KEY in observation and MASK_KEY not in self._index:
@@ -89,10 +105,13 @@ class Exported:
             is_stack = not isinstance(actions[0], list) and len(flags) % len(actions) == 0
             masks.append(flags[-len(actions) :] if is_stack else flags)
         mask = None
+        if (offers := self.document["allowed"]) is not None:
+            cell = offer_of(observation, offers, action_mask is not None)
+            (mask,) = offered_masks([cell], self.policy.actions)
         for flags in masks:
             flags = self._by_rank(_per_action(flags, actions))
             mask = narrowed(mask, "".join("1" if flag else "0" for flag in flags))
-        return self.policy.greedy(state, self.policy.allowed(state, mask))
+        return mask
 
     def read(self, observation: Any, attributes: list[Any]) -> State:
         """Read named attributes, or the environment's own observation, which may be a dict too."""
@@ -160,7 +179,15 @@ class Episode:
         """The last observation's attributes, then the remembered ones."""
         self._action = -1
 
-    def predict(self, observation: Any, action_mask: Any = None, reward: Any = None) -> Any:
+    def predict(
+        self,
+        observation: Any,
+        action_mask: Any = None,
+        reward: Any = None,
+        *,
+        deterministic: bool | None = None,
+        generator: Any = None,
+    ) -> Any:
         """The action for this step. `reward` is the last step's, which `value-split` needs."""
         exported, memory = self.exported, self.memory
         observed = exported.read(observation, exported.observed)
@@ -171,5 +198,7 @@ class Episode:
         else:
             last = (tuple(self.state), self._action, float(reward or 0))
             state = memory.advance(*last, observed, exported.random.random())
-        self.state, self._action = list(state), exported.choose(state, observation, action_mask)
+        mask = exported.mask(observation, action_mask)
+        self._action = exported.choose(state, mask, deterministic, generator)
+        self.state = list(state)
         return exported.policy.actions[self._action].value

@@ -1,35 +1,47 @@
 """Apply a knowledge base to a table of new rows, and say where it is not to be trusted."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.rules.columns import baselines
-from fcqldb.rules.conditions import Condition
-from fcqldb.rules.policy import Policy
+from fcqldb.rules.policy import Mask, Policy, draw_index, only_allowed
 from fcqldb.rules.text import rule_text
+from fcqldb.spaces.actions import Action
+from fcqldb.spaces.offers import offered_masks
 from fcqldb.spaces.reader import Reader
-from fcqldb.spaces.values import State, Value
-from fcqldb.store.database import Database
+from fcqldb.spaces.values import State
 from fcqldb.store.run import read_policy
 from fcqldb.tables.inputs import read_table
 from fcqldb.tables.options import Dialect, listed
+from fcqldb.tables.table import Table
 from fcqldb.tables.values import read_as, read_column
+from fcqldb.training.doubts import SeenValues, tie
 from fcqldb.training.open_run import OpenRun
 
 _CHUNK_VALUES = 200_000
+_COLUMNS = ["action", "action_name", "value", "probability", "fallback", "note"]
 
 
 def predict(
-    knowledge: OpenRun, data: Any, *, keep: Any = None, missing: Any = None, **dialect: Any
+    knowledge: OpenRun,
+    data: Any,
+    *,
+    keep: Any = None,
+    missing: Any = None,
+    deterministic: bool | None = None,
+    generator: Any = None,
+    **dialect: Any,
 ) -> pd.DataFrame:
-    """The greedy action for each row of a table, its value, and whether it is a fallback.
+    """The policy's action for each row of a table, its value, and whether it is a fallback.
 
     It is one where the action of the highest value has no support in the log, or where the row has
-    a value that the log did not have. `keep` names columns to copy, such as an id. The other
-    keywords say how to read `data`, as for `fit`.
+    a value that training did not have. A drawn action comes with its probability.
+
+    `keep` names columns to copy, such as an id. `deterministic` and `generator` are those of
+    `kb.predict`. The other keywords say how to read `data`, as for `fit`.
     """
     database = knowledge.database
     with database.transaction():
@@ -44,9 +56,12 @@ def predict(
         )
         kept = {name: read_as(table.cells(name, exact=True), "text") for name in listed(keep)}
         columns = [read_column(table.cells(a.name, a.rule.spaces), a.rule) for a in run.observed]
+        masks = _offered(table, knowledge.way.offers, run.actions)
         policy, q_table = read_policy(database, run)
         q_table.load()
-        chooser = _Chooser(policy, database, run.learner == "simplified")
+        draws = knowledge.draws(generator, deterministic)
+        is_greedy = knowledge.way.is_greedy(deterministic)
+        chooser = _Chooser(knowledge, policy, None if is_greedy else draws)
         reader = Reader(run.observed)
         levels: list[float] = []
         answers, size = [], _CHUNK_VALUES // len(columns)
@@ -54,12 +69,14 @@ def predict(
             chunk = reader.read_columns(columns, slice(first, first + size))
             for position, state in enumerate(chunk, start=first):
                 try:
-                    answers.append(chooser.answer(state))
+                    answers.append(chooser.answer(state, masks[position]))
                 except Error as error:
                     raise Error(f"{table.where(position)}: {error}") from None
             levels += baselines(policy, chunk).tolist()
             q_table.trim()
-    frame = pd.DataFrame(answers, columns=["action", "action_name", "value", "fallback", "note"])
+    frame = pd.DataFrame(answers, columns=_COLUMNS)
+    if is_greedy:
+        del frame["probability"]
     frame["value"] += levels
     frame.insert(0, "row", table.rows)
     for place, (name, values) in enumerate(kept.items(), start=1):
@@ -67,32 +84,46 @@ def predict(
     return frame if table.labels is None else frame.set_axis(table.labels)
 
 
+def _offered(table: Table, name: str | None, actions: Sequence[Action]) -> list[Mask]:
+    """Each row's mask, from the column that listed the allowed actions in the log."""
+    if name is None:
+        return [None] * len(table.rows)
+    if name not in table.names:
+        raise Error(
+            f"This policy was fitted with each row's allowed actions in {name!r}, and "
+            f"{table.name} lacks that column. An empty cell in it allows every action."
+        )
+    return offered_masks(table.unpack(table.names.index(name)), actions)
+
+
 class _Chooser:
-    def __init__(self, policy: Policy, database: Database, is_list: bool) -> None:
-        self._policy = policy
+    """It is greedy if it has nothing that `draws`."""
+
+    def __init__(self, knowledge: OpenRun, policy: Policy, draws: Any) -> None:
+        database, run = knowledge.database, knowledge.run
+        self._policy, self._draws, self._drawing = policy, draws, knowledge.way.drawing
+        self._seen = SeenValues(database, run)
         self._cautions = {row.feature_id for row in database.rows("logs/read_cautions")}
         self._passing_over = "no support for {}"
-        if is_list:  # It has its original's prohibitions, but not the reasons for them.
+        if run.learner == "simplified":  # It has its original's prohibitions, without the reasons.
             self._cautions = {each.feature_id for each in policy.prohibitions}
             self._passing_over = "{} is forbidden"
-        self._seen: dict[int, set[Value]] = defaultdict(set)
-        for row in database.rows("logs/read_logged_values"):
-            self._seen[row.attribute_id].add(row.value)
-        self._ranges: dict[int, tuple[Any, Any]] = {}
-        for attribute, seen in self._seen.items():
-            numbers: Any = seen - {None}
-            if policy.attributes[attribute].kind == "number" and numbers:
-                # New rows fall a little outside the logged range as a matter of course.
-                slack = (max(numbers) - min(numbers)) / 10
-                self._ranges[attribute] = min(numbers) - slack, max(numbers) + slack
 
-    def answer(self, state: State) -> tuple[Any, ...]:
+    def answer(self, state: State, mask: Mask) -> tuple[Any, ...]:
         policy = self._policy
-        values = policy.values(state)
-        chosen = policy.greedy(state, policy.allowed(state, None))
-        notes = [*self._passed_over(state, values, chosen), *self._unseen(state)]
+        values, allowed = policy.values(state), policy.allowed(state, mask)
+        chosen, chance = policy.greedy(state, allowed), 1.0
+        doubts = [
+            *self._passed_over(state, only_allowed(values, mask), chosen),
+            *self._seen.unseen(state),
+        ]
+        if self._draws is not None:
+            _, chances = policy.probabilities(state, allowed, self._drawing)
+            chosen = draw_index(chances, self._draws.random())
+            chance = chances[chosen]
+        note = "; ".join([*doubts, *tie(policy, values, allowed)]) or None
         action = policy.actions[chosen]
-        return action.value, action.name, values[chosen], bool(notes), "; ".join(notes) or None
+        return action.value, action.name, values[chosen], chance, bool(doubts), note
 
     def _passed_over(self, state: State, values: list[float], chosen: int) -> list[str]:
         """Name the best action that only a lack of support kept from being chosen."""
@@ -103,14 +134,3 @@ class _Chooser:
             return []
         where = f" where {rule_text(best.rule, policy.attributes)}" if best.rule else ""
         return [self._passing_over.format(policy.actions[best.forbids].name) + where]
-
-    def _unseen(self, state: State) -> list[str]:
-        notes = []
-        for attribute, seen in self._seen.items():
-            value, span = state[attribute], self._ranges.get(attribute)
-            if not (
-                value in seen if span is None or value is None else span[0] <= value <= span[1]
-            ):
-                text = rule_text((Condition(attribute, "=", value),), self._policy.attributes)
-                notes.append(f"nothing like {text} in the log")
-        return notes

@@ -157,8 +157,10 @@ class Policy:
             decisions.append(known[key])
         return decisions
 
-    def probabilities(self, state: State, allowed: Mask) -> tuple[int, list[float]]:
-        """The case that chooses, and each action's probability.
+    def probabilities(
+        self, state: State, allowed: Mask, parameters: dict[str, float] | None = None
+    ) -> tuple[int, list[float]]:
+        """The case that chooses, and each action's probability, by its own or other `parameters`.
 
         Rows that combine by `max` compete as (row, action) pairs, which is equation 3 for
         features and equation 4 for a Q-table row. Do not change the list.
@@ -166,7 +168,8 @@ class Policy:
         case, rows = self._rows(state)
         if case == RANDOM and allowed is None:
             return case, self._uniform
-        temperature = self.parameters.get("temperature")
+        parameters = parameters or self.parameters
+        temperature = parameters.get("temperature")
         if len(rows) > 1 and (self.combine == "sum" or not temperature):
             rows = [self._combined(rows)]
         if allowed is not None:
@@ -179,7 +182,7 @@ class Policy:
                     weights[action] += exp((value - top) / temperature)
         else:
             weights = [float(value == top) for value in rows[0]]
-        epsilon = self.parameters.get("epsilon", 0.0)
+        epsilon = parameters.get("epsilon", 0.0)
         scale = (1.0 - epsilon) / sum(weights)
         if not epsilon:
             return case, [weight * scale for weight in weights]

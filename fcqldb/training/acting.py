@@ -3,8 +3,9 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from fcqldb.errors import Error
 from fcqldb.rules.columns import greedy_batch
 from fcqldb.rules.policy import Mask, Policy, draw_index
 from fcqldb.spaces.actions import MASK_KEY, Action, narrowed, observed_masks, read_mask
+from fcqldb.spaces.offers import offer_of, offered_masks
 from fcqldb.spaces.values import State
+from fcqldb.store.database import Database
 from fcqldb.store.run import Run
 
 if TYPE_CHECKING:
@@ -23,6 +26,31 @@ Carried = tuple[tuple[State, int], ...]
 """What `predict` passes from call to call: each row's last state and action."""
 
 
+class Way(NamedTuple):
+    """How the published policy chooses."""
+
+    sampled: bool
+    drawing: dict[str, float]
+    """The temperature and the epsilon of its draws. A greedy policy has those of its training."""
+    offers: str | None
+    """The column that lists each row's allowed actions, if the run was fitted with one."""
+
+    @classmethod
+    def of(cls, database: Database) -> Self:
+        """That of a run, at the connection's horizon."""
+        row = database.row("shipping/read_way")
+        drawing = {"temperature": row.temperature, "epsilon": row.epsilon}
+        return cls(bool(row.sampled), drawing, row.offers)
+
+    def is_greedy(self, deterministic: bool | None = None) -> bool:
+        """Whether to take the best action: as published, unless `deterministic` forces a way."""
+        return not self.sampled if deterministic is None else bool(deterministic)
+
+    def name(self, deterministic: bool | None = None) -> str:
+        """`greedy` or `sampled`."""
+        return "greedy" if self.is_greedy(deterministic) else "sampled"
+
+
 @dataclass
 class Actor:
     """A policy with its memory, if it has one."""
@@ -30,6 +58,8 @@ class Actor:
     policy: Policy
     memory: "Memory | None"
     random: Random
+    drawing: dict[str, float] | None = None
+    """Parameters to draw by, in place of the policy's own."""
 
     @classmethod
     def of(cls, run: Run, policy: Policy, random: Random) -> "Actor":
@@ -63,13 +93,18 @@ class Actor:
             for row, last, start, earned in zip(observed, carried, starts, rewards, strict=True)
         ]
 
-    def masks(self, action_mask: Any, rows: int, batched: bool, observation: Any) -> list[Mask]:
-        """For each row, what both `action_mask` and a mask in the observation allow."""
-        masks = self._given_masks(action_mask, rows, batched)
-        if any(attribute.name == MASK_KEY for attribute in self.policy.attributes):
+    def masks(
+        self, action_mask: Any, rows: int, batched: bool, observation: Any, offers: str | None
+    ) -> list[Mask]:
+        """What `action_mask`, a mask in the observation and its column of `offers` all allow."""
+        masks, actions = self._given_masks(action_mask, rows, batched), self.policy.actions
+        if all(attribute.name != MASK_KEY for attribute in self.policy.attributes):
+            observed = observed_masks(observation, actions, rows, batched)
+            masks = list(map(narrowed, masks, observed)) if any(observed) else masks
+        if offers is None:
             return masks
-        observed = observed_masks(observation, self.policy.actions, rows, batched)
-        return list(map(narrowed, masks, observed)) if any(observed) else masks
+        cells = _offer_cells(observation, offers, rows, batched, action_mask is not None)
+        return list(map(narrowed, masks, offered_masks(cells, actions)))
 
     def _given_masks(self, action_mask: Any, rows: int, batched: bool) -> list[Mask]:
         """Read one mask for each row of a batch, or one for them all."""
@@ -85,7 +120,8 @@ class Actor:
         allowed = self.policy.allowed(state, mask)
         if deterministic:
             return self.policy.greedy(state, allowed)
-        return draw_index(self.policy.probabilities(state, allowed)[1], self.random.random())
+        _, probabilities = self.policy.probabilities(state, allowed, self.drawing)
+        return draw_index(probabilities, self.random.random())
 
     def choose_all(self, states: list[State], masks: list[Mask], deterministic: bool) -> list[int]:
         """`choose` for each row of a batch, with the same draws."""
@@ -94,7 +130,9 @@ class Actor:
             return [self.choose(states[0], masks[0], deterministic)]
         if deterministic:
             return greedy_batch(policy, states, masks)
-        drawn_from = policy.for_each(policy.probabilities, states, masks)
+        drawn_from = policy.for_each(
+            partial(policy.probabilities, parameters=self.drawing), states, masks
+        )
         return [draw_index(probabilities, self.random.random()) for _, probabilities in drawn_from]
 
     def native(self, chosen: Sequence[int]) -> Any:
@@ -135,6 +173,18 @@ def shown_order(actions: Sequence[Action]) -> list[int]:
     if all(action.vector or isinstance(action.value, int) for action in actions):
         return sorted(indices, key=lambda index: json.loads(str(actions[index].value)))
     return list(indices)
+
+
+def _offer_cells(given: Any, name: str, rows: int, batched: bool, is_masked: bool) -> list[Any]:
+    """Each row's cell in the column of offers."""
+    if batched and isinstance(given, list | tuple) and len(given) == rows:
+        return [offer_of(row, name, is_masked) for row in given]
+    cells = offer_of(given, name, is_masked)
+    if not batched or cells is None or isinstance(cells, str):
+        return [cells] * rows
+    if not hasattr(cells, "__len__") or len(cells) != rows or hasattr(cells, "columns"):
+        raise Error(f"In a batch of {rows} rows, {name!r} needs one entry a row.")
+    return list(cells)
 
 
 def _per_row(given: Any, rows: int, name: str) -> list[Any]:

@@ -47,13 +47,14 @@ def evaluate(
     knowledge: OpenRun | Snapshot,
     world: Environment,
     episodes: int,
-    deterministic: bool,
+    deterministic: bool | None,
     max_steps: int | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
     """Play a policy in a world, on seeds that training never uses.
 
-    The policy is read once and whole, so a writer is neither held up nor seen.
+    The policy is read once and whole, so a writer is neither held up nor seen. The column `policy`
+    says whether it played `greedy` or `sampled`.
     """
     episodes = whole_number(episodes, "episodes", least=1)
     if max_steps is not None:
@@ -61,16 +62,18 @@ def evaluate(
     snapshot = knowledge if isinstance(knowledge, Snapshot) else Snapshot.of(knowledge)
     run = snapshot.run
     limit = max_steps or run.settings.get("max_steps") or world.max_steps
-    actor, rows = Actor.of(run, snapshot.policy, Random()), []
+    actor = replace(Actor.of(run, snapshot.policy, Random()), drawing=snapshot.way.drawing)
+    is_greedy, rows = snapshot.way.is_greedy(deterministic), []
     for episode in range(1, episodes + 1):
         world_seed, random = episode_draws(run.seed if seed is None else seed, episode, "evaluate")
         try:
-            played = replace(actor, random=random).play(world, world_seed, deterministic, limit)
+            played = replace(actor, random=random).play(world, world_seed, is_greedy, limit)
         except Error as error:
             where = f"Episode {episode} of the evaluation, step {world.steps + 1}"
             raise Error(f"{where}: {error}") from error.__cause__
         rows.append((episode, *played))
     frame = pd.DataFrame(rows, columns=["episode", "steps", "total_reward", "ending"])
+    frame["policy"] = snapshot.way.name(deterministic)
     frame.attrs.update((summarise_returns(frame) | _summarise_rate(frame)).items())
     return frame
 

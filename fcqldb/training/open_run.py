@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from random import Random
+from random import Random, SystemRandom
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -17,11 +17,12 @@ from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.run import Run, read_policy, read_run, set_horizon, with_seen_types
 from fcqldb.store.states import QTable
-from fcqldb.training.acting import Actor, Carried, shown_order
+from fcqldb.training.acting import Actor, Carried, Way, shown_order
 
 Other = TypeVar("Other", bound="OpenRun")
 RECENT_EPISODES = 100
 _LARGE_BATCH = 500
+_FRESH = SystemRandom()
 
 
 class OpenRun:
@@ -32,7 +33,7 @@ class OpenRun:
         self.horizon = horizon
         """The tick at which the views stand, if this is the past."""
         self._database = Database(path)
-        self._described: tuple[int, Run, Reader] | None = None
+        self._described: tuple[int, Run, Reader, Way] | None = None
         self._loaded: tuple[Run, Actor, QTable] | None = None
         self._read_like: OpenRun | None = None
         with ExitStack() as on_failure:
@@ -59,7 +60,12 @@ class OpenRun:
     def _reader(self) -> Reader:
         return self._description()[1]
 
-    def _description(self) -> tuple[Run, Reader]:
+    @property
+    def way(self) -> Way:
+        """How the published policy chooses."""
+        return self._description()[2]
+
+    def _description(self) -> tuple[Run, Reader, Way]:
         database = self._database
         # Once the file is closed, the last description stands.
         with database.explaining_errors(), suppress(sqlite3.ProgrammingError):
@@ -67,7 +73,7 @@ class OpenRun:
             if self._described is None or self._described[0] != version:
                 with database.transaction():
                     run = with_seen_types(database, read_run(database))
-                self._described = (version, run, Reader(run.observed))
+                    self._described = (version, run, Reader(run.observed), Way.of(database))
         assert self._described is not None
         return self._described[1:]
 
@@ -96,7 +102,7 @@ class OpenRun:
         return other
 
     def summary(self, last: int = RECENT_EPISODES) -> dict[str, Any]:
-        """Episodes, steps, the score of the `last` episodes, and the size of the policy."""
+        """Episodes, steps, training's score over the `last` episodes, and the policy's size."""
         database, last = self.database, whole_number(last, "last", least=1)
         with database.transaction():
             progress = database.row("inspect/read_progress", last=last)
@@ -107,23 +113,44 @@ class OpenRun:
         observation: Any,
         state: Carried | None = None,
         episode_start: Any = None,
-        deterministic: bool = True,
+        deterministic: bool | None = None,
         *,
         action_mask: Any = None,
         reward: Any = None,
+        generator: Any = None,
     ) -> tuple[Any, Carried | None]:
         """Choose an action, or an array of them for a batch, and return it with the memory.
 
         `observation` is a raw observation, a batch of them, or named attributes in a mapping or a
         DataFrame. Pass the returned memory back as `state` on the next step of the episode.
+
+        It chooses as the published policy does, unless `deterministic` forces the greedy action or
+        a draw. Each draw is one call of `generator.random()`.
         """
         actor, states, batched = self._states(observation, state, episode_start, reward)
-        masks = actor.masks(action_mask, len(states), batched, observation)
-        chosen = actor.choose_all(states, masks, deterministic)
+        way = self.way
+        masks = actor.masks(action_mask, len(states), batched, observation, way.offers)
+        drawer = Actor(actor.policy, None, self.draws(generator, deterministic), way.drawing)
+        chosen = drawer.choose_all(states, masks, way.is_greedy(deterministic))
         carried = None if actor.memory is None else tuple(zip(states, chosen, strict=True))
         return (
             actor.native(chosen) if batched else actor.policy.actions[chosen[0]].native()
         ), carried
+
+    def draws(self, generator: Any, deterministic: bool | None) -> Any:
+        """What draws the actions. Only `deterministic=False` follows the run's seed.
+
+        With a seed by default, a program that opens the file for each decision would always get
+        the same draw, and so would not sample at all.
+        """
+        if generator is None:
+            return _FRESH if deterministic is None else self._random
+        if not callable(getattr(generator, "random", None)):
+            raise Error(
+                "generator= must be a random.Random or a NumPy Generator, "
+                f"not {type(generator).__name__}."
+            )
+        return generator
 
     def action_values(
         self, observation: Any, state: Carried | None = None, *, reward: Any = None

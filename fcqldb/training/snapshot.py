@@ -7,6 +7,7 @@ from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run, read_policy
 from fcqldb.store.states import read_q_table
+from fcqldb.training.acting import Way
 from fcqldb.training.open_run import OpenRun
 
 
@@ -17,16 +18,17 @@ class Snapshot:
     run: Run
     policy: Policy
     table: dict[State, list[float]]
+    way: Way
 
     @classmethod
     def of(cls, knowledge: OpenRun) -> "Snapshot":
         """The policy of a knowledge base, at its horizon."""
         database = knowledge.database
         with database.transaction():
-            run = knowledge.run
+            run, way = knowledge.run, knowledge.way
             policy, _ = read_policy(database, run)
             table = read_q_table(database, len(run.actions))
-        return cls(run, replace(policy, q_row=table.get), table)
+        return cls(run, replace(policy, q_row=table.get), table, way)
 
     @property
     def features(self) -> list[Feature]:

@@ -162,3 +162,11 @@ def test_the_command_lists_the_queries_and_checks_their_parameters(run, cli):
     assert "parameter 'episode'" in cli("query", run.path, "episode_trace").stderr
     assert "Did you mean" in cli("query", run.path, "episode_trace", "--param", "epsode=3").stderr
     assert "Did you mean 'close_calls'" in cli("query", run.path, "close_call").stderr
+
+
+def test_show_prints_a_query_without_a_run(cli):
+    printed = cli("query", "--show", "best_episodes").stdout
+    assert printed == (Path(__file__).parents[2] / "queries/cookbook/best_episodes.sql").read_text()
+    assert cli("query", "absent.db", "--show", "best_episodes").stdout == printed
+    assert "Did you mean 'best_episodes'" in cli("query", "--show", "best_episode").stderr
+    assert cli("query").exit_code == 1

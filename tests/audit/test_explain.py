@@ -59,7 +59,7 @@ def test_a_new_observation_is_explained_as_predict_decides_it(db, learner):
             mask = draws.choice([None, [1, 0, 1], [0, 1, 1]])
             found = knowledge.explain(seen, action_mask=mask, **given)
             assert found.values.equals(knowledge.action_values(seen, **given))
-            action, memory = knowledge.predict(seen, action_mask=mask, **given)
+            action, memory = knowledge.predict(seen, deterministic=True, action_mask=mask, **given)
             assert found.action == action
             assert found.probabilities.sum() == pytest.approx(1)
     assert db.read_bytes() == before

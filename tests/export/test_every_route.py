@@ -1,9 +1,12 @@
 """Draw tables, fit them, and hold every way of asking for an action to the right answer."""
 
 import csv
+import json
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import product
 from random import Random
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import pandas as pd
@@ -11,6 +14,9 @@ import pytest
 
 import fcqldb
 from fcqldb.logs import predict
+from fcqldb.rules.policy import draw_index
+from fcqldb.spaces.attributes import Attribute
+from tests.support.made_policies import made
 
 pytestmark = pytest.mark.filterwarnings("ignore::fcqldb.logs.LogWarning")
 
@@ -157,3 +163,152 @@ def test_a_number_stands_for_a_logged_text_only_if_there_is_one(db, engine, othe
         assert answers(lambda g: knowledge.predict({"g": g})[0], [1, 1.0]) == [action] * 2
         for kind in ("INTEGER", "DOUBLE PRECISION"):
             assert engine.actions(knowledge.export("sql"), ["g"], [kind], [(1,)]) == [action]
+
+
+SITUATIONS = [Attribute("rank", "category"), Attribute("stored", "number")]
+GRID = list(product(["a", "b|^", "\u00e9", "Z", None], [0, 0.5, 2, None]))
+RULES = ["rank = a", "rank != Z", "stored > 0", "stored <= 0.5 AND rank != a", "stored = 2"]
+
+
+def giving(draws):
+    return SimpleNamespace(random=iter(draws).__next__)
+
+
+def by_python(knowledge, frame, draws):
+    """The actions that every route in Python gives, which must agree."""
+    module, records = {}, frame.to_dict("records")
+    exec(knowledge.export("python"), module)
+    alone, exported = giving(draws), giving(draws)
+    found = knowledge.predict(frame, generator=giving(draws))[0].tolist()
+    assert [knowledge.predict(row, generator=alone)[0] for row in records] == found
+    assert [module["predict"](row, generator=exported) for row in records] == found
+    assert predict(knowledge, frame, generator=giving(draws))["action"].tolist() == found
+    return found
+
+
+def by_every_route(engine, knowledge, rows, draws):
+    names = [attribute.name for attribute in SITUATIONS]
+    found = by_python(knowledge, pd.DataFrame(rows, columns=names, dtype=object), draws)
+    rows = [(*row, draw) for row, draw in zip(rows, draws, strict=True)]
+    types = ["TEXT", "DOUBLE PRECISION", "DOUBLE PRECISION"]
+    assert engine.actions(knowledge.export("sql"), [*names, "draw"], types, rows) == found
+    return found
+
+
+@pytest.mark.parametrize("combine", ["sum", "max"])
+@pytest.mark.parametrize(
+    "drawing", [{}, {"temperature": 0.4}, {"epsilon": 0.3}, {"temperature": 1e-3, "epsilon": 0.1}]
+)
+@pytest.mark.parametrize("table_tier", range(4))
+def test_the_same_draws_give_the_same_actions(db, engine, combine, drawing, table_tier):
+    random = Random(f"{combine} {drawing} {table_tier}")
+
+    def values():
+        return [random.randint(-4, 4) / 4 for _ in range(4)]
+
+    features = [(rule, values(), random.randint(1, 2)) for rule in random.sample(RULES, 4)]
+    table = {state: values() for state in random.sample(GRID, 10)}
+    prohibitions = [(random.choice(RULES), action) for action in random.sample(range(4), 2)]
+    rows = GRID * 5
+    draws = [random.random() for _ in rows]
+    with made(
+        db, SITUATIONS, ["w", "x", "y", "z"], features, combine=combine, table=table,
+        table_tier=table_tier, prohibitions=prohibitions, drawing=drawing,
+    ) as knowledge:  # fmt: skip
+        policy = knowledge.actor.policy
+        chances = [policy.probabilities(row, policy.allowed(row, None))[1] for row in rows]
+        expected = ["wxyz"[index] for index in map(draw_index, chances, draws)]
+        assert by_every_route(engine, knowledge, rows, draws) == expected
+
+
+@pytest.mark.parametrize(
+    ("drawing", "expected"),
+    [
+        (None, [1, 1, 1, 1, 1, 1]),
+        ({}, [1, 1, 1, 2, 2, 2]),
+        ({"epsilon": 0.6}, [0, 0, 1, 1, 2, 2]),  # The chances are 0.2, 0.4 and 0.4.
+        ({"temperature": 1}, [0, 1, 1, 1, 2, 2]),  # 1 / (1 + 2e) is 0.155, and the rest is halved.
+    ],
+)
+def test_a_tie_worked_by_hand(db, engine, drawing, expected):
+    draws = [0, 0.16, 0.499, 0.5, 0.61, 1 - 2**-53]
+    with made(db, SITUATIONS, range(3), [("stored > 0", [0, 1, 1])], drawing=drawing) as knowledge:
+        assert by_every_route(engine, knowledge, [("a", 1)] * 6, draws) == expected
+
+
+@pytest.mark.parametrize("rule", ["TRUE", "x > 0"])
+@pytest.mark.parametrize("names", [["x", "y"], ["x", "draw"]])
+def test_sql_draws_once_for_each_row(db, engine, rule, names):
+    features = [(rule, [1, 0, 1, 1])]
+    with made(db, [Attribute("x", "number")], range(4), features, drawing={}) as knowledge:
+        sql = knowledge.export("sql")
+    rows = [(1, None)] * 3000 + [("unreadable", None)]
+    *chosen, last = engine.actions(sql, names, ["TEXT", "DOUBLE PRECISION"], rows)
+    # A count's standard deviation is 26. A new draw for each action would give 1000, 1333, 667.
+    assert [chosen.count(action) for action in range(4)] == pytest.approx(
+        [1000, 0, 1000, 1000], abs=150
+    )
+    assert 1 not in chosen
+    assert (last is None) == (rule != "TRUE")
+
+
+def test_sql_takes_draws_as_text_and_refuses_other_values(db, engine):
+    with made(db, [Attribute("x", "number")], "ab", drawing={}) as knowledge:
+        sql = knowledge.export("sql")
+    rows = [(each,) for each in ("0.2", "7e-1", "1", "-0.1", "home")]
+    assert engine.actions(sql, ["draw"], ["TEXT"], rows) == ["a", "b", None, None, None]
+
+
+def test_an_attribute_named_draw_gives_no_draws(db, engine):
+    features = [("draw > 0", [1, 1, 0])]
+    with made(db, [Attribute("draw", "number")], "abc", features, drawing={}) as knowledge:
+        sql = knowledge.export("sql")
+    rows = [(5, 0.1), (5, 0.9), (0, 0.9)]
+    assert engine.actions(sql, ["draw", "draw_"], ["REAL"] * 2, rows) == ["a", "b", "c"]
+
+
+OFFERS = {
+    None: "free mail",
+    "": "free mail",
+    "none": "none",
+    "none|mail": "mail",
+    "none  | 7": "7",
+    "none, free mail": "free mail",
+    "none;7.0": "7",
+    "none mail": "mail",
+    "free mail": "free mail",
+    "old mail,none": "none",
+    '["none", "mail"]': "mail",
+    '["an old mail shot", "none"]': "none",
+    json.dumps(["none", "caf\u00e9, hot"]): "caf\u00e9, hot",
+    "['none', 'mail']": "mail",
+    "[7]": "7",
+    '{7,"free mail"}': "free mail",
+    "{none,mail}": "mail",
+}
+
+
+@pytest.mark.parametrize("drawing", [None, {}])
+def test_only_an_action_on_offer_is_chosen(db, engine, drawing):
+    actions = ["none", "7", "mail", "free mail", "caf\u00e9, hot"]
+    features = [("x > 0", [1, 2, 3, 5, 4])]
+    made(db, [Attribute("x", "number")], actions, features, drawing=drawing, offers="on").close()
+    rows = [(1, cell) for cell in OFFERS]
+    with fcqldb.open(db) as knowledge:
+        frame = pd.DataFrame(rows, columns=["x", "on"])
+        assert by_python(knowledge, frame, [0.5] * len(rows)) == list(OFFERS.values())
+        lists = pd.DataFrame({"x": 1, "on": [["none", 7], ("mail",), None]})
+        assert by_python(knowledge, lists, [0.5] * 3) == ["7", "mail", "free mail"]
+        assert knowledge.explain({"x": 1, "on": "none|7"}).action == "7"
+        sql, module = knowledge.export("sql"), {}
+        exec(knowledge.export("python"), module)
+        for ask in (knowledge.predict, knowledge.explain, module["predict"]):
+            with pytest.raises((fcqldb.Error, ValueError), match="allowed actions in 'on'"):
+                ask({"x": 1})
+            with pytest.raises((fcqldb.Error, ValueError), match="allows no action"):
+                ask({"x": 1, "on": "[]"})
+        with pytest.raises(fcqldb.Error, match="allowed actions in 'on'"):
+            predict(knowledge, frame[["x"]])
+        assert knowledge.predict(frame[["x"]], action_mask=[1, 1, 0, 0, 0])[0][0] == "7"
+    found = engine.actions(sql, ["x", "on"], ["REAL", "TEXT"], [*rows, (1, "[]"), (1, "other")])
+    assert found == [*OFFERS.values(), None, None]

@@ -50,9 +50,9 @@ NAMED = [[*TEXTS, None], [*CUTS, None], [0, 1, -7, 0.5, None], ["empty", "food",
 TYPES = ["TEXT", "DOUBLE PRECISION", "DOUBLE PRECISION", "INTEGER"]
 
 
-def python_module(knowledge):
+def python_module(knowledge, deterministic=None):
     module = {}
-    exec(export(knowledge, "python"), module)
+    exec(export(knowledge, "python", deterministic=deterministic), module)
     return module
 
 
@@ -66,10 +66,13 @@ def action_or_none(choose, named):
 def assert_exports_agree(engine, knowledge, types, rows):
     names = [attribute.name for attribute in knowledge.run.attributes]
     named = [dict(zip(names, row, strict=True)) for row in rows]
-    expected = [action_or_none(lambda row: knowledge.predict(row)[0], row) for row in named]
-    predict = python_module(knowledge)["predict"]
+    expected = [
+        action_or_none(lambda row: knowledge.predict(row, deterministic=True)[0], row)
+        for row in named
+    ]
+    predict = python_module(knowledge, deterministic=True)["predict"]
     assert [action_or_none(predict, row) for row in named] == expected
-    sql = export(knowledge, "sql")
+    sql = export(knowledge, "sql", deterministic=True)
     assert engine.actions(sql, names, types, rows) == expected
     return expected
 
@@ -254,7 +257,8 @@ def test_learned_policies_and_raw_observations(db, engine, env, learner):
         for seed in range(30):
             observation, info = world.reset(seed=seed)
             mask = info.get("action_mask")
-            assert predict(observation, mask) == agent.predict(observation, action_mask=mask)[0]
+            action, _ = agent.predict(observation, action_mask=mask, generator=Random(seed))
+            assert predict(observation, mask, generator=Random(seed)) == action
 
 
 @pytest.mark.parametrize(
@@ -272,10 +276,10 @@ def test_python_carries_memory(db, env, settings):
         module, world, random = python_module(agent), gym.make(env), Random(0)
         for seed in range(15):
             observation, reward, memory = world.reset(seed=seed)[0], None, None
-            episode = module["Episode"]()
+            episode, own, its = module["Episode"](), Random(seed), Random(seed)
             for _ in range(20):
-                action, memory = agent.predict(observation, memory, reward=reward)
-                assert episode.predict(observation, reward=reward) == action
+                action, memory = agent.predict(observation, memory, reward=reward, generator=own)
+                assert episode.predict(observation, reward=reward, generator=its) == action
                 assert tuple(episode.state) == memory[0][0]
                 # The world sometimes slips, so that the memory meets the unforeseen too.
                 taken = random.randrange(4) if random.random() < 0.3 else action

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import fcqldb
+from fcqldb.learners.fitted.contests import Contests, Entrant
 from fcqldb.rules.policy import LOG
 from fcqldb.rules.text import parse_rule
 from fcqldb.spaces.actions import Action
@@ -23,8 +24,14 @@ def made(
     prohibitions=(),
     visited=(),
     environment=(None, {}),
+    drawing=None,
+    offers=None,
 ):
-    """Open a new run. `features` are (rule or its text, values), and maybe a tier."""
+    """Open a new run. `features` are (rule or its text, values), and maybe a tier.
+
+    It is greedy, unless it has parameters for `drawing`, which may be none. `offers` names a
+    column of allowed actions.
+    """
 
     def parsed(rule):
         return parse_rule(rule, attributes) if isinstance(rule, str) else rule
@@ -46,5 +53,13 @@ def made(
             store.forbid(parsed(rule), action, Evidence())
         for state in visited:
             store.log_step(state, 0, None, 0.0, state, TERMINATED, LOG, None, None)
+        for name, value in (drawing or {}).items():
+            store.set_parameter(name, value)
+        if drawing is None:
+            Contests(store).publish(Entrant(store.now, False), "the test made it")
+        if offers is not None:
+            database.insert("source", [(1, "log.csv", "0")])
+            database.insert("log_fit", [(1, "0", 0, 0, 1, 0, 0)])
+            database.insert("log_role", [(1, "allowed", offers)])
         store.flush()
     return fcqldb.open(path)

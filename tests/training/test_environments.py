@@ -49,7 +49,7 @@ def test_rules_name_the_environments_own_values(db):
             ["x0 = 10", "10"],
             ["x0 = 11", "11"],
         ]
-        assert agent.predict(np.array([11, 10]))[0].tolist() == [11, 10]
+        assert agent.predict(np.array([11, 10]), deterministic=True)[0].tolist() == [11, 10]
 
 
 def nested():
@@ -65,8 +65,18 @@ def test_nested_observations_are_read_by_name(db):
         names = set(knowledge.sql("SELECT attribute FROM attributes")["attribute"])
         assert names == {"room_lamp", "room_door", "pair_0", "pair_1"}
         for lamp in (0, 1):
-            assert knowledge.predict({"pair": (0, 1), "room": {"door": 2, "lamp": lamp}})[0] == lamp
-            assert knowledge.predict({"room": {"lamp": lamp, "door": 2}, "pair": (0, 1)})[0] == lamp
+            assert (
+                knowledge.predict(
+                    {"pair": (0, 1), "room": {"door": 2, "lamp": lamp}}, deterministic=True
+                )[0]
+                == lamp
+            )
+            assert (
+                knowledge.predict(
+                    {"room": {"lamp": lamp, "door": 2}, "pair": (0, 1)}, deterministic=True
+                )[0]
+                == lamp
+            )
 
 
 def test_a_resume_finds_dict_keys_in_another_order(db):
@@ -75,7 +85,9 @@ def test_a_resume_finds_dict_keys_in_another_order(db):
         env = Guess(spaces.Dict(order), lambda seen: seen["lamp"])
         with fcqldb.Agent(db, env, "q-learning", discount=0) as agent:
             agent.learn(steps=steps)
-            assert [agent.predict({"door": 2, "lamp": lamp})[0] for lamp in (0, 1)] == [0, 1]
+            assert [
+                agent.predict({"door": 2, "lamp": lamp}, deterministic=True)[0] for lamp in (0, 1)
+            ] == [0, 1]
             assert agent.summary()["table_states"] == 6
 
 
@@ -86,13 +98,13 @@ def test_an_attribute_function_names_the_attributes_and_is_needed_to_resume(db):
     env = Guess(spaces.Discrete(1000), lambda seen: seen % 2)
     with fcqldb.Agent(db, env, "q-learning", attributes=parity, discount=0) as agent:
         agent.learn(steps=95)
-        assert agent.predict(np.array([998, 999]))[0].tolist() == [0, 1]
+        assert agent.predict(np.array([998, 999]), deterministic=True)[0].tolist() == [0, 1]
     with pytest.raises(fcqldb.Error, match="attributes="):
         fcqldb.Agent(db, env)
     with fcqldb.Agent(db, env, attributes=parity) as agent:
         assert agent.learn(steps=100).summary()["episodes"] == 10
     with fcqldb.open(db) as knowledge:
-        assert knowledge.predict({"parity": "odd"})[0] == 1
+        assert knowledge.predict({"parity": "odd"}, deterministic=True)[0] == 1
 
 
 @every_learner

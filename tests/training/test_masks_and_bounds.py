@@ -45,10 +45,15 @@ def test_predict_obeys_the_mask_in_an_observation(db, frames):
     assert set(expected) == {10, 11}
     batch = {key: np.array([each[key] for each in seen]) for key in seen[0]}
     with fcqldb.open(db) as knowledge:
-        assert [knowledge.predict(each)[0] for each in seen] == expected
+        assert [knowledge.predict(each, deterministic=True)[0] for each in seen] == expected
         for given in (seen, batch):
-            assert knowledge.predict(given)[0].tolist() == expected
-        assert knowledge.predict(seen[expected.index(11)], action_mask=[1, 0, 1])[0] == 12
+            assert knowledge.predict(given, deterministic=True)[0].tolist() == expected
+        assert (
+            knowledge.predict(seen[expected.index(11)], action_mask=[1, 0, 1], deterministic=True)[
+                0
+            ]
+            == 12
+        )
         with pytest.raises(fcqldb.Error, match="action mask for each"):
             knowledge.predict({**batch, "action_mask": batch["action_mask"][1:]})
 

@@ -70,12 +70,14 @@ def test_a_batch_a_frame_and_single_calls_agree(db, learner):
         strange = pd.DataFrame(unseen(learner, 50), columns=env.unwrapped.attribute_names)
         frame = pd.concat([seen, strange] * 4)
         records = frame.to_dict("records")[: len(frame) // 4]
-        singles = [knowledge.predict(record)[0] for record in records]
+        singles = [knowledge.predict(record, deterministic=True)[0] for record in records]
         assert singles == [knowledge.action_values(record).idxmax() for record in records]
         assert len(set(singles)) > 1
         for source in (agent, knowledge):
-            assert source.predict(frame)[0].tolist() == singles * 4
-            assert source.predict(strange.to_numpy())[0].tolist() == singles[-50:]
+            assert source.predict(frame, deterministic=True)[0].tolist() == singles * 4
+            assert (
+                source.predict(strange.to_numpy(), deterministic=True)[0].tolist() == singles[-50:]
+            )
 
 
 @pytest.mark.parametrize("combine", ["sum", "max"])
@@ -189,5 +191,5 @@ def test_an_attribute_function_keeps_its_text_and_its_numbers_apart(db):
         agent.learn(steps=100)
         for row in ({"word": "1", "flag": True}, {"word": 1, "flag": "true"}):
             assert agent.explain(row).state["value"].tolist() == ["1", 1]
-            assert agent.predict(row)[0] == 1
-        assert agent.as_of(steps=90).predict(1)[0] == 1
+            assert agent.predict(row, deterministic=True)[0] == 1
+        assert agent.as_of(steps=90).predict(1, deterministic=True)[0] == 1

@@ -20,7 +20,8 @@ def evaluate(
 ) -> None:
     """Report the greedy and the sampled return, with 95% confidence intervals.
 
-    A task that never ends also gets its reward a step.
+    `published` marks the one that predict and the exports follow. A task that never ends also
+    gets its reward a step.
     """
     import pandas as pd
 
@@ -42,7 +43,8 @@ def evaluate(
         for policy in ("greedy", "sampled"):
             played = evaluate(snapshot, world, episodes, policy == "greedy", max_steps, seed)
             ends = ends or "terminated" in set(played["ending"])
-            rows.append({"policy": policy, **played.attrs, "mean_steps": played["steps"].mean()})
+            figures = {**played.attrs, "mean_steps": played["steps"].mean()}
+            rows.append({"policy": policy, **figures, "published": policy == snapshot.way.name()})
     table = pd.DataFrame(rows)
     shown = [name for name in table if name not in PER_STEP]
     print_rows(table[shown if ends else [*shown, *PER_STEP]], form)

@@ -25,13 +25,16 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="Write this file, and print nothing.")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE.")] = False,
+    greedy: Annotated[
+        bool, typer.Option("--greedy", help="Always the best action, even if the policy samples.")
+    ] = False,
     as_of: options.AsOf = None,
 ) -> None:
-    """Print the greedy policy as one SQL SELECT, as dependency-free Python, or as JSON."""
+    """Print the published policy as one SQL SELECT, as dependency-free Python, or as JSON."""
     from fcqldb.store.files import whole_file
 
     with options.open_knowledge(database, as_of) as knowledge:
-        text = knowledge.export(form, table, column)
+        text = knowledge.export(form, table, column, deterministic=greedy or None)
     if output is not None:
         own = [Path(f"{database.resolve()}{ending}") for ending in ("", "-wal", "-shm", ".lock")]
         if output.resolve() in own or (output.exists() and output.samefile(database)):

@@ -1,6 +1,7 @@
 """`fcqldb predict`."""
 
 import sys
+from random import Random
 from typing import Annotated
 
 import typer
@@ -17,6 +18,12 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Copy this column, such as an id.")
     ] = None,
+    greedy: Annotated[
+        bool, typer.Option("--greedy", help="Always the best action, even if the policy samples.")
+    ] = False,
+    seed: Annotated[
+        int | None, typer.Option(help="Makes the draws of a policy that samples repeatable.")
+    ] = None,
     form: options.OutputFormat = Format.TABLE,
     as_of: options.AsOf = None,
     query: options.Query = None,
@@ -32,14 +39,17 @@ def predict(
     with options.open_knowledge(database, as_of) as knowledge:
         answers = logs.predict(
             knowledge, file, keep=keep, query=query, sheet=sheet, separator=separator,
-            decimal=decimal, encoding=encoding, missing=missing,
+            decimal=decimal, encoding=encoding, missing=missing, deterministic=greedy or None,
+            generator=None if seed is None else Random(seed),
         )  # fmt: skip
-        cause = "the log gives no support for their best action or has nothing like them"
+        cause = "their best action lacks support, or training had nothing like them"
         if knowledge.run.learner == "simplified":
             cause = "their best action is forbidden"
     if answers["action"].astype(str).equals(answers["action_name"]):
         answers = answers.drop(columns="action_name")
     print_rows(answers, form)
+    if "probability" in answers:
+        print("Note: this policy samples. --greedy gives each row's best action.", file=sys.stderr)
     if fallbacks := int(answers["fallback"].sum()):
         print(
             f"Note: {fallbacks:,} of {len(answers):,} rows fall back, as {cause}.",

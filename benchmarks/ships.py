@@ -1,0 +1,97 @@
+"""What ships: the food maze's mean return under `predict` and each export, on their defaults.
+
+python -m benchmarks.ships [--seeds 1 2 3] [--training 2000] [--episodes 300]
+
+`training` is the run's own mean return over its last 100 episodes.
+"""
+
+import argparse
+import json
+import sqlite3
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+
+import fcqldb
+from fcqldb.export.standalone import Exported
+from fcqldb.terminal import table_text
+
+MAZE = "fcqldb/FoodMaze-v0"
+_FIRST_SEED = 10**6
+
+Route = Callable[[pd.DataFrame], Sequence[Any]]
+
+
+def mean_return(route: Route, names: list[str], episodes: int) -> float:
+    """Play the episodes side by side, so that each step of them all is one table."""
+    worlds = [gym.make(MAZE) for _ in range(episodes)]
+    seen = {world: world.reset(seed=_FIRST_SEED + i)[0] for i, world in enumerate(worlds)}
+    total = 0.0
+    while seen:
+        actions = route(pd.DataFrame(np.array(list(seen.values())), columns=names))
+        for world, action in zip(list(seen), actions, strict=True):
+            seen[world], reward, terminated, truncated, _ = world.step(action)
+            total += float(reward)
+            if terminated or truncated:
+                del seen[world]
+    return total / episodes
+
+
+def _in_sqlite(sql: str, observations: pd.DataFrame) -> list[Any]:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        observations.to_sql("observations", connection, index=False)
+        return [row[-1] for row in connection.execute(sql)]
+
+
+def _in_duckdb(sql: str, observations: pd.DataFrame) -> list[Any]:
+    with duckdb.connect() as connection:
+        connection.register("observations", observations)
+        return [row[-1] for row in connection.execute(sql).fetchall()]
+
+
+def _by_row(predict: Callable[[Any], Any], observations: pd.DataFrame) -> list[Any]:
+    return list(map(predict, observations.to_dict("records")))
+
+
+def measure(folder: Path, seed: int, training: int, episodes: int) -> dict[str, Any]:
+    """Train one run, and play each route."""
+    with fcqldb.Agent(folder / f"{seed}.db", MAZE, seed=seed) as agent:
+        agent.learn(episodes=training)
+        module: dict[str, Any] = {}
+        exec(agent.export("python"), module)
+        routes: dict[str, Route] = {
+            "predict": lambda observations: agent.predict(observations)[0],
+            "python": partial(_by_row, module["predict"]),
+            "json": partial(_by_row, Exported(json.loads(agent.export("json"))).predict),
+            "sqlite": partial(_in_sqlite, agent.export("sql")),
+            "duckdb": partial(_in_duckdb, agent.export("sql")),
+        }
+        names = [attribute.name for attribute in agent.run.observed]
+        returns = {name: mean_return(route, names, episodes) for name, route in routes.items()}
+        trained = agent.summary()["recent_return"]
+        return {"seed": seed, "policy": agent.way.name(), "training": trained, **returns}
+
+
+def main() -> None:
+    """Print a row for each seed, and the medians."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(1, 6))
+    parser.add_argument("--training", type=int, default=2000)
+    parser.add_argument("--episodes", type=int, default=300)
+    given = parser.parse_args()
+    with TemporaryDirectory() as name:
+        rows = [measure(Path(name), seed, given.training, given.episodes) for seed in given.seeds]
+    medians = pd.DataFrame(rows).drop(columns="seed").median(numeric_only=True)
+    print(table_text(pd.DataFrame([*rows, {"seed": "median", **medians.to_dict()}])))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""Test a policy's rules in SQL, on the columns of one row of the user's table."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import chain as concatenate
+from itertools import count
+
+from fcqldb.errors import Error
+from fcqldb.export.sql_columns import CONSTANTS, SqlCategory, SqlColumn, SqlDate, SqlNumber
+from fcqldb.export.sql_text import BREAK, DOUBLE, block, chain, listed, literal
+from fcqldb.rules.conditions import Condition, Derived, Rule
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.values import State, Value
+from fcqldb.training.snapshot import Snapshot
+
+
+class SqlRules:
+    """Expressions over the subquery `state`. `states` are those that get a key."""
+
+    def __init__(self, snapshot: Snapshot, states: Collection[State]) -> None:
+        named: dict[int, set[Value]] = defaultdict(set)
+        equated: set[int] = set()
+        for feature in [*snapshot.features, *snapshot.policy.prohibitions]:
+            for condition in feature.rule:
+                tested = condition.attribute
+                for index in condition.sources:
+                    named[index].update(() if isinstance(tested, Derived) else condition.members)
+                if isinstance(tested, Derived) and not tested.weight:
+                    equated.update(condition.sources)
+        for index, values in enumerate(zip(*states, strict=True)):
+            named[index].update(values)
+        self._attributes = snapshot.run.attributes
+        self._columns = {
+            index: _column(index, self._attributes[index], named[index], index in equated)
+            for index in sorted(named)
+        }
+        actions = [action.value for action in snapshot.run.actions]
+        has_text = any(isinstance(value, str) for value in actions)
+        self.actions = [literal(str(value) if has_text else value) for value in actions]
+        self.forbidding: dict[int | None, list[Rule]] = defaultdict(list)
+        for prohibition in snapshot.policy.prohibitions:
+            self.forbidding[prohibition.forbids].append(prohibition.rule)
+        used = set("".join(v for state in states for v in state if isinstance(v, str)))
+        marks = (mark for mark in concatenate("|~^", map(chr, count(0xA1))) if mark not in used)
+        self._present, self._missing, self.free_mark = next(marks), next(marks), next(marks)
+        """Three marks that are in none of the states' values."""
+
+    def reading(self) -> list[str]:
+        """The source of `state`. A LIMIT keeps PostgreSQL from reading a cell again at each use."""
+        columns = self._columns.values()
+        if not columns:
+            return []
+        cells = listed([f"{each.cell()} AS {each.name}" for each in columns])
+        values = listed([text for each in columns for text in each.definitions()])
+        cell = block("FROM (SELECT", [*cells, f"FROM {CONSTANTS}"], "LIMIT 1) AS cell")
+        unreadable = chain([each.unreadable() for each in columns], f"{BREAK}OR ")
+        return [
+            "-- The rest reads the columns, whatever their types.",
+            block("FROM (SELECT", [*values, cell], "LIMIT 1) AS state"),
+            block("WHERE (", [unreadable], ") IS NOT TRUE"),
+        ]
+
+    def check_names(self, column: str) -> None:
+        """Refuse names that SQL cannot tell apart, the added `column` among them."""
+        seen = {column.encode().lower(): column}
+        for index in self._columns:
+            name = self._attributes[index].name
+            folded = name.encode().lower()
+            if folded == column.encode().lower():
+                raise Error(f"An attribute is named {name!r}: name the new column with --column.")
+            if folded in seen:
+                raise Error(
+                    f"SQL takes the attributes {seen[folded]!r} and {name!r} for one column. "
+                    "Export as Python."
+                )
+            seen[folded] = name
+
+    def all(self, rule: Rule) -> str:
+        """Whether a rule holds."""
+        return chain(list(map(self._test, rule)), " AND ") or "1 = 1"
+
+    def _test(self, condition: Condition) -> str:
+        """The SQL twin of `Derived.of` and `Condition.holds`."""
+        tested, op, value = condition
+        if not isinstance(tested, Derived):
+            return self._columns[tested].test(condition)
+        first, second = self._columns[tested.first], self._columns[tested.second]
+        if not tested.weight:
+            return f"({first.equals(second)}) IS {'' if condition.holds(1) else 'NOT '}TRUE"
+        total = f"{first.state} + CAST({literal(tested.weight)} AS {DOUBLE}) * {second.state}"
+        if value is None:
+            return f"({total}) IS {'NOT ' if op == '!=' else ''}NULL"
+        if op == "!=":
+            return f"({total} = {literal(value)}) IS NOT TRUE"
+        return f"{total} {op} {literal(value)}"
+
+    def any(self, rules: Sequence[Rule]) -> str:
+        """Whether any of some rules holds."""
+        return chain([self.all(rule) for rule in rules], " OR ") if all(rules) else "1 = 1"
+
+    def allows(self, action: int) -> str:
+        """Whether none of an action's prohibitions holds."""
+        return f"({self.any(self.forbidding[action])}) IS NOT TRUE"
+
+    def key(self, state: State) -> str:
+        """Text that no other state has."""
+        return "".join(
+            self._missing if value is None else self._present + column.spelling(value)
+            for column, value in zip(self._columns.values(), state, strict=True)
+        )
+
+    def row_key(self) -> str:
+        """An expression for the `key` of the row's state."""
+        terms = [
+            f"coalesce('{self._present}' || {column.key_text()}, '{self._missing}')"
+            for column in self._columns.values()
+        ]
+        return chain(terms, f"{BREAK}|| ") or "''"
+
+
+def _column(index: int, attribute: Attribute, named: set[Value], equated: bool) -> SqlColumn:
+    """The reader of one attribute. `named` are the values that the policy tells apart.
+
+    If it is `equated` with another attribute, every value matters.
+    """
+    rule = attribute.rule
+    if attribute.labels or rule.type in ("text", "mixed", "any"):
+        if equated:  # The values that have other spellings. A space may be a no-break space.
+            named = {*named, *rule.label_of.values(), *rule.spellings, 0, 1, "a b"}
+        return SqlCategory(index, attribute, named)
+    if rule.type == "date":
+        return SqlDate(index, attribute, named)
+    return SqlNumber(index, attribute, named, equated)
