@@ -64,9 +64,10 @@ def predict(
         chooser = _Chooser(knowledge, policy, None if is_greedy else draws)
         reader = Reader(run.observed)
         levels: list[float] = []
-        answers, size = [], _CHUNK_VALUES // len(columns)
+        answers, size = [], _CHUNK_VALUES // (len(columns) or 1)
         for first in range(0, len(table.rows), size):
-            chunk = reader.read_columns(columns, slice(first, first + size))
+            rows = slice(first, first + size)
+            chunk = reader.read_columns(columns, rows) if columns else [()] * len(masks[rows])
             for position, state in enumerate(chunk, start=first):
                 try:
                     answers.append(chooser.answer(state, masks[position]))

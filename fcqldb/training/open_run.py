@@ -204,7 +204,11 @@ class OpenRun:
     def _read(self, observation: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
         if self._read_like is not None:
             return self._read_like._read(observation, unused)
-        return self._reader.read_any(observation, unused)
+        reader = self._reader
+        if not reader.attributes:  # As after a plain A/B test. Only the number of rows matters.
+            is_batch = isinstance(observation, pd.DataFrame | list | tuple)
+            return [()] * (len(observation) if is_batch else 1), is_batch
+        return reader.read_any(observation, unused)
 
     def close(self) -> None:
         """Release the file."""

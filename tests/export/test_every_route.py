@@ -312,3 +312,15 @@ def test_only_an_action_on_offer_is_chosen(db, engine, drawing):
         assert knowledge.predict(frame[["x"]], action_mask=[1, 1, 0, 0, 0])[0][0] == "7"
     found = engine.actions(sql, ["x", "on"], ["REAL", "TEXT"], [*rows, (1, "[]"), (1, "other")])
     assert found == [*OFFERS.values(), None, None]
+
+
+@pytest.mark.parametrize("offered", [False, True])
+def test_a_plain_test_without_attributes(db, cli, engine, offered):
+    log = pd.DataFrame({"a": ["old", "new"] * 50, "r": [0, 1] * 50, "on": "old|new"})
+    options = {"allowed": "on"} if offered else {"ignore": "on"}
+    rows, expected = [("old|new",), ("old",)], ["new", "old" if offered else "new"]
+    with fcqldb.fit(db, log, "a", "r", min_support=0, **options) as knowledge:
+        assert by_python(knowledge, pd.DataFrame(rows, columns=["on"]), [0, 0]) == expected
+        assert engine.actions(knowledge.export("sql"), ["on"], ["TEXT"], rows) == expected
+    explained = cli("explain", db, *["on=old|new"] * offered)
+    assert explained.stdout.startswith("The greedy action is new.")

@@ -26,13 +26,14 @@ def explain(
     section: options.Section = None,
 ) -> None:
     """Say why the policy chooses as it does, for an observation or at a logged step."""
-    if bool(observation) == (episode is not None):
-        raise Error("Give either an observation, as NAME=VALUE pairs, or --episode and --step.")
     if mask is not None and (not mask or set(mask) - {"0", "1"}):
         raise Error(f"--mask takes a 0 or a 1 for each action, such as 1101, not {mask!r}.")
     with options.open_knowledge(database, as_of) as knowledge:
+        # A plain A/B test has nothing to observe.
+        if bool(observation) == (episode is not None) and (observation or knowledge.run.observed):
+            raise Error("Give either an observation, as NAME=VALUE pairs, or --episode and --step.")
         explanation = knowledge.explain(
-            _observation(observation) if observation else None,
+            _observation(observation or []) if episode is None else None,
             action_mask=None if mask is None else [int(flag) for flag in mask],
             episode=episode,
             step=step,
