@@ -9,31 +9,36 @@ from tests.support.decision_logs import dosing_log
 
 
 @pytest.fixture(scope="package")
-def browser():
+def tab():
+    """An offline page, and the list of its dialogs, errors and requests for other files."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         pytest.skip("no chromium on PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
+        trouble = []
+        page.on("request", lambda r: r.url.endswith("/page.html") or trouble.append(r.url))
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda message: trouble.append(message.text))
+        yield page, trouble
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Open a report offline. Any other request, dialog or error fails the test."""
-    page, trouble = browser.new_page(offline=True), []
-    page.on("request", lambda r: r.url.endswith("/page.html") or trouble.append(r.url))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("console", lambda message: trouble.append(message.text))
+def show(tab, tmp_path):
+    """Open a report on a wide screen. Any trouble fails the test."""
+    page, trouble = tab
+    trouble.clear()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    page.emulate_media(media="screen", color_scheme="light")
 
     def opened(knowledge):
         page.goto(knowledge.report(tmp_path / "page.html", overwrite=True).as_uri())
         return page
 
     yield opened
-    page.close()
     assert trouble == []
 
 
