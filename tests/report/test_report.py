@@ -124,6 +124,15 @@ def test_a_rule_list_opens_with_the_list(rule_list, show):
     assert "curve" not in sections(page)
 
 
+def test_many_prohibitions_do_not_crowd_out_the_advice(db, show):
+    banned = [(f"x = {value}", 0) for value in range(20)]
+    attributes, features = [Attribute("x", "number")], [("x > 50", [0, 1])]
+    with made(db, attributes, [0, 1], features, prohibitions=banned, visited=[(60,)]) as knowledge:
+        page = show(knowledge)
+    assert advice(page)[4:] == ["Never take 0 where x = 4.", "Prefer 1 where x > 50."]
+    assert "has 15 more" in page.inner_text("#advice")
+
+
 def test_the_past(maze, show):
     with maze.as_of(episode=30) as past:
         page = show(past)
