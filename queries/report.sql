@@ -16,6 +16,10 @@ SELECT
     iif(promoted, 'published', 'not published') || ': ' || reason AS outcome
 FROM contests WHERE legs IS NOT NULL ORDER BY contest_id DESC LIMIT :most;
 
+-- name: list_contrasts
+-- Each rule's action against the others, the nearest rival first.
+SELECT * FROM contrasts WHERE difference IS NOT NULL ORDER BY feature_id, difference, against_name;
+
 -- name: list_effects
 -- What the last fit found for each feature and action.
 SELECT * FROM evidence WHERE rows > 0 ORDER BY feature_id, effect DESC, action_name;
@@ -32,15 +36,6 @@ UNION ALL SELECT * FROM (
     GROUP BY detail ORDER BY min(tick)
 );
 
--- name: list_lines
--- The policy as a person reads it, the most important line first.
-SELECT * FROM rules ORDER BY position;
-
--- name: list_log_columns
--- How each column of the last log was read.
-SELECT name AS "column", role, type, distinct_values, missing
-FROM log_columns WHERE source_id = (SELECT max(source_id) FROM logs) ORDER BY position;
-
 -- name: list_log_notes
 -- The remarks on how each log was read.
 SELECT source, note FROM log_notes ORDER BY source_id, position;
@@ -53,8 +48,9 @@ SELECT source_id, source, rows, held_out_rows, last_tick, (
 FROM logs ORDER BY source_id;
 
 -- name: list_members
--- The features of which each family consists.
-SELECT family, feature_id, rule, action_name FROM family_members ORDER BY family, action_id;
+-- The features of which each family that has a line consists.
+SELECT family, feature_id, rule, action_name FROM family_members WHERE value != 0
+ORDER BY family, action_id;
 
 -- name: list_prohibitions
 -- The prohibitions in force.

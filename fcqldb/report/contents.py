@@ -40,12 +40,12 @@ def contents(knowledge: OpenRun) -> Contents:
 
 def _answer(database: Database) -> Contents:
     return {
-        "lines": database.rows("report/list_lines"),
+        "lines": database.rows("inspect/list_rules"),
         "estimates": database.rows("report/read_estimate"),
         "own_play": database.rows("report/read_own_play"),
         "cost_lines": cost_lines(database),
         "notes": database.rows("report/list_log_notes"),
-        "log_columns": database.rows("report/list_log_columns"),
+        "log_columns": database.rows("logs/list_columns"),
         "steerings": database.rows("report/read_last_steering"),
         "ranges": database.rows("report/read_ranges", steps=_RECENT_STEPS),
         "recent_steps": _RECENT_STEPS,
@@ -66,7 +66,7 @@ def _evidence(database: Database) -> Contents:
             for each in features
             if features[each].role == "value"
         },
-        "contrasts": {},
+        "contrasts": _grouped(database.rows("report/list_contrasts")),
         "effects": _grouped(database.rows("report/list_effects")),
         "counts": _grouped(database.rows("report/read_birth_counts", ids=ids)),
         "rivals": _grouped(database.rows("report/read_birth_rivals", ids=ids)),

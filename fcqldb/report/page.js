@@ -51,11 +51,12 @@ function open(row, isOpen) {
 
 // A link to a rule opens it, even if the filter hides it.
 function reveal(hash) {
-  const row = document.getElementById(hash.slice(1))?.closest("#rules tbody");
+  const target = document.getElementById(hash.slice(1));
+  const row = target?.closest("#rules tbody");
   if (!row) return;
   row.hidden = false;
   open(row, true);
-  row.scrollIntoView();
+  target.scrollIntoView();
 }
 
 for (const row of rows) {

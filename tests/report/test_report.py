@@ -84,6 +84,8 @@ def test_a_fit_opens_with_its_verdict(fit, show):
     shown = figures(page, "#verdict")
     assert shown["This policy"] == f"{estimate['policy_value']:.4g}"
     assert shown["The logging policy"] == f"{estimate['logging_value']:.4g}"
+    assert shown["Gain over always taking high"] == f"{estimate['targeting_gain']:.4g}"
+    assert estimate["remarks"] in page.inner_text("#verdict")
     assert advice(page) == sentences(fit)
     assert "too little about high where weight > 8" in page.inner_text("#limits")
     weights = fit.sql("""
@@ -92,6 +94,44 @@ def test_a_fit_opens_with_its_verdict(fit, show):
     """)["value"]
     assert f"weight ran from {weights.min():g} to {weights.max():g}" in page.inner_text("#limits")
     assert not {"curve", "score"} & set(sections(page))
+
+
+@pytest.mark.parametrize("name", ["fit", "rule_list"])
+def test_each_rule_has_its_contrast(name, request, show):
+    knowledge = request.getfixturevalue(name)
+    page = show(knowledge)
+    contrasts = knowledge.sql("SELECT * FROM contrasts JOIN rules USING (feature_id, action_name)")
+    assert set(contrasts["action_name"]) == {"low", "high"}
+    for row in contrasts.itertuples():
+        gain = f"{row.action_name} gains {row.held_out_difference:.4g} over {row.against_name}"
+        assert gain in page.inner_text(f"#advice li[value='{row.position}']")
+        page.click(f"#advice li[value='{row.position}'] > a")
+        evidence = page.inner_text(f"#line-{row.position} > .evidence")
+        assert f"{row.difference:.4g}\t{row.ci95_low:.4g} to {row.ci95_high:.4g}" in evidence
+
+
+def test_an_estimate_of_an_earlier_policy_is_marked(fit, db, cli, show):
+    assert "no longer" not in show(fit).inner_text("main")
+    fit.backup(db)
+    assert cli("steer", db, "forbid", "region = EU", "--action", "high").exit_code == 0
+    with fcqldb.open(db) as steered:
+        page = show(steered)
+    assert page.inner_text("#verdict h2").startswith("Verdict for an earlier policy: better")
+    assert "no longer describes the policy on this page" in page.inner_text("#verdict")
+    assert "This policy" not in figures(page, "#verdict")
+    assert " gains " not in page.inner_text("#advice")
+    assert "before the policy changed" in page.text_content("#rules")
+
+
+def test_a_test_that_shows_nothing_says_so(db, show):
+    log = pd.DataFrame({"arm": ["a", "b"] * 200, "sold": [0, 0, 1, 1] * 100})
+    log.loc[1, "sold"] = 1
+    with fcqldb.fit(db, log, action="arm", reward="sold") as fitted:
+        page = show(fitted)
+    assert page.inner_text("#verdict h2") == "Verdict: too little evidence of any gain."
+    assert "targeting adds nothing" in page.inner_text("#verdict")
+    assert "The effect may be chance in line 1." in page.inner_text("#limits")
+    assert "held-out rows do not show" in page.inner_text("#limits")
 
 
 def test_a_fit_shows_its_notes(db, show):
@@ -120,6 +160,7 @@ def test_what_a_log_earned_is_not_counted_as_learning(tmp_path, show):
 def test_a_rule_list_opens_with_the_list(rule_list, show):
     page = show(rule_list)
     assert advice(page) == sentences(rule_list)
+    assert page.inner_text("#verdict h2") == "Verdict: better than the logging policy."
     assert "Agreement with fit.db" in page.inner_text("#score")
     assert "curve" not in sections(page)
 

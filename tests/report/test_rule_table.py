@@ -1,8 +1,13 @@
 """The report's table of rules: sorting, filtering, and what an opened rule shows."""
 
+from contextlib import closing
+
 import pytest
 
+import fcqldb
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.store.database import Database
+from fcqldb.store.writer import Store
 from tests.support.made_policies import made
 
 ROWS = "#rules > table > tbody:visible"
@@ -111,6 +116,28 @@ def test_an_opened_rule_shows_its_parent_and_its_history(maze, show):
     assert f"Its parent is {parent} " in page.inner_text(ROWS)
     page.get_by_role("link", name=parent, exact=True).first.click()
     assert page.locator(f"tbody:has(#feature-{parent[1:]}) > .evidence").is_visible()
+
+
+def test_a_family_is_one_row_with_the_evidence_of_each_member(db, show):
+    sides = [Attribute(f"{side}_1", "number") for side in ("left", "right")]
+    features = [("left_1 > 0", [4, 0]), ("right_1 > 0", [0, 4])]
+    made(db, sides, ["left", "right"], features, visited=[(0, 1), (1, 0)]).close()
+    with closing(Database(db, write=True)) as database, database.transaction():
+        store = Store(database)
+        members = dict(enumerate(store.policy.features.values()))
+        with store.between_steps():
+            for action, member in members.items():
+                store.set_f(member, action, 5.0)
+            store.set_family("ACTION_1 > 0", members, 5.0)
+        store.flush()
+    with fcqldb.open(db) as knowledge:
+        page = show(knowledge)
+    for text in ("right_1 > 0", "#2", "action_1"):
+        found(page, text)
+        assert column(page, "Line") == ["1"]
+    page.click(f"{ROWS} button")
+    assert page.locator(".member h3").all_inner_texts() == ["For left", "For right"]
+    assert page.locator("#feature-2 .history td.number").all_inner_texts() == ["4", "5"]
 
 
 def test_scores_and_classes_are_explained_for_the_learner(maze, fit, show):
