@@ -91,7 +91,7 @@ SELECT verb, rule, CAST(tick AS INTEGER) AS step FROM steering_events ORDER BY s
 
 -- name: read_published
 -- The published draft, if the run has had a contest.
-SELECT CAST(contests.policy_tick AS INTEGER) AS draft, way, CAST(tick AS INTEGER) AS since, reason
+SELECT CAST(contests.policy_tick AS INTEGER) AS draft, CAST(tick AS INTEGER) AS since, reason
 FROM published_policy JOIN contests USING (contest_id);
 
 -- name: read_reward_curve

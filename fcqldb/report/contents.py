@@ -28,6 +28,7 @@ def contents(knowledge: OpenRun) -> Contents:
         return {
             "name": knowledge.path.name,
             "run": knowledge.run,
+            "way": knowledge.way.name(),
             "is_past": knowledge.horizon is not None,
             "version": __version__,
             "logs": logs,

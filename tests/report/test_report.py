@@ -49,6 +49,7 @@ def test_a_run_opens_with_the_answer(maze, show):
     assert advice(page)[0] == "Never take up where up_1 = enemy."
     mean = maze.sql("SELECT total_reward FROM episodes")["total_reward"].mean()
     assert figures(page, "#score") == {"Return, last 90 episodes": f"{mean:.4g}"}
+    assert "It draws its actions" in page.inner_text("#limits")
     assert "Earned while learning" in page.inner_text("#score")
     assert f"steered after step {maze.summary()['steps']:,}" in page.inner_text("#limits")
 
@@ -93,6 +94,7 @@ def test_a_fit_opens_with_its_verdict(fit, show):
         WHERE attribute = 'weight' AND NOT held_out
     """)["value"]
     assert f"weight ran from {weights.min():g} to {weights.max():g}" in page.inner_text("#limits")
+    assert "It draws its actions" not in page.inner_text("#limits")
     assert not {"curve", "score"} & set(sections(page))
 
 
@@ -125,7 +127,7 @@ def test_an_estimate_of_an_earlier_policy_is_marked(fit, db, cli, show):
 
 def test_a_test_that_shows_nothing_says_so(db, show):
     log = pd.DataFrame({"arm": ["a", "b"] * 200, "sold": [0, 0, 1, 1] * 100})
-    log.loc[1, "sold"] = 1
+    log.loc[1, "sold"], log["plan"] = 1, ["basic"] * 200 + ["gold"] * 200
     with fcqldb.fit(db, log, action="arm", reward="sold") as fitted:
         page = show(fitted)
     assert page.inner_text("#verdict h2") == "Verdict: too little evidence of any gain."

@@ -121,7 +121,7 @@ def test_an_opened_rule_shows_its_parent_and_its_history(maze, show):
 def test_a_family_is_one_row_with_the_evidence_of_each_member(db, show):
     sides = [Attribute(f"{side}_1", "number") for side in ("left", "right")]
     features = [("left_1 > 0", [4, 0]), ("right_1 > 0", [0, 4])]
-    made(db, sides, ["left", "right"], features, visited=[(0, 1), (1, 0)]).close()
+    made(db, sides, ["left", "right"], features, visited=[(0, 1), (1, 0)], drawing={}).close()
     with closing(Database(db, write=True)) as database, database.transaction():
         store = Store(database)
         members = dict(enumerate(store.policy.features.values()))
