@@ -12,6 +12,7 @@ from typing import Any
 from unicodedata import normalize
 
 from fcqldb.export.sql_text import (
+    BREAK,
     DIGITS,
     DOUBLE,
     block,
@@ -37,7 +38,7 @@ from fcqldb.spaces.values import (
     tidy,
 )
 
-_UNREADABLE_TEXT = "(unreadable)"
+UNREADABLE_TEXT = "(unreadable)"
 _UNREADABLE_NUMBER = "1.7e308"
 _TYPED = "(typed) "
 """Marks a cell that was a number or a date in the user's table, and not text."""
@@ -61,6 +62,8 @@ class SqlColumn:
         self.state = f"state.{self.name}"
         self._text = f"CAST({self._given} AS TEXT)"
         self._trimmed = f"trim({self._text}, known.spaces)"
+        typeof = by_engine("typeof", "pg_typeof")
+        self._type = block(f"CAST({typeof}", [f"({self._given}) AS TEXT"], ")")
 
     def cell(self) -> str:
         """The expression for the column of `cell`."""
@@ -78,7 +81,7 @@ class SqlColumn:
 
     def unreadable(self) -> str:
         """An expression that is true where the cell could not be read."""
-        return f"{self.state} = '{_UNREADABLE_TEXT}'"
+        return f"{self.state} = '{UNREADABLE_TEXT}'"
 
     def spelling(self, value: str | int | float) -> str:
         """The text that stands for a value in the keys of the Q table."""
@@ -127,6 +130,17 @@ class SqlNumber(SqlColumn):
         self._numbers = sorted(value for value in self._named if not isinstance(value, str))
         self._exact = f'"integer {index}"' if equated or any(map(_is_long, self._numbers)) else None
 
+    def _unless_stored(self, value: str, otherwise: str) -> str:
+        """SQLite is slow to write a number as text, so one that it stores as such is not read."""
+        if self._exact or self._rule.spelled:
+            return otherwise
+        is_sqlite = by_engine("1 = 1", "1 = 0")
+        test = f"WHEN {is_sqlite}{BREAK}AND {self._type} IN ('integer', 'real')"
+        return block("CASE", [test, f"THEN {value} ELSE {otherwise}"], "END")
+
+    def cell(self) -> str:
+        return self._unless_stored("NULL", super().cell())
+
     def definitions(self) -> list[str]:
         cell, words = self._cell, self._rule.words
         number = f"CAST({cell} AS {DOUBLE})"
@@ -144,7 +158,8 @@ class SqlNumber(SqlColumn):
             value = "NULL" if flag in self._rule.spelled else flag
             branches.append(f"WHEN lower({cell}) IN ({spelled}) THEN {value}")
         branches.append(f"WHEN {cell} IS NOT NULL THEN CAST({_UNREADABLE_NUMBER} AS {DOUBLE})")
-        found = [block("CASE", branches, f"END AS {self.name}")]
+        stored = f"CAST(CAST({self._given} AS {by_engine('REAL', 'TEXT')}{BREAK}) AS {DOUBLE})"
+        found = [f"{self._unless_stored(stored, block('CASE', branches, 'END'))} AS {self.name}"]
         if self._exact:
             whole = without_zeros(cell)
             digits = f"ltrim({whole}, '+-0')"
@@ -207,43 +222,6 @@ class SqlNumber(SqlColumn):
         return f"({' OR '.join(tests)})" if long else tests[0]
 
 
-class SqlDate(SqlColumn):
-    """A date, in its one spelling. SQL has no portable way to turn other zones to UTC."""
-
-    def cell(self) -> str:
-        zones = ("Z", "+00:00", "+0000", "+00")
-        return self._unless_missing(without_endings(f"replace({self._trimmed}, 'T', ' ')", zones))
-
-    def definitions(self) -> list[str]:
-        cell = shape = self._cell
-        for digit in "123456789":
-            shape = f"replace({shape}, '{digit}', '0')"
-        clocks = ("00:00", "00:00:00", "00:00:00.0")
-        shapes = text_list(["0000-00-00", *clocks, *(f"0000-00-00 {clock}" for clock in clocks)])
-        # Every fraction of a second gets the shape .0.
-        shape = f"CASE WHEN {contains(cell, '.')} THEN rtrim({shape}, '0') || '0' ELSE {shape} END"
-        day, clock = f"substr({cell}, 6, 5)", f"substr({cell}, 12)"
-        leap_years = text_list(f"{year:02}" for year in range(0, 100, 4))
-        wrong_day = [
-            f"{day} NOT BETWEEN '01-01' AND '12-31'",
-            f"substr({cell}, 9, 2) NOT BETWEEN '01' AND '31'",
-            f"{day} IN ('02-30', '02-31', '04-31', '06-31', '09-31', '11-31')",
-            f"({day} = '02-29' AND substr({cell}, 3, 2) NOT IN ({leap_years}))",
-            f"{clock} >= '24'",
-        ]
-        lacks_seconds = f"WHEN length({cell}) IN (5, 16) THEN {cell} || ':00'"
-        padded = f"CASE {lacks_seconds} ELSE {without_zeros(cell)} END"
-        value = without_endings(padded, [" 00:00:00"])
-        for meant in self._rule.spelled:
-            value = f"nullif({value}, {literal(meant)})" if isinstance(meant, str) else value
-        branches = [
-            f"WHEN {shape} NOT IN ({shapes}) THEN '{_UNREADABLE_TEXT}'",
-            f"WHEN {contains(cell, '-')} AND ({' OR '.join(wrong_day)}) THEN '{_UNREADABLE_TEXT}'",
-            f"ELSE {value}",
-        ]
-        return [block("CASE", branches, f"END AS {self.name}")]
-
-
 class SqlCategory(SqlColumn):
     """Text, labels, or numbers among text.
 
@@ -268,9 +246,7 @@ class SqlCategory(SqlColumn):
     def cell(self) -> str:
         if not self._meant:
             return self._trimmed
-        typeof = by_engine("typeof", "pg_typeof")
-        type_ = block(f"CAST({typeof}", [f"({self._given}) AS TEXT"], ")")
-        type_ = f"',' || rtrim(lower({type_}), '0123456789(), ') || ','"
+        type_ = f"',' || rtrim(lower({self._type}), '0123456789(), ') || ','"
         text, number = self._text, f"CAST({self._given} AS {DOUBLE})"
         branches = [
             f"WHEN replace(known.types, {type_}, '') = known.types THEN {self._trimmed}",
@@ -293,7 +269,7 @@ class SqlCategory(SqlColumn):
             contains(plain, "+"),
             contains(f"substr({text}, 12)", "-"),
         ]
-        branches.append(f"WHEN {' OR '.join(tests)} THEN '{_UNREADABLE_TEXT}'")
+        branches.append(f"WHEN {' OR '.join(tests)} THEN '{UNREADABLE_TEXT}'")
         return block("CASE", [*branches, f"ELSE '{_TYPED}' || {without_zeros(plain)}"], "END")
 
     def definitions(self) -> list[str]:
@@ -334,7 +310,7 @@ class SqlCategory(SqlColumn):
         try:
             value = read_value(raw, self._rule)
         except ValueError:
-            value = _UNREADABLE_TEXT
+            value = UNREADABLE_TEXT
         return "NULL" if value is None else literal(self.spelling(value))
 
 

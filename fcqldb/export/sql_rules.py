@@ -6,7 +6,8 @@ from itertools import chain as concatenate
 from itertools import count
 
 from fcqldb.errors import Error
-from fcqldb.export.sql_columns import CONSTANTS, SqlCategory, SqlColumn, SqlDate, SqlNumber
+from fcqldb.export.sql_columns import CONSTANTS, SqlCategory, SqlColumn, SqlNumber
+from fcqldb.export.sql_dates import SqlDate
 from fcqldb.export.sql_text import BREAK, DOUBLE, block, chain, listed, literal
 from fcqldb.rules.conditions import Condition, Derived, Rule
 from fcqldb.spaces.attributes import Attribute

@@ -87,7 +87,8 @@ def listed(lines: Sequence[str]) -> list[str]:
 def by_engine(sqlite: str, others: str) -> str:
     """One line for SQLite and one for the others. It must end its line of the statement.
 
-    SQLite ends a comment at the first */, and the other engines nest comments.
+    SQLite ends a comment at the first */, and the other engines nest comments. Each text is
+    inside a comment for some engine, so neither may hold a user's name or value.
     """
     return f"/* /* */ {sqlite} -- */ {others}"
 

@@ -388,3 +388,14 @@ def test_python_obeys_the_mask_in_an_observation(db):
         seen = {"x": 0, "action_mask": np.array([[1, 1, 1], [0, 1, 1]])}
         assert predict(seen) == knowledge.predict(seen)[0] == 1
         assert predict(seen, [1, 0, 1]) == knowledge.predict(seen, action_mask=[1, 0, 1])[0] == 2
+
+
+@pytest.mark.parametrize("drawing", [None, {}])
+def test_names_that_look_like_comments_stay_names(db, engine, drawing):
+    names = ["x */ -- \n/*", "on */ \n"]
+    features = [((Condition(0, ">", 0),), [0, 1]), ((), [0.5, 0])]
+    attributes, actions = [Attribute(names[0], "number")], ["*/", "-- '"]
+    with made(db, attributes, actions, features, drawing=drawing, offers=names[1]) as knowledge:
+        sql = export(knowledge, "sql")
+    rows = [(0, None), (1, None), (1, "*/")]
+    assert engine.actions(sql, names, ["REAL", "TEXT"], rows) == ["*/", "-- '", "*/"]
