@@ -8,12 +8,11 @@ import pandas as pd
 
 from fcqldb.audit.answer import Answer, by_action
 from fcqldb.errors import Error, whole_number
-from fcqldb.rules.policy import FEATURE, LOG, RANDOM, Mask
+from fcqldb.rules.policy import FEATURE, LOG, RANDOM, Mask, Policy
 from fcqldb.rules.text import rule_text
 from fcqldb.spaces.values import State
-from fcqldb.store.run import show_draft
 from fcqldb.store.states import digest, read_states
-from fcqldb.store.turns import Turn, read_turn, without_cautions
+from fcqldb.store.turns import Turn, read_player
 from fcqldb.training.acting import shown_order
 from fcqldb.training.doubts import SeenValues, tie
 from fcqldb.training.open_run import OpenRun
@@ -75,11 +74,9 @@ def explain_step(knowledge: OpenRun, episode: int, step: int) -> Explanation:
         opening += " It came from a log, so this is how the learned policy sees it."
         return explain_state(knowledge, state, row.mask, row.action_id, opening)
     with knowledge.at_tick(row.tick - 0.5) as past:
-        _, turn = read_turn(past.database, row.tick)
-        if turn.player != "published":
-            show_draft(past.database)
+        turn, draft = read_player(past.database, past.run, row.tick)
         opening += _player(past, turn)
-        return explain_state(past, state, row.mask, row.action_id, opening, turn)
+        return explain_state(past, state, row.mask, row.action_id, opening, (turn, draft))
 
 
 def _player(past: OpenRun, turn: Turn) -> str:
@@ -113,14 +110,12 @@ def explain_state(
     mask: Mask,
     taken: int | None = None,
     opening: str = "",
-    turn: Turn | None = None,
+    player: tuple[Turn, Policy] | None = None,
 ) -> Explanation:
-    """Explain the choice in one state, memory included, as it was made in any `turn`."""
+    """Explain the choice in one state, memory included, as any earlier `player` made it."""
     database = knowledge.database
     with database.transaction():
-        policy = knowledge.actor.policy
-        if turn is not None:
-            policy = without_cautions(database, policy)
+        turn, policy = player or (None, knowledge.actor.policy)
         allowed = policy.allowed(state, mask)
         greedy = policy.greedy(state, allowed)
         case, probabilities = policy.probabilities(state, allowed)

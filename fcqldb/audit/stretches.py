@@ -15,8 +15,8 @@ from fcqldb.rules.policy import LOG
 from fcqldb.store.backup import copy_snapshot
 from fcqldb.store.database import Database
 from fcqldb.store.files import scratch_folder
-from fcqldb.store.run import read_policy, read_run, set_horizon, show_draft
-from fcqldb.store.turns import read_turn, without_cautions
+from fcqldb.store.run import read_run, set_horizon
+from fcqldb.store.turns import read_player
 from fcqldb.versions import arithmetic
 
 _LAST_BITS = 1e-9
@@ -152,9 +152,8 @@ class _Replays:
                 (step,) = logged_steps(past, run, tick, tick)
                 if step.chooser == LOG:
                     continue
-                _, turn = read_turn(past, tick)
-                show_draft(past, turn.player != "published")
-                policy = turn.playing(without_cautions(past, read_policy(past, run)[0]))
+                turn, draft = read_player(past, run, tick)
+                policy = turn.playing(draft)
                 allowed = policy.allowed(step.state, step.mask)
                 chance = policy.probabilities(step.state, allowed)[1][step.action]
                 if step.probability is None or not math.isclose(chance, step.probability):

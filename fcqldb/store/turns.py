@@ -44,6 +44,16 @@ def read_turn(database: Database, tick: int) -> tuple[float, Turn]:
     return 0, Turn("explorer")
 
 
+def read_player(database: Database, run: Run, tick: int) -> tuple[Turn, Policy]:
+    """Who took a step, and the draft behind it, from a connection whose horizon is just before it.
+
+    The policy views go on showing that draft. `turn.playing(draft)` gives the step's probabilities.
+    """
+    _, turn = read_turn(database, tick)
+    show_draft(database, turn.player != "published")
+    return turn, without_cautions(database, read_policy(database, run)[0])
+
+
 def read_published(database: Database, run: Run) -> Policy:
     """For a writer, whose views show the newest draft: the published policy, whole in memory."""
     show_draft(database, False)
