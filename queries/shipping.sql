@@ -1,9 +1,10 @@
 -- name: read_way
 -- Whether the published policy samples, how boldly its draft drew actions in training, and the
--- column in which the last log listed each row's allowed actions.
+-- column in which the last log listed each row's allowed actions. A file without logs, such as a
+-- rule list, may name that column in the setting `allowed`.
 WITH drawing AS (
     SELECT name, (
-        SELECT value * (SELECT sampled FROM policy_horizon) FROM parameter
+        SELECT value FROM parameter
         WHERE name = wanted.name AND tick <= (SELECT tick FROM policy_horizon)
         ORDER BY tick DESC LIMIT 1
     ) AS value
@@ -17,10 +18,10 @@ SELECT
     ) FROM run) AS sampled,
     (SELECT total(value) FROM drawing WHERE name = 'temperature') AS temperature,
     (SELECT total(value) FROM drawing WHERE name = 'epsilon') AS epsilon,
-    (
+    coalesce((
         SELECT value FROM log_role WHERE role = 'allowed'
             AND source_id = (SELECT max(source_id) FROM log_role JOIN logs USING (source_id))
-    ) AS offers
+    ), (SELECT value FROM settings WHERE name = 'allowed')) AS offers
 FROM published_policy;
 
 -- name: find_last_state

@@ -37,7 +37,8 @@ def made(
         return parse_rule(rule, attributes) if isinstance(rule, str) else rule
 
     actions = [a if isinstance(a, Action) else Action(a, str(a)) for a in actions]
-    run = Run("fcql", 0, *environment, combine, table_tier, {}, attributes, [], actions)
+    settings = {} if offers is None else {"allowed": offers}
+    run = Run("fcql", 0, *environment, combine, table_tier, settings, attributes, [], actions)
     with closing(Database(path, write=True)) as database, database.transaction():
         write_run(database, run)
         store = Store(database)
@@ -57,9 +58,5 @@ def made(
             store.set_parameter(name, value)
         if drawing is None:
             Contests(store).publish(Entrant(store.now, False), "the test made it")
-        if offers is not None:
-            database.insert("source", [(1, "log.csv", "0")])
-            database.insert("log_fit", [(1, "0", 0, 0, 1, 0, 0)])
-            database.insert("log_role", [(1, "allowed", offers)])
         store.flush()
     return fcqldb.open(path)

@@ -133,3 +133,12 @@ def test_a_tie_is_noted_only_among_the_best_allowed_actions(db):
         assert answers["note"].fillna("").tolist() == notes
         assert not answers["fallback"].any()
         assert knowledge.explain({"x": 1}, action_mask=[1, 0, 1]).notes == ()
+
+
+def test_a_greedy_fitted_policy_can_be_made_to_explore_as_its_draft_did(db):
+    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0") as agent:
+        rows = np.zeros((2000, 11), int)
+        agent.learn(steps=100).pin("a0 = 1")
+        assert agent.explain(rows[0]).notes == ()
+        assert len(set(agent.predict(rows)[0])) == 1
+        assert len(set(agent.predict(rows, deterministic=False)[0])) == 2
