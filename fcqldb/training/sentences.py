@@ -16,12 +16,15 @@ _ALWAYS_SHOWN = ("default", "table")
 def policy_sentences(database: Database, most: int | None = None) -> list[str]:
     """What the policy does, where, how much that matters and how sure it is. Safe to print.
 
-    Beyond the first `most` lines, only the default and the Q table's are given.
+    `most` limits the prohibitions, and apart from them the other lines. The default and the Q
+    table's line are always given.
     """
     rows = database.rows("inspect/list_rules")
     if not rows:
         return ["No rule tells the actions apart."]
-    shown = [r for r in rows if most is None or r.position <= most or r.kind in _ALWAYS_SHOWN]
+    never = [row for row in rows if row.kind == "never"]
+    first = {*never[:most], *rows[len(never) :][:most]}
+    shown = [row for row in rows if row in first or row.kind in _ALWAYS_SHOWN]
     lines = [f"{row.position:2}. {row.text}{_measures(row)}" for row in shown]
     if any(row.family for row in shown):
         lines.append("    ACTION stands for each action in turn.")

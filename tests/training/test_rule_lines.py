@@ -97,14 +97,20 @@ def test_the_q_table_and_prohibitions_have_lines(db):
             " 3. Prefer keep where no other rule holds.  (effect +8, 40% of steps)",
             " 4. Follow the Q table in the states where it overrides the rules.  (4% of steps)",
         ]
-        short = policy_sentences(run.database, most=1)
-        assert [line[:3] for line in short] == [" 1.", " 3.", " 4.", "   "]
-        assert short[-1].endswith("has 1 more.")
+
+
+def test_a_summary_keeps_the_default_and_is_not_filled_by_prohibitions(db):
+    terms = [("TRUE", [8, 0]), ("wear > 9", [0, 20]), ("wear > 12", [0, 1])]
+    forbidden = [("wear > 22", 0), ("wear > 23", 0)]
+    with made(db, WEAR, MACHINE, terms, prohibitions=forbidden, visited=WORN) as run:
+        *lines, rest = policy_sentences(run.database, most=1)
+    assert [line[:3] for line in lines] == [" 1.", " 3.", " 5."]
+    assert rest.endswith("has 2 more.")
 
 
 def test_a_family_is_one_line_and_a_remainder_another(db):
     states = list(itertools.product((0.0, 1.0), repeat=3))
-    with made(db, SIDES, ["left", "right", "up"], visited=states) as run:
+    with made(db, SIDES, ["left", "right", "up"], visited=states, drawing={}) as run:
         with changing(run) as store:
             rules = [parse_rule(f"{side.name} > 0", SIDES) for side in SIDES]
             members = dict(enumerate(store.adopt(rule, "given", Evidence()) for rule in rules))
