@@ -77,3 +77,9 @@ FROM caution JOIN feature_lives USING (feature_id) WHERE live ORDER BY feature_i
 -- A state that one of the latest episodes was in twice, if there is one.
 SELECT state_id FROM (SELECT episode, state_id FROM step ORDER BY tick DESC LIMIT 20000)
 GROUP BY episode, state_id HAVING count(*) > 1 LIMIT 1;
+
+-- name: read_logged_means
+-- Each action's weighted mean reward over all the fitted steps of logs, without their levels.
+SELECT action_id, total(weight * (reward - level)) / total(weight) AS mean_reward
+FROM step_adjustment JOIN source_row USING (tick) JOIN step USING (tick)
+WHERE NOT held_out GROUP BY action_id;

@@ -130,12 +130,6 @@ SELECT
 -- A step that came with its log's models, if the run has one.
 SELECT tick FROM step_adjustment WHERE tick <= (SELECT tick FROM horizon) LIMIT 1;
 
--- name: read_mean_rewards
--- What each action has earned in the learner's sample, without the steps' levels.
-SELECT action_id, total(sample.steps * mean_weight * mean_reward / keep_rate)
-    / total(sample.steps * mean_weight / keep_rate) AS mean_reward
-FROM sample CROSS JOIN sample_stratum USING (stratum) GROUP BY action_id;
-
 -- name: read_units
 -- The units that have an id, and whether each is held out.
 SELECT unit, max(held_out) AS held_out FROM step_adjustment JOIN source_row USING (tick)

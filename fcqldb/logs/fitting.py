@@ -128,7 +128,7 @@ def _add(
 
 def _step_in_level(store: Store, log: Log) -> float:
     """By how much the same actions earn more in this log than in the earlier ones."""
-    earlier = store.database.frame("logs/read_mean_rewards").set_index("action_id")
+    earlier = store.database.frame("fitted/read_logged_means").set_index("action_id")
     steps = in_run_order(log, store.run).join(earlier, on="action", how="inner")
     steps = steps[steps["held_out"] == 0]
     excess = steps["reward"] - steps["level"] - steps["mean_reward"]

@@ -1,5 +1,7 @@
 """The constants of `fitted`, each with the reason for its size. None depends on a reward's unit."""
 
+from typing import NamedTuple
+
 DISCOUNT = 0.99
 """A horizon of about 100 steps: long enough to see a queue fill, short enough to learn quickly."""
 
@@ -92,14 +94,30 @@ EXACT = 1e-3
 
 # From the fit to a short policy. Losses are shares of what the fit gains over random actions.
 IMITATED_STATES, IMITATION_EXAMPLES, IMITATION_WORK = 4000, 1500, 20_000
-IMITATION_PASSES, IMITATION_TERMS, IMITATION_DEPTH = 2, 10, 2
-NEAR, FAR, BOOST = 0.3, 0.05, 0.1
-"""Thresholds belong where decisions are close: within NEAR of the usual margin. Other states
-weigh FAR as much, and those still decided wrongly share a further BOOST of the weight."""
+IMITATION_DEPTH, NEAR = 2, 0.3
+"""Thresholds belong where decisions are close: within NEAR of the usual margin."""
+
+
+class Care(NamedTuple):
+    """How closely thresholds are made to follow slopes."""
+
+    passes: int
+    terms: int
+    """The most that one pass adds."""
+    far: float
+    """What a state weighs whose decision is not close."""
+    boost: float
+    """The further share of the weight for the states that are still decided wrongly."""
+
+
+QUICK, THOROUGH = Care(2, 10, 0.05, 0.1), Care(4, 4, 0.005, 0.3)
+"""For a round of training, whose values must also serve to explore, and for a log."""
 CONDITION_PRICE, DERIVED_LENGTH = 2e-3, 0.3
 """The share of the preferences that a condition must explain. A derived one is so much longer."""
 GOOD_ENOUGH, LOSS_OF_ONE, LOSS_OF_ALL = 1e-3, 3e-4, 2e-3
 """Rules are added until GOOD_ENOUGH is lost, and dropped while one and all lose next to nothing."""
+RULE_DOUBT = 0.3
+"""A cut that is chosen on n rows loses about so many deviations of a reward, over n ** (2 / 3)."""
 LOSS_BESIDE_MISFIT = 0.08
 """One rule may also lose this share of what the rules lose anyway, and all five times as much."""
 

@@ -8,7 +8,7 @@ from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import evidence_for
 from fcqldb.learners.fitted.design import ALL, Term, rules_of
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.sample import Sample
+from fcqldb.learners.fitted.sample import LEVEL, Sample
 from fcqldb.learners.fitted.selection import Selection
 from fcqldb.rules.conditions import THRESHOLDS, Rule, conjunction
 from fcqldb.rules.text import rule_text
@@ -65,7 +65,8 @@ class Construction:
         if self._polishes:
             rules += [near for rule in _features(fit.terms) for near in _nudges(rule, fit.sample)]
         rules = [rule for rule in map(affirmed, rules) if rule not in self._store.banned]
-        selection = Selection(fit, [*rules, *fit.sample.slopes], self._free, search.conditions)
+        slopes = fit.sample.slopes + [LEVEL] * fit.sample.is_level
+        selection = Selection(fit, [*rules, *slopes], self._free, search.conditions)
         terms = selection.run(self._most_features)
         self._note(search, selection, _features(fit.terms), _features(terms))
         return terms, selection.share_left

@@ -57,23 +57,23 @@ class Imitation:
         flags = self._sample.columns.matrix(rules_of(terms))[:, self._states]
         return _Projection(terms, flags.astype(float), weights, self._wanted)
 
-    def grown(self, terms: list[Term], store: Store) -> list[Term]:
+    def grown(self, terms: list[Term], store: Store, care: constants.Care) -> list[Term]:
         """Add thresholds, fitted mostly to the states in which the decision is close."""
         near = constants.NEAR * float(self._visits @ self._margins) or 1.0
-        self._weights = self._visits * (constants.FAR + 1 / (1 + (self._margins / near) ** 2))
-        for _ in range(constants.IMITATION_PASSES):
+        self._weights = self._visits * (care.far + 1 / (1 + (self._margins / near) ** 2))
+        for _ in range(care.passes):
             table = self._system(terms, self._weights).solve(np.arange(len(terms)))[1]
             lost = self._visits * self._regrets(table)
             if lost.sum() <= constants.GOOD_ENOUGH * self._stake:
                 break
-            self._weights = (
-                self._weights + constants.BOOST * self._weights.sum() * lost / lost.sum()
-            )
+            self._weights = self._weights + care.boost * self._weights.sum() * lost / lost.sum()
             known, examples = rules_of(terms), self._examples(table)
             search = Search(store.database, self._sample.columns, examples, known, self._random)
             found = search.beam(known, constants.IMITATION_WORK, constants.IMITATION_DEPTH)
             rules = [affirmed(candidate.rule) for candidate in found]
-            terms, choices = self._added(terms, [r for r in rules if r not in store.banned])
+            terms, choices = self._added(
+                terms, [r for r in rules if r not in store.banned], care.terms
+            )
             self.arrivals |= evidence_for(choices, search, _REASON)
         return terms
 
@@ -88,7 +88,9 @@ class Imitation:
         )
         return every.thinned(constants.IMITATION_EXAMPLES, self._random)
 
-    def _added(self, terms: list[Term], rules: list[Rule]) -> tuple[list[Term], dict[Rule, Choice]]:
+    def _added(
+        self, terms: list[Term], rules: list[Rule], most: int
+    ) -> tuple[list[Term], dict[Rule, Choice]]:
         """Forward selection. A term's score is what it explains, over the price of its length."""
         # With two actions, a value for one says all.
         actions = range(self._sample.actions == 2, self._sample.actions)
@@ -99,7 +101,7 @@ class Imitation:
         unit = constants.CONDITION_PRICE * self._weights @ (self._wanted**2).sum(axis=0)
         prices = unit * np.array([_length(term) for term in offered])
         chosen, choices = list(range(len(terms))), dict[Rule, Choice]()
-        for _ in range(constants.IMITATION_TERMS):
+        for _ in range(most):
             scores = np.round(system.gains(chosen) / prices, 6)
             if scores.max() < 1:
                 break
@@ -110,8 +112,13 @@ class Imitation:
                 choices.setdefault(rule, choice_among(offered, hopeful, scores[hopeful]))
         return [offered[index] for index in chosen], choices
 
-    def pruned(self, terms: list[Term], kept: Collection[Rule], most: int) -> dict[Term, float]:
-        """The terms that matter with their values: all of `kept`, and at `most` so many more."""
+    def pruned(
+        self, terms: list[Term], kept: Collection[Rule], most: int, doubt: float
+    ) -> dict[Term, float]:
+        """The terms that matter with their values: all of `kept`, and at `most` so many more.
+
+        A rule that only follows a slope must also gain more than the `doubt` about that slope.
+        """
         system, rules = self._system(terms, self._weights), rules_of(terms)
 
         def loss(places: Integers) -> float:
@@ -127,6 +134,14 @@ class Imitation:
             then = loss(without)
             if left > most or then <= min(lost + by_one, by_all):
                 chosen, left, lost = without, left - 1, then
+        while doubt:
+            guessed = [i for i in np.unique(system.owners[chosen]) if rules[i] in self.arrivals]
+            rests = [chosen[system.owners[chosen] != index] for index in guessed]
+            costs = np.round([(loss(rest) - lost) / doubt for rest in rests], 6)
+            if costs.min(initial=1) >= 1:
+                break
+            chosen = rests[costs.argmin()]
+            lost = loss(chosen)
         terms = [terms[index] for index in chosen]
         # Values fitted to all states alike mean more to a reader, if they decide as well.
         values, table = self._system(terms, self._visits).solve(np.arange(len(terms)))

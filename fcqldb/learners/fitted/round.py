@@ -63,7 +63,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     known = [*overall, *old, *(terms_of(store.policy) if searches else ()), *brief.added]
     known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
     known = [term for term in dict.fromkeys(known) if term.rule not in store.banned]
-    sloped = sample.slopes[: constants.MOST_SLOPES] if searches else []
+    sloped = sample.slopes[: constants.MOST_SLOPES] if searches and not sample.is_level else []
     slopes = [Term(slope, action) for slope in sloped for _, action in overall[1:]]
     fit = iteration.run([*known, *slopes])
 
@@ -85,10 +85,14 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     readable = [term for term in terms if not isinstance(term.rule, Slope)]
     if len(readable) < len(terms):
         earlier = [term for term in old if term.rule not in store.banned]
-        readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store)
+        care = constants.THOROUGH if sample.is_level else constants.QUICK
+        readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
     kept = pinned if searches else rules_of(readable)
-    values = imitation.pruned(readable, kept, max(settings.max_features - len(pinned) + 1, 0))
+    doubt = sample.is_level * constants.RULE_DOUBT * fit.variance**0.5 / sample.size ** (2 / 3)
+    values = imitation.pruned(
+        readable, kept, max(settings.max_features - len(pinned) + 1, 0), doubt
+    )
     preferences = preferences_of(sample, values)
 
     # 4. The baseline takes what the rules leave, and the Q table what it trusts of the rest.

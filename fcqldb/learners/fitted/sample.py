@@ -28,6 +28,10 @@ class Slope:
     attribute: int
 
 
+LEVEL = Slope(-1)
+"""The slope of what a log's models expected. An effect often grows or shrinks with that."""
+
+
 class Sample:
     """A row is a distinct transition, and a pair a distinct (action, state), in that order.
 
@@ -63,6 +67,8 @@ class Sample:
         numbers = ("steps", "mean_weight", "weight", "scatter")
         self._weigh(*(np.array(read[name], float) for name in numbers))
         self._find_levels(read["mean_level"], np.divide(read["adjusted_steps"], read["steps"]))
+        if self.is_level:
+            self._match_means(store.database.rows("fitted/read_logged_means"))
         next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
         self._find_arrivals(next_states, [read["next_mask"][row] for row in self.continues])
 
@@ -101,6 +107,15 @@ class Sample:
         )
         """There, what one action gains the others lose: this share of it, by action."""
 
+    def _match_means(self, logged: list[Any]) -> None:
+        """Give each action the mean reward of all its rows, so that thinning cannot decide."""
+        actions = self.pair_actions[self.row_pairs]
+        for action, mean in logged:
+            if (rows := actions == action).any():
+                self.rewards[rows] += mean - np.average(
+                    self.rewards[rows], None, self.row_weights[rows]
+                )
+
     def _find_arrivals(self, next_states: Integers, masks: list[str]) -> None:
         codes = {mask: code for code, mask in enumerate(dict.fromkeys(masks))}
         keys = np.array([codes[mask] for mask in masks], np.intp) * len(self.states) + next_states
@@ -130,6 +145,9 @@ class Sample:
         """For each state: whether it matches a rule, or its place on a slope."""
         if not isinstance(rule, Slope):
             return self.columns.matching(rule)
+        if rule == LEVEL:
+            centred = self.levels - self.state_weights @ self.levels / self.size
+            return np.asarray(centred / (np.sqrt(self.state_weights @ centred**2 / self.size) or 1))
         if rule not in self._slopes:
             centre, spread = self.scale(rule.attribute)
             self._slopes[rule] = self.columns.standardised(rule.attribute, centre, spread)

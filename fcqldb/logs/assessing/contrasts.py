@@ -14,6 +14,8 @@ from fcqldb.rules.policy import Policy
 from fcqldb.rules.text import rule_text
 from fcqldb.tables.table import Array
 
+_NO_CHOICE = 1 - 1e-6
+"""A step whose action was this sure has nothing to be compared with."""
 _RIVALS = 3
 _FALSE_ALARM = 0.01
 _LEAST_UNITS = 20
@@ -47,6 +49,7 @@ class Contrasts:
     def between(self, chosen: Array, action: int, other: int) -> Advantage:
         """Among some steps. The error is summed by unit."""
         log, means, units, parts = self._log, [], [], []
+        chosen = chosen & (log.chances < _NO_CHOICE)
         for side, sign in ((action, 1), (other, -1)):
             steps = np.flatnonzero(chosen & (log.actions == side))
             shares = log.weights[steps] / log.weights[steps].sum()

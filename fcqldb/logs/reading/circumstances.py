@@ -26,8 +26,8 @@ def is_too_fine(cells: Cells, actions: Cells) -> bool:
     distinct = len(cells.values)
     if distinct > max(_RULED_VALUES, len(cells.codes) / _ROWS_FOR_A_RULE):
         return True
-    is_id = distinct > MANY_VALUES and is_named_as_id(cells.name)
-    return is_id and fixes_the_action(cells.codes, actions.codes)
+    are_ids = distinct > (MANY_VALUES if is_named_as_id(cells.name) else _RULED_VALUES)
+    return are_ids and fixes_the_action(cells.codes, actions.codes)
 
 
 def fixes_the_action(groups: Array, actions: Array) -> bool:

@@ -1,0 +1,64 @@
+"""Each row's allowed actions, and what actions cost."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fcqldb
+from fcqldb.logs import LogWarning
+from tests.support.decision_logs import rows
+
+WORTH = {"none": 0.0, "small gift": 1.0, "voucher": 2.0}
+
+
+def offers(write="|".join, size=400, seed=0):
+    random = np.random.default_rng(seed)
+    offered = [["none", *(n for n in [*WORTH][1:] if random.random() < 0.5)] for _ in range(size)]
+    taken = [random.choice(names) for names in offered]
+    return pd.DataFrame(
+        {"x": random.random(size), "offered": list(map(write, offered)), "action": taken}
+    ).assign(reward=lambda log: log["action"].map(WORTH) + random.normal(0, 0.1, size))
+
+
+@pytest.mark.parametrize("write", ["|".join, ", ".join, json.dumps, str, list, np.array])
+def test_the_allowed_actions_become_masks(db, write):
+    with fcqldb.fit(db, offers(write), "action", "reward", allowed="offered") as knowledge:
+        masks = [mask for (mask,) in rows(knowledge, "SELECT mask FROM steps")]
+        assert knowledge.sql("SELECT * FROM cautions").empty
+    assert masks == ["".join("01"[n in names] for n in WORTH) for names in offers(list)["offered"]]
+
+
+def test_the_estimate_is_of_the_best_allowed_action(db):
+    with fcqldb.fit(db, offers(size=2000), "action", "reward", allowed="offered") as knowledge:
+        found = knowledge.sql("SELECT * FROM policy_estimates").iloc[0]
+    assert found["ci95_low"] < 0.5 * 2 + 0.25 * 1 < found["ci95_high"] < 1.4
+
+
+def test_an_action_that_was_not_allowed_is_refused(db):
+    log = offers()
+    log.loc[4, ["offered", "action"]] = "none", "voucher"
+    with pytest.raises(fcqldb.Error, match=r"row 5.*does not list the action"):
+        fcqldb.fit(db, log, "action", "reward", allowed="offered")
+
+
+def test_costs_come_off_the_rewards_of_every_log(db, tmp_path, cli):
+    offers().drop(columns="offered").to_csv(tmp_path / "log.csv", index=False)
+    named = ["--action", "action", "--reward", "reward"]
+    assert cli("fit", db, tmp_path / "log.csv", *named, "--cost", "voucher=1.5").exit_code == 0
+    with pytest.warns(LogWarning, match="--cost voucher=1.5"):
+        knowledge = fcqldb.fit(db, offers(seed=1).drop(columns="offered"), "action", "reward")
+    with knowledge:
+        assert knowledge.predict({"x": 0.5})[0] == "small gift"
+        means = dict(rows(knowledge, "SELECT action, avg(reward) FROM steps GROUP BY 1"))
+    assert means == pytest.approx({**WORTH, "voucher": 0.5}, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("cost", "message"),
+    [({"vouchr": 1}, "voucher"), ({"voucher": np.nan}, "must be a number"), (0.1, "each action")],
+)
+def test_a_bad_cost_is_refused(db, cost, message):
+    with pytest.raises(fcqldb.Error, match=message):
+        fcqldb.fit(db, offers(), "action", "reward", cost=cost)
