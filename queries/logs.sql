@@ -126,6 +126,10 @@ SELECT
     (SELECT min(tick) FROM step) AS first,
     (SELECT max(tick) FROM step WHERE tick <= (SELECT tick FROM horizon)) AS last;
 
+-- name: find_q_value
+-- A state of the Q table, if it has one.
+SELECT state_id FROM q_values LIMIT 1;
+
 -- name: find_adjusted_step
 -- A step that came with its log's models, if the run has one.
 SELECT tick FROM step_adjustment WHERE tick <= (SELECT tick FROM horizon) LIMIT 1;
@@ -142,10 +146,6 @@ SELECT DISTINCT name, use FROM log_use JOIN logs USING (source_id) ORDER BY name
 -- name: read_uses_of_log
 -- The same for one log.
 SELECT name, use FROM log_use WHERE source_id = :source_id;
-
--- name: read_way
--- Whether the published policy draws its actions, and whether it has a Q table.
-SELECT sampled, EXISTS (SELECT 1 FROM q_values) AS has_table FROM published_policy;
 
 -- name: read_text_attributes
 -- The attributes whose logged values are text, and so are an environment's labels, not its codes.

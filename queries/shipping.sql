@@ -1,7 +1,6 @@
 -- name: read_way
 -- Whether the published policy samples, how boldly its draft drew actions in training, and the
--- column in which the last log listed each row's allowed actions. A file without logs, such as a
--- rule list, may name that column in the setting `allowed`.
+-- column in which the last log listed each row's allowed actions. A rule list has its original's.
 WITH drawing AS (
     SELECT name, (
         SELECT value FROM parameter
@@ -11,17 +10,13 @@ WITH drawing AS (
     FROM (SELECT 'temperature' AS name UNION ALL SELECT 'epsilon') AS wanted
 )
 SELECT
-    -- Single decisions are never left to chance, whatever a fit or a steering has published.
-    sampled AND (SELECT learner != 'fitted' OR (
-        SELECT first_tick + steps - 1 > episode FROM episode
-        WHERE episode <= (SELECT tick FROM horizon) ORDER BY episode DESC LIMIT 1
-    ) FROM run) AS sampled,
+    sampled,
     (SELECT total(value) FROM drawing WHERE name = 'temperature') AS temperature,
     (SELECT total(value) FROM drawing WHERE name = 'epsilon') AS epsilon,
     coalesce((
         SELECT value FROM log_role WHERE role = 'allowed'
             AND source_id = (SELECT max(source_id) FROM log_role JOIN logs USING (source_id))
-    ), (SELECT value FROM settings WHERE name = 'allowed')) AS offers
+    ), (SELECT value FROM list_role WHERE role = 'allowed')) AS offers
 FROM published_policy;
 
 -- name: find_last_state

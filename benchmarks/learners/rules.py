@@ -33,7 +33,9 @@ class Rules:
 
     def act(self, observations: Sequence[Any], masks: Any) -> Sequence[int]:
         batch = np.array(observations)
-        actions, _ = self._agent.predict(batch, deterministic=self._is_greedy, action_mask=masks)
+        actions, _ = self._agent.predict(
+            batch, deterministic=self._is_greedy or None, action_mask=masks
+        )
         return list(actions)
 
     def size(self) -> tuple[int, str]:

@@ -23,7 +23,7 @@ class Evaluation(BaseModel, frozen=True, extra="forbid", strict=True):
     """Episodes that the frozen policy plays once its training is over."""
 
     episodes: Count = 100
-    deterministic: bool = False
+    deterministic: bool | None = None
     max_steps: Count | None = None
 
 

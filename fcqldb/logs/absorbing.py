@@ -102,10 +102,7 @@ def absorb(
 
 def _decider(store: Store) -> Decider:
     store.flush()
-    way = store.database.row("logs/read_way")
-    return Decider(
-        read_published(store.database, store.run), bool(way.sampled), bool(way.has_table)
-    )
+    return Decider.of(store.database, read_published(store.database, store.run))
 
 
 def record_assessment(

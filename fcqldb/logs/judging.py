@@ -92,7 +92,7 @@ def _sorted_options(options: dict[str, Any]) -> tuple[Roles, Dialect]:
 def _decider(database: Database, run: Run) -> Decider:
     policy, table = read_policy(database, run)
     table.load()
-    return Decider(policy, bool(database.row("logs/read_way").sampled), not table.is_empty)
+    return Decider.of(database, policy)
 
 
 def _discount(run: Run) -> float:
@@ -132,6 +132,6 @@ def give_evidence(knowledge: OpenRun, store: Store) -> None:
         log = StoredSteps(_Opened(database, store.policy))
         uses = [Use(*row) for row in database.rows("logs/read_uses")]
         name = database.row("logs/summarise_last_log").source
-    decider = Decider(store.policy, bool(store.database.row("logs/read_way").sampled), False)
+    decider = Decider.of(store.database, store.policy)
     assessment = Assessment(decider, log, _discount(knowledge.run), uses)
     record_assessment(store, assessment, None, name, ())

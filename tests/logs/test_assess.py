@@ -26,9 +26,10 @@ def covers(found, value):
 
 
 def test_a_new_log_gives_the_columns_of_the_view_and_writes_nothing(fitted):
-    before, found = fitted.path.read_bytes(), fitted.assess(noisy(seed=1))
+    log = noisy(seed=1)
+    before, found = fitted.path.read_bytes(), fitted.assess(log)
     assert list(found) == list(fitted.sql("SELECT * FROM policy_estimates"))
-    assert (covers(found, 0.9), found["episodes"].iloc[0]) == (True, 1000)
+    assert (covers(found, 1.5 * (~log["smoker"]).mean()), found["episodes"].iloc[0]) == (True, 1000)
     assert fitted.path.read_bytes() == before
 
 
@@ -74,11 +75,11 @@ def test_a_rule_list_has_its_own_evidence(fitted, tmp_path):
 
 def test_a_trained_run_is_assessed_on_a_table(db):
     random = np.random.default_rng(0)
-    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", env_kwargs={"address_bits": 1}) as agent:
-        names = list(agent.learn(steps=400).sql("SELECT attribute FROM attributes")["attribute"])
-        bits, tried = random.integers(2, size=(500, 3)), random.integers(2, size=500)
+    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", env_kwargs={"bits": 6}) as agent:
+        names = list(agent.learn(steps=1000).sql("SELECT attribute FROM attributes")["attribute"])
+        bits, tried = random.integers(2, size=(500, 6)), random.integers(2, size=500)
         log = pd.DataFrame(bits, columns=names).assign(tried=tried)
-        log["won"] = tried == bits[np.arange(500), 1 + bits[:, 0]]
+        log["won"] = tried == bits[np.arange(500), 2 + 2 * bits[:, 0] + bits[:, 1]]
         assert agent.assess(log, "tried", "won")["policy_value"].iloc[0] == pytest.approx(
             1, abs=0.02
         )

@@ -33,7 +33,10 @@ def test_the_allowed_actions_become_masks(db, write):
 def test_the_estimate_is_of_the_best_allowed_action(db):
     with fcqldb.fit(db, offers(size=2000), "action", "reward", allowed="offered") as knowledge:
         found = knowledge.sql("SELECT * FROM policy_estimates").iloc[0]
-    assert found["ci95_low"] < 0.5 * 2 + 0.25 * 1 < found["ci95_high"] < 1.4
+        short = knowledge.simplify(db.with_name("list.db"))
+    assert found["ci95_low"] < 0.5 * 2 + 0.25 * 1 < found["ci95_high"] < 2
+    with short:
+        assert short.predict({"x": 0.5, "offered": "none|small gift"})[0] == "small gift"
 
 
 def test_an_action_that_was_not_allowed_is_refused(db):

@@ -128,7 +128,7 @@ class Fitted(base.Learner):
 
     def steered(self) -> None:
         """Fit the published features again, with the user's change, and publish them at once."""
-        store, holder = self.store, self._schedule.contests.holder
+        store = self.store
         self._schedule.restart()
         store.flush()
         rows = store.database.rows("fitted/read_sample")
@@ -139,10 +139,11 @@ class Fitted(base.Learner):
         banned = store.database.row("fitted/count_banned_features", tick=store.now)
         if rows and (added or banned.features):
             softness = published.parameters.get("softness", constants.LEAST_SOFTNESS)
+            sampled = bool(store.database.row("shipping/read_way").sampled)
             self._round(
                 Sample(store, rows, self._states), published, softness, "steering", added=added
             )
-            self._publish(holder is None or holder.sampled, "it was steered")
+            self._publish(sampled, "it was steered")
 
     def _publish(self, sampled: bool, reason: str) -> None:
         self._schedule.contests.publish(Entrant(self.store.now, sampled), reason)

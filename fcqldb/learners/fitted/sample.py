@@ -86,7 +86,7 @@ class Sample:
         self.size = float(self.weights.sum())
         self.state_weights = totals(self.pair_states, self.weights, len(self.states))
         self.recurs: Flags = totals(self.pair_states, self.pair_steps, len(self.states)) > 1
-        self.recurring = float(self.state_weights[self.recurs].sum() / self.size)
+        self.recurring = min(float(self.state_weights[self.recurs].sum() / self.size), 1.0)
         """The share of the steps whose state was met again."""
         self.continuing = float(self.row_weights[self.continues].sum() / self.size)
         """The share of the steps that have a next state."""
@@ -100,7 +100,7 @@ class Sample:
         if adjusted.min() < 1:
             self.rewards += self.levels[states] * adjusted
             self.levels *= 0
-        self.is_level: bool = adjusted.min() == 1 and not len(self.continues)
+        self.is_level = bool(adjusted.min() == 1) and not len(self.continues)
         """Whether all states earn the same under the logged mix of actions."""
         self.centres = (
             self.is_level * totals(self.pair_actions, self.weights, self.actions) / self.size

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,10 @@ import pandas as pd
 from fcqldb.errors import Error
 from fcqldb.rules.columns import Columns
 from fcqldb.rules.policy import Policy
+from fcqldb.store.database import Database
 from fcqldb.store.writer import OPEN
 from fcqldb.tables.table import Array
+from fcqldb.training.acting import Way
 
 AFTERWARDS = "seems recorded afterwards"
 
@@ -65,6 +67,12 @@ class Decider(NamedTuple):
     policy: Policy
     samples: bool
     has_table: bool
+
+    @classmethod
+    def of(cls, database: Database, policy: Policy) -> Self:
+        """For the published policy of a file."""
+        has_table = bool(database.rows("logs/find_q_value"))
+        return cls(policy, Way.of(database).sampled, has_table)
 
 
 @dataclass

@@ -10,14 +10,15 @@ import pandas as pd
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
 from fcqldb.logs.reading.circumstances import find_circumstances, is_too_fine
+from fcqldb.logs.reading.costs import costs_of
 from fcqldb.logs.reading.episodes import link_rows
 from fcqldb.logs.reading.keys import drop_repeated_keys, identifiers_of
 from fcqldb.logs.reading.log import Log, Reading
-from fcqldb.logs.reading.offers import costs_of, offer_cells, read_masks
 from fcqldb.logs.reading.precedents import Precedents, folded
 from fcqldb.logs.reading.roles import Roles
 from fcqldb.spaces.actions import Action, find_action
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.offers import offered_masks
 from fcqldb.spaces.values import EXACT_INTEGERS, odd_spellings, tidy
 from fcqldb.store.writer import OPEN
 from fcqldb.tables.identifiers import identifies_rows, is_named_as_id
@@ -215,23 +216,29 @@ def _read_actions(
 def _read_offers(table: Table, roles: Roles, log: Log, earlier: Precedents) -> None:
     """Give the steps their masks. An action of an earlier log may be allowed, and never taken."""
     log.actions += [each for each in earlier.actions if find_action(each, log.actions) is None]
-    cells, steps = offer_cells(table, str(roles.allowed)), log.steps
-    masks, following = read_masks(cells, log.actions), f"{roles.next_prefix}{roles.allowed}"
-    positions = steps["state"].to_numpy()
-    taken = zip(masks[positions].tolist(), steps["action"].tolist(), strict=True)
-    is_listed = np.array([mask is not None and mask[action] == "1" for mask, action in taken])
-    cells.refuse_any(positions[~is_listed], "does not list the action that this row took.")
-    after = np.roll(masks, -1)
-    if following in table.names:
-        after = read_masks(offer_cells(table, following), log.actions)
+    steps, positions, name = log.steps, log.steps["state"].to_numpy(), str(roles.allowed)
+    masks = _masks(table, name, log)
+    for position, action in zip(positions.tolist(), steps["action"].tolist(), strict=True):
+        if masks[position] is not None and masks[position][action] == "0":
+            raise Error(
+                f"{table.where(position)}: {name!r} does not list the action that this row took, "
+                f"{log.actions[action].name!r}."
+            )
+    # Next-state columns have their own such column, or else the episode's next row tells.
+    after = np.full(len(masks), None)
+    if f"{roles.next_prefix}{name}" in table.names:
+        after = _masks(table, f"{roles.next_prefix}{name}", log)
     elif roles.next_prefix:
-        after[:] = None
-        after[positions[:-1]] = np.where(
-            steps["ending"][:-1] == OPEN, masks[positions[1:]], after[0]
-        )
+        going = np.flatnonzero(steps["ending"] == OPEN)
+        after[positions[going]] = masks[positions[going + 1]]
     next_masks = np.append(masks, after)[steps["next_state"]].tolist()
     next_masks = [mask if mask and "1" in mask else None for mask in next_masks]
     log.steps = steps.assign(mask=masks[positions], next_mask=next_masks)
+
+
+def _masks(table: Table, name: str, log: Log) -> Array:
+    table.require([name])
+    return np.array(offered_masks(table.unpack(table.names.index(name)), log.actions), object)
 
 
 def _read_rewards(cells: Cells, positions: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fcqldb.errors import Error
-from fcqldb.logs.reading.offers import checked_costs
+from fcqldb.logs.reading.costs import checked_costs
 from fcqldb.tables.options import listed
 
 _REPEATABLE = ("attributes", "ignore", "categories", "key", "adjust", "known_before")
