@@ -223,6 +223,12 @@ PARTS = {
 }
 
 
+def run_parts(bench, parts):
+    for name, part in parts.items():
+        text = pd.DataFrame(part(bench)).to_string(index=False, float_format="{:.4g}".format)
+        print(name, text, "", sep="\n", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -231,16 +237,8 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     given = parser.parse_args()
     seeds = range(given.first_seed, given.first_seed + given.seeds)
-    for name in given.parts:
-        with TemporaryDirectory() as scratch:
-            rows = pd.DataFrame(PARTS[name](Bench(given.data, Path(scratch), seeds)))
-        print(
-            name,
-            rows.to_string(index=False, float_format="{:.4g}".format),
-            "",
-            sep="\n",
-            flush=True,
-        )
+    with TemporaryDirectory() as scratch:
+        run_parts(Bench(given.data, Path(scratch), seeds), {n: PARTS[n] for n in given.parts})
 
 
 if __name__ == "__main__":

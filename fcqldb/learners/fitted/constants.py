@@ -87,7 +87,7 @@ MOST_SLOPES = 8
 RESTARTS, MOST_SURE_RULES, SURE_DEPTH = 2, 12, 6
 FORESEEABLE = 0.5
 """Where the first search leaves more of the variance than this, no rule is sure."""
-SURE_STEPS, EXCEPTION = 3, 10
+SURE_STEPS, EXCEPTION = 3, 4
 """A sure rule needs so many good steps for each condition, and so many for each exception."""
 EXACT = 1e-3
 """Once only this share of the variance is left, the shorter account is the better one."""

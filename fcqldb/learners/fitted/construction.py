@@ -10,7 +10,7 @@ from fcqldb.learners.fitted.design import ALL, Term, rules_of
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.sample import LEVEL, Sample
 from fcqldb.learners.fitted.selection import Selection
-from fcqldb.rules.conditions import THRESHOLDS, Rule, conjunction
+from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
 from fcqldb.rules.text import rule_text
 from fcqldb.search.beam import Search
 from fcqldb.search.conditions import cuts_near
@@ -88,7 +88,17 @@ class Construction:
 
 
 def affirmed(rule: Rule) -> Rule:
-    """A rule of one `!=` as `=`. Beside the actions' overall values, the two say the same."""
+    """The plainest rule that says the same, beside the actions' overall values.
+
+    One `!=` alone becomes `=`, and `a = 1 AND a = b` becomes `a = 1 AND b = 1`.
+    """
+    fixed = {c.attribute: c.value for c in rule if c.op == "=" and c.value is not None}
+    for pair, value in fixed.items():
+        if isinstance(pair, Derived) and not pair.weight and value == 1:
+            for one, other in (pair[:2], pair[1::-1]):
+                if one in fixed:
+                    rest = [condition for condition in rule if condition.attribute != pair]
+                    return affirmed(conjunction([*rest, Condition(other, "=", fixed[one])]))
     return next(iter(_affirmations(rule)), rule) if len(rule) == 1 else rule
 
 
