@@ -1,10 +1,12 @@
--- The range of each number that a live rule compares with a threshold: in the fitted rows of the
--- logs, and in the last :steps steps.
+-- The range of each number that a live rule compares with a threshold, alone or as a part of a
+-- derived attribute: in the fitted rows of the logs, and in the last :steps steps.
 WITH tested AS MATERIALIZED (
-    SELECT attribute_id, attribute FROM attributes WHERE attribute IN (
-        SELECT attribute FROM feature_lives JOIN feature_conditions USING (feature_id)
-        WHERE live AND op IN ('<=', '>')
-    )
+    SELECT DISTINCT attributes.attribute_id, attribute
+    FROM feature_lives
+    JOIN feature_condition AS test USING (feature_id)
+    LEFT JOIN derived_condition USING (feature_id, position)
+    JOIN attributes ON attributes.attribute_id IN (test.attribute_id, second_attribute_id)
+    WHERE live AND op IN ('<=', '>')
 ),
 recent AS MATERIALIZED (
     SELECT DISTINCT state_id FROM (

@@ -176,6 +176,14 @@ def test_many_prohibitions_do_not_crowd_out_the_advice(db, show):
     assert "has 15 more" in page.inner_text("#advice")
 
 
+def test_the_ranges_are_of_the_numbers_that_rules_use(db, show):
+    attributes = [Attribute(name, "number") for name in ("a", "b", "unused")]
+    visited = [(1, -2.5, 0), (3, None, 9), (2, 7, 4)]
+    with made(db, attributes, [0, 1], [("a - b > 1", [0, 1])], visited=visited) as knowledge:
+        limits = show(knowledge).inner_text("#limits")
+    assert "a ran from 1 to 3; b ran from -2.5 to 7." in limits
+
+
 def test_the_past(maze, show):
     with maze.as_of(episode=30) as past:
         page = show(past)
