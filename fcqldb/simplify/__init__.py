@@ -2,27 +2,27 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from fcqldb.errors import Error, whole_number
 from fcqldb.simplify.examples import Judgements, Situation, logged_situations
-from fcqldb.simplify.lists import Fitter, RuleList
+from fcqldb.simplify.lines import RuleList
+from fcqldb.simplify.lists import Fitter
 from fcqldb.simplify.trials import Trials
+from fcqldb.simplify.writing import write_list
 from fcqldb.store.database import Database, PathLike, check_path
 from fcqldb.store.files import scratch_folder, whole_file
 from fcqldb.store.lock import writer_lock
-from fcqldb.store.run import write_run
-from fcqldb.store.writer import Evidence, Store
+from fcqldb.store.writer import Store
 from fcqldb.training.evaluation import rebuilt_world
 from fcqldb.training.open_run import OpenRun
 from fcqldb.training.snapshot import Snapshot
 from fcqldb.training.world import World
-from fcqldb.versions import versions
 
 MAX_RULES = 100
 
@@ -44,6 +44,7 @@ def simplify(
     world: World | None = None,
     episodes: int | None = None,
     *,
+    deterministic: bool | None = None,
     finish: Callable[[Store], None] | None = None,
 ) -> None:
     """Write a new knowledge base of at most `max_rules` rules, the default among them.
@@ -53,6 +54,7 @@ def simplify(
     what the best list gains over a single action. That is judged by trials of so many `episodes`
     in `world` or a copy of the run's environment, and otherwise by the original's own values.
 
+    The list draws among equal actions where that earns more, unless it is to be `deterministic`.
     `finish` may add to the new file, in the transaction that wrote the list.
     """
     _check(path, max_rules, tolerance, episodes)
@@ -71,17 +73,23 @@ def simplify(
         # The search works apart from the new file, so that stopping it leaves nothing there.
         folder = resources.enter_context(scratch_folder())
         database = resources.enter_context(closing(Database(folder / "work.db", write=True)))
-        if rollouts and world is None and run.environment and run.observed[0].path:
+        if rollouts and world is None and run.environment and any(a.path for a in run.observed[:1]):
             world = _rebuilt(knowledge, resources)
         resources.enter_context(database.transaction())
+
+        def fitter(situations: Counter[Situation], draws: bool, draws_pay: bool) -> Fitter:
+            drawing = (original.way.drawing["temperature"], draws_pay)
+            imitated = drawing if draws and not deterministic else (0.0, False)
+            examples = Judgements.of(original.policy, situations, *imitated)
+            return Fitter(database, original, examples, may_draw=not deterministic)
+
         if rollouts and world is not None:
             slack = _RETURN_TOLERANCE if tolerance is None else tolerance
             trials = Trials(world, original, episodes, slack)
             if not logged:
                 logged = seed_states = trials.visited(most // 5)
-            yardstick = Judgements.of(original.policy, logged)
-            _enter_lists(database, original, trials, seed_states, int(max_rules), most // 5)
-            rules = trials.winner()
+            fit = partial(fitter, draws=trials.draws_pay, draws_pay=trials.draws_pay)
+            rules = _tried(fit, trials, seed_states, int(max_rules), most // 5)
             returns = trials.figures(rules)
         elif not logged:
             raise Error(
@@ -89,13 +97,16 @@ def simplify(
                 "it came from."
             )
         else:
-            yardstick = Judgements.of(original.policy, logged)
-            lists = Fitter(database, original, yardstick).lists(int(max_rules))
+            lists = fitter(logged, original.way.sampled, draws_pay=False).lists(int(max_rules))
             bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
             rules = next((each for each in lists if each.loss <= bound), lists[-1])
             returns = {}
-    agreement, lost = yardstick.compare(rules.policy(original.policy))
-    figures.update(rules=len(rules.features), agreement=agreement, value_lost=lost, **returns)
+    yardstick = Judgements.of(original.policy, logged)
+    agreement, lost = yardstick.compare(rules.policy(original.policy), rules.draws)
+    figures.update(rules=len(rules.lines), agreement=agreement, value_lost=lost)
+    figures.update(
+        way=original.way.name(not rules.draws), original_way=original.way.name(), **returns
+    )
     _check_vacant(path)
     with (
         writer_lock(Path(path)),
@@ -103,7 +114,7 @@ def simplify(
         closing(Database(draft, write=True)) as database,
         database.transaction(),
     ):
-        store = _write(database, original, rules, figures, {"max_rules": int(max_rules)})
+        store = write_list(database, original, rules, figures, int(max_rules))
         if finish is not None:
             finish(store)
             store.flush()
@@ -135,61 +146,36 @@ def _rebuilt(knowledge: OpenRun, resources: ExitStack) -> World:
         raise Error(f"{error} To simplify without the environment, use --no-rollouts.") from None
 
 
-def _enter_lists(
-    database: Database,
-    original: Snapshot,
+def _tried(
+    fitter: Callable[[Counter[Situation]], Fitter],
     trials: Trials,
     situations: Counter[Situation],
     max_rules: int,
     batch: int,
-) -> None:
+) -> RuleList:
     """Fit lists in rounds, each time also to the situations into which the last ones led.
 
     A small error takes a list to states that the original never visits. This is Ross, Gordon and
     Bagnell's DAgger.
     """
-    is_matched = False
+    is_matched, most_rules = False, max_rules
     for _ in range(_ROUNDS):
         situations = situations + trials.visited(batch)
-        examples = Judgements.of(original.policy, situations)
-        best_before = trials.best_return()
-        for rules in _spaced(Fitter(database, original, examples).lists(max_rules)):
-            if len(rules.features) <= max_rules and trials.enter(rules):
+        fitting, best_before = fitter(situations), trials.best_return()
+        fitted = [*_spaced(fitting.lists(max_rules)), *fitting.ranking()]
+        for rules in (each for one in fitted for each in (one, *fitting.drawing(one))):
+            if len(rules.lines) <= max_rules and trials.enter(rules):
                 # This one will do. One rule more may still be clearly better.
-                max_rules, is_matched = min(max_rules, len(rules.features) + 1), True
+                max_rules, is_matched = min(max_rules, len(rules.lines) + 1), True
         if not is_matched and trials.best_return() <= best_before:
-            return
+            break
+    return trials.winner(partial(fitting.variations, max_rules=most_rules))
 
 
 def _spaced(lists: list[RuleList]) -> Iterator[RuleList]:
     """Every short list, and ever fewer of the long ones, whose neighbours play much alike."""
     length = 0
     for rules in lists:
-        if len(rules.features) >= 1.24 * length or rules is lists[-1]:
-            length = len(rules.features)
+        if len(rules.lines) >= 1.24 * length or rules is lists[-1]:
+            length = len(rules.lines)
             yield rules
-
-
-def _write(
-    database: Database,
-    original: Snapshot,
-    rules: RuleList,
-    figures: Mapping[str, Any],
-    settings: dict[str, Any],
-) -> Store:
-    policy = rules.policy(original.policy)
-    form: dict[str, Any] = {"combine": policy.combine, "table_tier": policy.table_tier}
-    write_run(database, replace(original.run, learner="simplified", settings=settings, **form))
-    store = Store(database)
-    store.note("started", versions())
-    evidence = Evidence(reason=f"from {figures['source']}")
-    for fitted, support in zip(rules.features, rules.supports, strict=True):
-        feature = store.adopt(fitted.rule, "simplified", evidence, fitted.tier)
-        for action, value in enumerate(fitted.values):
-            store.set_f(feature, action, value, support)
-    for prohibition in policy.prohibitions:
-        assert prohibition.forbids is not None
-        store.forbid(prohibition.rule, prohibition.forbids, evidence)
-    store.flush()
-    database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])
-    return store

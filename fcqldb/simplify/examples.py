@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcqldb.errors import Error
-from fcqldb.rules.columns import Floats
+from fcqldb.rules.columns import Flags, Floats
 from fcqldb.rules.policy import Mask, Policy
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
@@ -46,48 +46,67 @@ class Judgements:
 
     states: list[State]
     allowed: list[Mask]
+    is_allowed: Flags
     visits: NDArray[np.int64]
-    chosen: NDArray[np.int64]
     best_value: Floats
     regret: Floats
-    """The value that an action loses against the chosen one."""
+    """The value that an action loses against the best one."""
     cost: Floats
-    """The regret, and a little more for any disagreement."""
+    """The regret, and a little more wherever there is any."""
+    temperature: float
+    """How willingly a list should draw among actions of nearly equal value."""
 
     @classmethod
-    def of(cls, policy: Policy, situations: Counter[Situation]) -> "Judgements":
-        """Ask a policy about each situation in which some action is allowed."""
+    def of(
+        cls,
+        policy: Policy,
+        situations: Counter[Situation],
+        temperature: float = 0.0,
+        draws_pay: bool = False,
+    ) -> "Judgements":
+        """Ask a policy about each situation in which some action is allowed.
+
+        Where it draws at a `temperature`, disagreeing costs that much less. Where its `draws_pay`,
+        a list should draw at least among actions that are closer than the cost of a disagreement.
+        """
         rows = []
         for (state, mask), count in situations.items():
             try:
                 allowed = policy.allowed(state, mask)
             except Error:
                 continue  # A later prohibition has left this logged state without an action.
-            rows.append((state, allowed, count, policy.greedy(state, allowed)))
+            rows.append((state, allowed, count))
         if not rows:
             raise Error("The prohibitions leave no action in any logged state.")
-        states, masks, visits, chosen = map(list, zip(*rows, strict=True))
+        states, masks, visits = map(list, zip(*rows, strict=True))
         values = np.array([policy.values(state) for state in states])
-        best_value = values[np.arange(len(states)), chosen]
         everything = "1" * len(policy.actions)
         is_allowed = np.array([list(mask or everything) for mask in masks]) == "1"
+        best_value = np.where(is_allowed, values, -np.inf).max(axis=1)
         regret = np.where(is_allowed, best_value[:, None] - values, 0.0)
-        disagrees = is_allowed & (np.arange(len(everything)) != np.array(chosen)[:, None])
         mean_regret = regret.sum() / max(1, np.count_nonzero(regret))
-        cost = regret + disagrees * (_TIE_COST * mean_regret or 1.0)
+        tie_cost = _TIE_COST * mean_regret or 1.0
+        temperature = max(temperature, tie_cost * draws_pay)
+        cost = regret + (regret > 0) * max(0.0, tie_cost - temperature)
         # A rule whose action is masked falls back on another, taken to be an average one.
         fallback = cost.sum(axis=1) / is_allowed.sum(axis=1)
         cost = np.where(is_allowed, cost, fallback[:, None])
-        return cls(states, masks, np.array(visits), np.array(chosen), best_value, regret, cost)
+        judged = np.array(visits), best_value, regret, cost
+        return cls(states, masks, is_allowed, *judged, temperature)
 
     @property
     def worth(self) -> Floats:
         """Each action's value, less the cost of disagreeing."""
         return self.best_value[:, None] - self.cost
 
-    def compare(self, policy: Policy) -> tuple[float, float]:
-        """The share of visits on which a policy agrees, and the mean value that it loses."""
-        taken = np.array(list(map(policy.greedy, self.states, self.allowed)))
-        lost = self.regret[np.arange(len(taken)), taken]
-        agreement = np.average(taken == self.chosen, weights=self.visits)
-        return float(agreement), float(np.average(lost, weights=self.visits))
+    def compare(self, policy: Policy, draws: bool) -> tuple[float, float]:
+        """The chance that a policy takes one of the best actions, and the value that it loses."""
+        situations = list(zip(self.states, self.allowed, strict=True))
+        if draws:
+            chances = np.array([policy.probabilities(*each)[1] for each in situations])
+        else:
+            taken = np.array([policy.greedy(*each) for each in situations])
+            chances = 1.0 * (taken[:, None] == np.arange(len(policy.actions)))
+        agreement = np.average((chances * (self.regret == 0)).sum(axis=1), weights=self.visits)
+        lost = np.average((chances * self.regret).sum(axis=1), weights=self.visits)
+        return float(agreement), float(lost)

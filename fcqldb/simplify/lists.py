@@ -1,19 +1,17 @@
 """Fit the best ordered list of each length: grow long lists, prune them, and refine the rest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, permutations, product
-from typing import NamedTuple
+from itertools import groupby, product
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fcqldb.rules.columns import Columns, Floats
-from fcqldb.rules.conditions import Condition, Derived, Rule, conjunction
-from fcqldb.rules.policy import Feature, Policy
-from fcqldb.search.stakes import Stakes
+from fcqldb.rules.columns import Columns
+from fcqldb.rules.conditions import Rule
 from fcqldb.simplify.examples import Judgements
+from fcqldb.simplify.lines import AVOID, CHOOSE, Line, Lines, RuleList, is_plain, weights
+from fcqldb.simplify.scoring import Scorer
+from fcqldb.simplify.wording import Wording, plainer
 from fcqldb.store.database import Database
 from fcqldb.training.snapshot import Snapshot
 
@@ -24,142 +22,161 @@ _BOLD, _PURE = 1.0, 30.0
 Bold rules with exceptions above them suit smooth policies, and pure rules suit logical ones.
 """
 _ACTIONS_TRIED = 3
-_FEW_ATTRIBUTES = 30
 _VISITS_A_RULE = 3
 """A rule of four conditions must put right so many visits, or is taken for the original's noise."""
 _PRICE = 0.005
 """What a condition must earn, as a share of the loss that is left."""
-
-
-class _Line(NamedTuple):
-    rule: Rule
-    action: int
-
-
-_Lines = tuple[_Line, ...]
-"""A list in order. Its last line is the default."""
-
-
-@dataclass(frozen=True, eq=False)
-class RuleList:
-    """A fitted list, as features of one tier each."""
-
-    features: list[Feature]
-    supports: list[int]
-    loss: float
-    """What its disagreements cost, where those of the best single action cost 1."""
-
-    def policy(self, original: Policy) -> Policy:
-        """The list as a policy, under the original's prohibitions."""
-        features = {feature.feature_id: feature for feature in self.features}
-        spaces = (original.attributes, original.observed, original.actions)
-        tier = len(features) + 1
-        return Policy(*spaces, "max", tier, lambda _: None, features, original.prohibitions)
-
-
-def _length(rule: Rule) -> float:
-    """How much there is to read: 1 a condition, and half as much a further value or attribute."""
-    return sum(len(condition.sources) + len(condition.members) for condition in rule) / 2
-
-
-def _plainer(rule: Rule) -> Rule:
-    """The same rule with `a = 1 AND b = 1` for `a = 1 AND a = b`."""
-    fixed = {
-        each.attribute: each.value for each in rule if each.op == "=" and each.value is not None
-    }
-    for condition in rule:
-        if isinstance(condition.attribute, Derived) and not condition.attribute.weight:
-            for one, other in permutations(condition.sources):
-                if one in fixed:
-                    plain = Condition(other, "=" if condition.holds(1) else "!=", fixed[one])
-                    return _plainer(conjunction({*rule, plain} - {condition}))
-    return rule
-
-
-def _relevant_attributes(original: Snapshot) -> list[int | Derived]:
-    """Those that the features test. A Q table tests all, which counts unless they are many.
-
-    Sums are among them. Equalities are not: most only say what plain conditions say more clearly.
-    """
-    policy = original.policy
-    conditions = [each for f in [*original.features, *policy.prohibitions] for each in f.rule]
-    tested = sorted({index for condition in conditions for index in condition.sources})
-    if not tested or (original.table and len(policy.attributes) <= _FEW_ATTRIBUTES):
-        tested = list(range(len(policy.attributes)))
-    derived = {each.attribute for each in conditions if isinstance(each.attribute, Derived)}
-    return [*tested, *sorted(each for each in derived if each.weight)]
+_TIE = 1e-9
+"""The least price of a condition, by which the shorter of two exact lists wins."""
+_NARROWING = 0.25
+"""A line that only narrows the choice is charged as if it were so much longer than a plain one."""
+_VARIATIONS = 6
+"""So many ways to shorten a list are offered for trial, and as many to lengthen it."""
+_MOST_WEIGHT = 2**45
+"""Beyond this, the sums of the lines' weights might not be exact."""
 
 
 class Fitter:
     """Fits lists to one set of examples."""
 
-    def __init__(self, database: Database, snapshot: Snapshot, examples: Judgements) -> None:
-        original = snapshot.policy
-        self._examples = examples
-        self._database, self._attributes = database, _relevant_attributes(snapshot)
-        self._columns = Columns(original.attributes, examples.states)
-        self._matches = cache(self._columns.matching)
-        self._own = [_plainer(each.rule) for each in original.features.values() if each.rule]
-        costs = examples.cost * examples.visits[:, None]
-        self._defaults = np.argsort(costs.sum(axis=0), kind="stable")[:2].tolist()
-        self._costs = costs / (costs[:, self._defaults[0]].sum() or 1.0)
-        wrong_visits = examples.visits[costs[:, self._defaults[0]] > 0].sum()
+    def __init__(
+        self, database: Database, original: Snapshot, examples: Judgements, may_draw: bool
+    ) -> None:
+        self._database, self._families = database, original.run.families
+        self._visits, self._may_draw = examples.visits, may_draw
+        columns = Columns(original.policy.attributes, examples.states)
+        self._scorer = Scorer(columns, self._families, examples)
+        self._wording = Wording(original, columns, self._scorer.costs)
+        self._score, self._trusts = cache(self._charged_loss), cache(self._wording.trusts)
+        self._met = dict.fromkeys(self._wording.family_lines)
+        self._actions = range(len(original.run.actions))
+        self._defaults = np.argsort(self._scorer.costs.sum(axis=1), kind="stable")[:2].tolist()
+        wrong_visits = examples.visits[examples.cost[:, self._defaults[0]] > 0].sum()
         self._least_gain = min(0.02, _VISITS_A_RULE / max(1, int(wrong_visits)))
 
     def lists(self, max_rules: int) -> list[RuleList]:
         """The best list found of each length that is better than all shorter ones."""
         # At depth 0, a list is made of the original's own features alone.
         pure = product(self._defaults, [_PURE], [0, _DEPTH])
-        styles = [*pure, (self._defaults[0], _BOLD, _DEPTH)]
-        found = [
-            lines
-            for default, caution, depth in styles
-            for lines in self._prunings(self._grown(default, caution, depth, max_rules * 3 // 2))
-        ]
+        styles = [*pure, (self._defaults[0], _BOLD, _DEPTH), (None, _BOLD, _DEPTH)]
+        found = self._rankings()
+        for default, caution, depth in styles:
+            stages = self._grown(default, caution, depth, max_rules * 3 // 2)
+            found += [*map(self._relabelled, stages), *self._prunings(stages[-1])]
         length = min(max_rules, len(min(found, key=self._score)))
-        refined: list[_Lines] = []
+        refined: list[Lines] = []
         while length:
             best = min((lines for lines in found if len(lines) <= length), key=self._score)
             best = min(best, self._refined(best), key=self._score)
             found += self._prunings(best)
             refined.append(best)
             length = len(best) - 1
+        self._met |= dict.fromkeys(line for lines in found for line in lines[:-1])
         kept = [refined.pop()]
         for lines in reversed(refined):
             if self._score(lines) < self._score(kept[-1]):
                 kept.append(lines)
         return [self._finished(lines) for lines in kept]
 
-    def _grown(self, default: int, caution: float, depth: int, most: int) -> _Lines:
-        """Put the rule that gains most on top of the list, until none gains enough."""
-        lines: _Lines = (_Line((), default),)
-        while len(lines) < most:
-            losses = self._losses(lines)
-            stakes = losses[:, None] - self._costs
-            price = self._price(losses.sum() / caution)
-            hopes = np.maximum(stakes, 0).sum(axis=0)
-            for action in np.argsort(-hopes, kind="stable")[:_ACTIONS_TRIED].tolist():
-                stake = stakes[:, action]
-                wary = self._stakes(np.where(stake < 0, caution * stake, stake), price)
-                own = [rule for rule in self._own if wary.earnings(rule) > 0]
-                found = wary.search(self._database, depth) if depth else own
-                rule = max(found, key=wary.earnings, default=())
-                if rule and stake @ self._matches(rule) > self._charge(rule, 0.0):
-                    lines = (_Line(rule, action), *lines)
-                    break
+    def ranking(self) -> list[RuleList]:
+        """The best list that only ranks the actions by a number of their own, if they have one.
+
+        It has no threshold to get wrong, so it may earn more than a closer imitation.
+        """
+        return [self._finished(lines) for lines in self._rankings()[:1]]
+
+    def _rankings(self) -> list[Lines]:
+        lists = (self._relabelled((line, Line())) for line in self._wording.rankings)
+        return sorted((lines for lines in lists if len(lines) > 1), key=self._score)
+
+    def drawing(self, rules: RuleList) -> list[RuleList]:
+        """The list with a draw in place of its default action, if its lines can leave equals."""
+        is_offered = self._may_draw and not (rules.draws or is_plain(rules.lines))
+        return [self._finished((*rules.lines[:-1], Line()))] if is_offered else []
+
+    def variations(self, rules: RuleList, max_rules: int) -> list[RuleList]:
+        """The best few lists with something less, and with a line more from an earlier list.
+
+        What is nearest to the original need not earn most, so trials choose among these.
+        """
+        lines = rules.lines
+        shorter = [
+            (*lines[:index], *others, *lines[index + 1 :])
+            for index, line in enumerate(lines[:-1])
+            for others in [(), *((other,) for other in self._wording.shorter(line))]
+        ]
+        found = sorted(shorter, key=self._score)[:_VARIATIONS]
+        if rules.draws:
+            decided = ((*lines[:-1], Line((), action)) for action in self._actions)
+            found.append(min(decided, key=self._score))
+        if len(lines) < max_rules:
+            longer = (self._placed(line, lines) for line in self._met if line not in lines)
+            found += sorted(filter(self._is_exact, longer), key=self._score)[:_VARIATIONS]
+        return [each for each in map(self._finished, found) if each != rules]
+
+    def _grown(self, default: int | None, caution: float, depth: int, most: int) -> list[Lines]:
+        """Add the line that gains most, until none gains enough. Returns each stage.
+
+        A list with a default action grows by plain lines on top. One without takes any line.
+        """
+        lines: Lines = (Line((), default),)
+        stages = [lines]
+        while len(stages) < most:
+            for options in self._additions(lines, caution, depth):
+                if default is None:
+                    placed = (self._placed(line, lines) for line in options)
+                    longer = min(placed, key=self._score, default=lines)
+                    if self._score(longer) < self._score(lines) and self._is_exact(longer):
+                        longer = self._reordered(self._polished(longer))
+                        break
+                elif options:
+                    longer = (options[0], *lines)
+                    gain = self._scorer.loss(lines) - self._scorer.loss(longer)
+                    if gain > self._charge(options[0], 0.0):
+                        break
             else:
                 break
-        return lines
+            stages.append(lines := longer)
+        return stages
 
-    def _stakes(self, amounts: Floats, price: float) -> Stakes:
-        states = np.flatnonzero(amounts)
-        return Stakes(
-            self._columns, states, amounts[states], lambda named, _: price * (1 + named) / 2,
-            self._attributes, self._own,
-        )  # fmt: skip
+    def _additions(self, lines: Lines, caution: float, depth: int) -> Iterator[list[Line]]:
+        """Batches of lines that might be added: families first, then one action at a time."""
+        price = self._price(self._scorer.loss(lines) / caution)
 
-    def _prunings(self, lines: _Lines) -> Iterator[_Lines]:
-        """The list, and each that is left as the rule that is missed least is dropped."""
+        def search(line: Line, index: int) -> list[Line]:
+            amounts = self._scorer.stakes(lines[:index], line, lines[index:])
+            wary = np.where(amounts < 0, caution * amounts, amounts)
+            stakes = self._wording.stakes(line, wary, price)
+            if depth and stakes.attributes:
+                found = stakes.search(self._database, depth)
+            else:
+                found = [rule for rule in stakes.known if stakes.earnings(rule) > 0]
+            ranked = sorted(found, key=stakes.earnings, reverse=True)
+            return [line._replace(rule=plainer(rule)) for rule in ranked]
+
+        is_open = lines[-1].action is None
+        if is_open and self._wording.has_families:
+            places = product((CHOOSE, AVOID), {0, len(lines) - 1})
+            found = [each for kind, index in places for each in search(Line(kind=kind), index)]
+            yield [*self._wording.rankings, *(e for e in found if e.terms(self._families))]
+        hopes: dict[Line, float] = {}
+        for kind in (CHOOSE, AVOID) if is_open and len(self._actions) > 2 else (CHOOSE,):
+            gains = np.maximum(self._scorer.stakes((), Line(kind=kind), lines), 0).sum(axis=1)
+            hopes |= {Line((), action, kind): gains[action] for action in self._actions}
+        for line in sorted(hopes, key=lambda line: -hopes[line])[:_ACTIONS_TRIED]:
+            yield search(line, 0)
+
+    def _placed(self, line: Line, lines: Lines) -> Lines:
+        """The list with one more line, where that does most good."""
+        return min(((*lines[:i], line, *lines[i:]) for i in range(len(lines))), key=self._score)
+
+    def _is_exact(self, lines: Lines) -> bool:
+        return (
+            is_plain(lines) or weights(lines, self._families, len(self._actions))[0] <= _MOST_WEIGHT
+        )
+
+    def _prunings(self, lines: Lines) -> Iterator[Lines]:
+        """The list, and each that is left as the line that is missed least is dropped."""
         lines = self._relabelled(lines)
         yield lines
         while len(lines) > 1:
@@ -167,76 +184,82 @@ class Fitter:
             lines = self._relabelled(min(shorter, key=self._score))
             yield lines
 
-    def _refined(self, lines: _Lines) -> _Lines:
-        """Let each rule drop, change or add conditions, given the rules around it."""
+    def _refined(self, lines: Lines) -> Lines:
         for _ in range(3):
-            before = lines
-            for index, (rule, action) in enumerate(before[:-1]):
-                stakes = self._losses(lines[index + 1 :]) - self._costs[:, action]
-                stakes[self._owners(lines) < index] = 0.0
-                price = self._price(self._losses(lines).sum())
-                better = self._stakes(stakes, price).polished(rule) or rule
-                lines = (*lines[:index], _Line(better, action), *lines[index + 1 :])
-            lines = self._relabelled(lines)
+            before, lines = lines, self._relabelled(self._reordered(self._polished(lines)))
             if self._score(lines) > 0.97 * self._score(before):
                 break
         return lines
 
-    def _owners(self, lines: _Lines) -> NDArray[np.int64]:
-        """For each example, the first line that matches it."""
-        owners = np.full(len(self._costs), len(lines) - 1)
-        for index in reversed(range(len(lines) - 1)):
-            owners[self._matches(lines[index].rule)] = index
-        return owners
+    def _polished(self, lines: Lines) -> Lines:
+        """Let each line drop, change or add conditions, given the lines around it."""
+        for index, line in enumerate(lines):
+            if line.rule:
+                above, below = lines[:index], lines[index + 1 :]
+                amounts = self._scorer.stakes(above, line, below)
+                price = self._price(self._scorer.loss(lines))
+                rule = self._wording.stakes(line, amounts, price).polished(line.rule)
+                lines = self._reworded(above, line, below, plainer(rule) or line.rule)
+        return lines
 
-    def _losses(self, lines: _Lines) -> Floats:
-        actions = np.array([line.action for line in lines])[self._owners(lines)]
-        return np.asarray(self._costs[np.arange(len(actions)), actions])
+    def _reordered(self, lines: Lines) -> Lines:
+        """Move each line to its best place. Those of a plain list were grown in theirs."""
+        for line in () if is_plain(lines) else lines[:-1]:
+            index = lines.index(line)
+            moved = self._placed(line, lines[:index] + lines[index + 1 :])
+            lines = min(lines, moved, key=self._score)
+        return lines
+
+    def _reworded(self, above: Lines, line: Line, below: Lines, rule: Rule) -> Lines:
+        """The list with a line as it is or with another rule, shortened while that pays."""
+        options = [line._replace(rule=rule)]
+        while True:
+            options = [line, *options, *self._wording.shorter(line)]
+            usable = (each for each in options if each.terms(self._families))
+            best = min(usable, key=lambda each: self._score((*above, each, *below)))
+            if best == line:
+                return (*above, line, *below)
+            line, options = best, []
 
     def _price(self, loss: float) -> float:
         return max(self._least_gain / 6, _PRICE * loss)
 
-    def _score(self, lines: _Lines) -> float:
+    def _charged_loss(self, lines: Lines) -> float:
         """The loss, and a charge for all that there is to read."""
-        loss = float(self._losses(lines).sum())
-        return loss + sum(self._charge(line.rule, loss) for line in lines)
+        loss = self._scorer.loss(lines)
+        return loss + sum(self._charge(line, loss) for line in lines)
 
-    def _charge(self, rule: Rule, loss: float) -> float:
-        """What a rule must earn.
+    def _charge(self, line: Line, loss: float) -> float:
+        """What a line must earn.
 
         One of the original's own has passed its learner's test, and is likelier than a new one to
         agree with the original on unseen states, so it is not suspected of fitting noise.
         """
-        if rule in self._own:
-            return self._least_gain / 6 + _PRICE * loss * _length(rule)
-        return self._least_gain / 3 + self._price(loss) * _length(rule)
+        length = line.length + _NARROWING * (not line.is_plain)
+        if self._trusts(line.rule):
+            return self._least_gain / 6 + max(_PRICE * loss, _TIE) * length
+        return self._least_gain / 3 + self._price(loss) * length
 
-    def _relabelled(self, lines: _Lines) -> _Lines:
-        """Give each line the best action for its own examples, and drop those that have none."""
-        owners = self._owners(lines)
+    def _relabelled(self, lines: Lines) -> Lines:
+        """Drop the lines that change nothing, and give the plain ones their best action."""
+        reached, is_decided = self._scorer.reach(lines), is_plain(lines)
         kept = [
-            _Line(lines[index].rule, int(self._costs[owners == index].sum(axis=0).argmin()))
-            for index in np.unique(owners).tolist()
+            line._replace(action=int((self._scorer.costs @ own).argmin())) if is_decided else line
+            for line, own in zip(lines, reached, strict=True)
+            if own.any() or not (is_decided or line.rule or line.ranked is not None)
         ]
-        return (*kept[:-1], kept[-1]._replace(rule=()))
+        actions = [kept[-1].action] if is_decided else list(self._actions)
+        defaults = [*actions, None] if self._may_draw else actions
+        return min(((*kept[:-1], Line((), action)) for action in defaults), key=self._score)
 
-    def _finished(self, lines: _Lines) -> RuleList:
-        visits, worth = self._examples.visits, self._examples.worth
-        # Neighbours with one action may change places, and read best with the widest first.
-        ordered = [
-            line
-            for _, run in groupby(lines[:-1], key=lambda line: line.action)
-            for line in sorted(run, key=lambda line: -visits[self._matches(line.rule)].sum())
-        ]
-        lines = self._relabelled((*ordered, lines[-1]))
-        owners = self._owners(lines)
-        features, supports = [], []
-        for index, line in enumerate(lines):
-            own = owners == index
-            values = np.average(worth[own], axis=0, weights=visits[own])
-            # The rule's action must win outright, or a sampled policy would draw among the tied.
-            if (values >= values[line.action]).sum() > 1:
-                values[line.action] = np.nextafter(values.max(), np.inf)
-            features.append(Feature(index + 1, line.rule, index + 1, values.tolist()))
-            supports.append(int(visits[own].sum()))
-        return RuleList(features, supports, float(self._losses(lines).sum()))
+    def _finished(self, lines: Lines) -> RuleList:
+        # Plain neighbours with one action may change places, and read best with the widest first.
+        ordered: list[Line] = []
+        for _, run in groupby(lines[:-1], key=lambda line: line.action if line.is_plain else line):
+            ordered += sorted(run, key=self._narrowness)
+        reached = self._scorer.reach((*ordered, lines[-1]))
+        kept = [line for line, own in zip(ordered, reached, strict=False) if own.any()]
+        return self._scorer.finished((*kept, lines[-1]))
+
+    def _narrowness(self, line: Line) -> int:
+        return -int(self._visits @ self._scorer.reach((line, Line()))[0])

@@ -2,33 +2,46 @@
 
 from fcqldb.store.database import Database
 
+_NEVER_SHOWN = 10
 _AGREEMENT = (
     "Agreement with {source}: {agreement:.2%} of logged steps.",
     "Value lost, by the original's estimate: {value_lost:.4g} a step.",
 )
 _RETURNS = (
-    "Return over {episodes:,} episodes: {return:.4g}, against the original's "
-    "{original_return:.4g} (sampled: {original_sampled_return:.4g}).",
+    "Return over {episodes:,} episodes: {return:.4g} for the list ({way}), and "
+    "{original_return:.4g} for the original ({original_way}).",
     "Return that it costs: {return_cost:.4g} "
     "(95% interval {return_cost_ci95_low:.4g} to {return_cost_ci95_high:.4g}).",
 )
 _NO_RETURNS = ("The return was not measured: no environment was played.",)
+_RELEASE_0_1 = {"way": "greedy", "original_way": "greedy"}
+"""Its files do not say how they were played."""
+_NARROWING = (
+    "Each line narrows the choice that the lines above it left, unless nothing would remain."
+)
+_FAMILIES = "ACTION stands for each action in turn."
 
 
 def rule_lines(database: Database) -> list[str]:
-    """The list as it is read, with the share of the examples that each rule decides."""
-    rules = database.rows("simplify/list_rules")
-    lines = []
-    for line in rules:
-        condition = f"IF {line.rule} THEN" if line.position < len(rules) else "ELSE"
-        lines.append(f"{line.position:2}. {condition} {line.action_name}  ({line.share:.1%})")
+    """The list as it is read, with the share of the examples in which each line has a say."""
+    rows = database.rows("simplify/list_rules")
+    never = [f"{row.position:2}. {row.text}" for row in rows if row.kind == "never"]
+    lines = never[:_NEVER_SHOWN]
+    if len(never) > _NEVER_SHOWN:
+        lines.append(f"    The view `rule_list` has {len(never) - _NEVER_SHOWN:,} more of these.")
+    rest = rows[len(never) :]
+    lines += [f"{row.position:2}. {row.text}  ({row.share:.1%})" for row in rest]
+    if any(row.family or row.kind == "avoid" for row in rest):
+        lines.append(f"    {_NARROWING}")
+    if any(row.family for row in rows):
+        lines.append(f"    {_FAMILIES}")
     return lines
 
 
 def cost_lines(database: Database) -> list[str]:
     """How the list compares with the original. Nothing if the file is not a list."""
-    figures = dict(database.rows("simplify/read_figures"))
+    figures = {row.name: row.value for row in database.rows("simplify/read_figures")}
     if not figures:
         return []
     sentences = (*_AGREEMENT, *(_RETURNS if "return" in figures else _NO_RETURNS))
-    return [sentence.format_map(figures) for sentence in sentences]
+    return [sentence.format_map(_RELEASE_0_1 | figures) for sentence in sentences]

@@ -7,6 +7,7 @@ import gymnasium as gym
 import pytest
 
 import fcqldb
+from fcqldb.simplify import simplify
 from fcqldb.spaces.actions import describe_actions
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.observations import describe
@@ -156,7 +157,7 @@ def maze(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simplify")
     with fcqldb.Agent(folder / "run.db", learner="fcql", delay=20) as agent:
         agent.learn(steps=4000)
-        agent.simplify(folder / "short.db", max_rules=5, episodes=4).close()
+        agent.simplify(folder / "short.db", max_rules=3, episodes=4).close()
     return folder
 
 
@@ -178,6 +179,15 @@ def test_other_commands_work_on_the_result(maze, cli, arguments):
     assert result.stdout
 
 
+def test_an_original_that_samples_is_played_as_published(maze):
+    with fcqldb.open(maze / "run.db") as kb, fcqldb.open(maze / "short.db") as short:
+        found = figures(short)
+        assert found["original_way"] == "sampled"
+        for name, played in (("original_return", kb), ("return", short)):
+            returns = played.evaluate(found["episodes"])["total_reward"]
+            assert found[name] == pytest.approx(returns.mean())
+
+
 def test_a_list_can_be_simplified_further(maze, new):
     with fcqldb.open(maze / "short.db") as short:
         with pytest.raises(fcqldb.Error, match="Simplify the run that it came from"):
@@ -190,7 +200,7 @@ def test_a_list_can_be_simplified_further(maze, new):
 
 def test_the_same_run_gives_the_same_list(maze, new):
     with fcqldb.open(maze / "run.db") as kb:
-        again = kb.simplify(new, max_rules=5, episodes=4)
+        again = kb.simplify(new, max_rules=3, episodes=4)
     with again, fcqldb.open(maze / "short.db") as first:
         assert (listed(again), figures(again)) == (listed(first), figures(first))
 
@@ -215,10 +225,11 @@ def test_finish_adds_to_the_written_list_and_its_failure_leaves_no_file(db, new)
 
     with tabled(db, X, [0, 1], {(0,): [0, 1], (1,): [1, 0]}) as kb:
         with pytest.raises(ZeroDivisionError):
-            kb.simplify(new, finish=lambda _: 1 / 0)
+            simplify(kb, new, finish=lambda _: 1 / 0)
         assert not new.exists()
-        with kb.simplify(new, finish=count) as short:
-            assert short.actor.policy.parameters == {"lines": 2}
+        simplify(kb, new, finish=count)
+    with fcqldb.open(new) as short:
+        assert short.actor.policy.parameters == {"lines": 2}
 
 
 def test_a_list_does_not_train(maze, cli):

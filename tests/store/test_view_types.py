@@ -41,9 +41,7 @@ def typed_columns(connection, view):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-def test_every_column_has_a_type(view, request):
-    if view == "rule_list":
-        request.applymarker(pytest.mark.xfail(reason="it is still the view of format 1"))
+def test_every_column_has_a_type(view):
     with empty() as connection:
         assert [name for name, kind in typed_columns(connection, view).items() if not kind] == []
 

@@ -10,8 +10,6 @@ from fcqldb.cli import options
 from fcqldb.errors import Error
 from fcqldb.terminal import printable
 
-_SHOWN = 10
-
 
 def simplify(
     database: options.DatabasePath,
@@ -28,6 +26,9 @@ def simplify(
     episodes: Annotated[
         int | None, typer.Option(help="Episodes in a trial. [default: about 50,000 steps]")
     ] = None,
+    greedy: Annotated[
+        bool, typer.Option("--greedy", help="Make a list that never draws among equal actions.")
+    ] = False,
     env: options.EnvironmentId = None,
     env_settings: options.EnvironmentSettings = None,
     as_of: options.AsOf = None,
@@ -48,14 +49,11 @@ def simplify(
             kwargs = options.assignments(env_settings)
             rebuilt = rebuilt_world(run, env, kwargs, database=knowledge.database)
             world = resources.enter_context(rebuilt)
-        elif rollouts and ":" in (run.environment or "") and run.observed[0].path:
+        elif rollouts and ":" in (run.environment or "") and any(a.path for a in run.observed[:1]):
             stored_id(run)  # Refused here, the error can give the whole command.
         resources.enter_context(Console(stderr=True).status("Fitting and trying rule lists"))
         asked = {"max_rules": max_rules, "tolerance": tolerance, "rollouts": rollouts}
-        with knowledge.simplify(path, world=world, episodes=episodes, **asked) as short:
+        asked |= {"episodes": episodes, "deterministic": greedy}
+        with knowledge.simplify(path, world=world, **asked) as short:
             rules, costs = rule_lines(short.database), cost_lines(short.database)
-            prohibitions = short.database.rows("report/list_prohibitions")
-    rules += [f"    NEVER {row.action_name} IF {row.rule}" for row in prohibitions[:_SHOWN]]
-    if len(prohibitions) > _SHOWN:
-        rules.append(f"    The view `prohibitions` has {len(prohibitions) - _SHOWN:,} more.")
     print(*map(printable, [*rules, "", *costs]), sep="\n")
