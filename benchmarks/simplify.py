@@ -3,17 +3,21 @@
 python -m benchmarks.simplify [TASK ...] [--data FOLDER] [--seeds N] [--first-seed S]
 
 The tasks `mushroom` and `tic-tac-toe` read UCI's tables from FOLDER, as mushroom.csv and
-tic-tac-toe.csv with a header row.
+tic-tac-toe.csv with a header row. A task may also be the id of an environment, which a module
+named by --import may register.
 """
 
 import argparse
 from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 from typing import Any
 
+import gymnasium
 import numpy as np
 import pandas as pd
 
@@ -28,9 +32,10 @@ _UNSEEN_SEED = 987_654
 _LINES = [(0, 1, 2), (3, 4, 5), (6, 7, 8), (0, 3, 6), (1, 4, 7), (2, 5, 8), (0, 4, 8), (2, 4, 6)]
 
 
-def _greedy_return(knowledge: fcqldb.KnowledgeBase) -> float:
+def _return(knowledge: fcqldb.KnowledgeBase, episodes: int = 100) -> float:
     with rebuilt_world(knowledge.run) as world:
-        return float(evaluate(knowledge, world, 100, True, seed=_UNSEEN_SEED).attrs["mean_return"])
+        played = evaluate(knowledge, world, episodes, None, seed=_UNSEEN_SEED)
+    return float(played.attrs["mean_return"])
 
 
 def _accuracy(rows: Any, answers: Any) -> Score:
@@ -52,7 +57,21 @@ def cartpole(path: Path, seed: int, data: Path) -> Learned:
         for steps in range(5000, 100_001, 5000):
             if agent.learn(steps=steps).evaluate(20, True).attrs["mean_return"] >= 475:
                 break
-    return fcqldb.open(path), _greedy_return
+    return fcqldb.open(path), _return
+
+
+def maze(path: Path, seed: int, data: Path) -> Learned:
+    """The default run, scored as published on 1,000 episodes that nothing else has played."""
+    with fcqldb.Agent(path, seed=seed) as agent:
+        agent.learn(episodes=2000)
+    return fcqldb.open(path), partial(_return, episodes=1000)
+
+
+def environment(name: str, path: Path, seed: int, data: Path) -> Learned:
+    """Any other environment, trained for 50,000 steps."""
+    with fcqldb.Agent(path, name, seed=seed) as agent:
+        agent.learn(steps=50_000)
+    return fcqldb.open(path), partial(_return, episodes=500)
 
 
 def _fitted(path: Path, seed: int, rows: pd.DataFrame, actions: Any) -> fcqldb.KnowledgeBase:
@@ -84,7 +103,7 @@ def _is_the_eight_lines(short: fcqldb.KnowledgeBase) -> bool:
     return set(short.features()["rule"]) == lines
 
 
-TASKS = {"multiplexer": multiplexer, "cartpole": cartpole}
+TASKS = {"multiplexer": multiplexer, "cartpole": cartpole, "maze": maze}
 TASKS_WITH_DATA = {"mushroom": mushroom, "tic-tac-toe": tic_tac_toe}
 
 
@@ -92,11 +111,12 @@ def measure(task: str, seeds: range, data: Path, show: bool) -> Iterator[dict[st
     """Learn, simplify and score, once a seed."""
     for seed in seeds:
         with TemporaryDirectory() as folder:
-            original, score = (TASKS | TASKS_WITH_DATA)[task](Path(folder, "run.db"), seed, data)
+            learn = (TASKS | TASKS_WITH_DATA).get(task) or partial(environment, task)
+            original, score = learn(Path(folder, "run.db"), seed, data)
             start = process_time()
             with original, original.simplify(Path(folder, "short.db")) as short:
                 seconds = process_time() - start
-                rules = short.sql("SELECT rule, action_name, support FROM rule_list")
+                rules = short.sql("SELECT text, support FROM rule_list")
                 if show:
                     print(table_text(rules), end="\n\n", flush=True)
                 yield {
@@ -119,12 +139,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", metavar="TASK")
     parser.add_argument("--data", type=Path)
+    parser.add_argument("--import", dest="imports", action="append", default=[], metavar="MODULE")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--first-seed", type=int, default=200)
     parser.add_argument("--show", action="store_true", help="print each list")
     arguments = parser.parse_args()
     available = [*TASKS, *(TASKS_WITH_DATA if arguments.data else ())]
-    for task in set(arguments.tasks) - set(available):
+    for module in arguments.imports:
+        import_module(module)
+    for task in set(arguments.tasks) - {*available, *gymnasium.registry}:
         parser.error(f"{task} is unknown or needs --data; choose from {', '.join(available)}")
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     for task in arguments.tasks or available:

@@ -20,6 +20,8 @@ Key = TypeVar("Key")
 
 _TIE_COST = 0.1
 """What any disagreement costs besides the value that it loses, as a share of the mean loss."""
+_EXACT_TIE = 0.01
+"""The share of that for an action of exactly the same value, which only came later in order."""
 
 
 def tally(visits: Iterable[tuple[Key, int]], most: int) -> Counter[Key]:
@@ -48,11 +50,12 @@ class Judgements:
     allowed: list[Mask]
     is_allowed: Flags
     visits: NDArray[np.int64]
+    chosen: NDArray[np.int64]
     best_value: Floats
     regret: Floats
-    """The value that an action loses against the best one."""
+    """The value that an action loses against the chosen one."""
     cost: Floats
-    """The regret, and a little more wherever there is any."""
+    """The regret, and a little more for any disagreement."""
     temperature: float
     """How willingly a list should draw among actions of nearly equal value."""
 
@@ -75,23 +78,25 @@ class Judgements:
                 allowed = policy.allowed(state, mask)
             except Error:
                 continue  # A later prohibition has left this logged state without an action.
-            rows.append((state, allowed, count))
+            rows.append((state, allowed, count, policy.greedy(state, allowed)))
         if not rows:
             raise Error("The prohibitions leave no action in any logged state.")
-        states, masks, visits = map(list, zip(*rows, strict=True))
+        states, masks, visits, chosen = map(list, zip(*rows, strict=True))
         values = np.array([policy.values(state) for state in states])
         everything = "1" * len(policy.actions)
         is_allowed = np.array([list(mask or everything) for mask in masks]) == "1"
-        best_value = np.where(is_allowed, values, -np.inf).max(axis=1)
+        best_value = values[np.arange(len(states)), chosen]
         regret = np.where(is_allowed, best_value[:, None] - values, 0.0)
+        disagrees = is_allowed & (np.arange(len(everything)) != np.array(chosen)[:, None])
+        matters = np.where(regret > 0, 1.0, _EXACT_TIE)
         mean_regret = regret.sum() / max(1, np.count_nonzero(regret))
         tie_cost = _TIE_COST * mean_regret or 1.0
         temperature = max(temperature, tie_cost * draws_pay)
-        cost = regret + (regret > 0) * max(0.0, tie_cost - temperature)
+        cost = regret + disagrees * matters * max(0.0, tie_cost - temperature)
         # A rule whose action is masked falls back on another, taken to be an average one.
         fallback = cost.sum(axis=1) / is_allowed.sum(axis=1)
         cost = np.where(is_allowed, cost, fallback[:, None])
-        judged = np.array(visits), best_value, regret, cost
+        judged = np.array(visits), np.array(chosen), best_value, regret, cost
         return cls(states, masks, is_allowed, *judged, temperature)
 
     @property
@@ -100,13 +105,13 @@ class Judgements:
         return self.best_value[:, None] - self.cost
 
     def compare(self, policy: Policy, draws: bool) -> tuple[float, float]:
-        """The chance that a policy takes one of the best actions, and the value that it loses."""
+        """The chance that a policy takes the original's best action, and the value it loses."""
         situations = list(zip(self.states, self.allowed, strict=True))
         if draws:
             chances = np.array([policy.probabilities(*each)[1] for each in situations])
         else:
             taken = np.array([policy.greedy(*each) for each in situations])
             chances = 1.0 * (taken[:, None] == np.arange(len(policy.actions)))
-        agreement = np.average((chances * (self.regret == 0)).sum(axis=1), weights=self.visits)
+        agreement = np.average(chances[np.arange(len(chances)), self.chosen], weights=self.visits)
         lost = np.average((chances * self.regret).sum(axis=1), weights=self.visits)
         return float(agreement), float(lost)

@@ -157,7 +157,7 @@ def maze(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simplify")
     with fcqldb.Agent(folder / "run.db", learner="fcql", delay=20) as agent:
         agent.learn(steps=4000)
-        agent.simplify(folder / "short.db", max_rules=3, episodes=4).close()
+        agent.simplify(folder / "short.db", max_rules=3, episodes=20).close()
     return folder
 
 
@@ -200,7 +200,7 @@ def test_a_list_can_be_simplified_further(maze, new):
 
 def test_the_same_run_gives_the_same_list(maze, new):
     with fcqldb.open(maze / "run.db") as kb:
-        again = kb.simplify(new, max_rules=3, episodes=4)
+        again = kb.simplify(new, max_rules=3, episodes=20)
     with again, fcqldb.open(maze / "short.db") as first:
         assert (listed(again), figures(again)) == (listed(first), figures(first))
 
