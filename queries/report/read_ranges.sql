@@ -1,5 +1,5 @@
 -- The range of each number that a live rule compares with a threshold, alone or as a part of a
--- derived attribute: in the fitted rows of the logs, and in the last :steps steps.
+-- derived attribute: in the fitted rows of the logs, and in the last :steps steps since.
 WITH tested AS MATERIALIZED (
     SELECT DISTINCT attributes.attribute_id, attribute
     FROM feature_lives
@@ -10,10 +10,11 @@ WITH tested AS MATERIALIZED (
 ),
 recent AS MATERIALIZED (
     SELECT DISTINCT state_id FROM (
-        SELECT state_id, chooser FROM step WHERE tick <= (SELECT tick FROM horizon)
+        SELECT state_id FROM step
+        WHERE tick > (SELECT coalesce(max(last_tick), 0) FROM logs)
+            AND tick <= (SELECT tick FROM horizon)
         ORDER BY tick DESC LIMIT :steps
     )
-    WHERE chooser != 3  -- not a log's
 ),
 seen AS (
     SELECT attribute_id, value
