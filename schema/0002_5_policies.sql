@@ -149,7 +149,9 @@ FROM horizon LEFT JOIN contest ON contest_id = (
 -- The draft that the policy views show. A writer replaces this by a TEMP view of the newest one.
 -- Without a contest, `parameters` stay as they were set.
 CREATE VIEW policy_horizon AS
-SELECT CAST(coalesce(policy_tick, tick) AS REAL) AS tick, sampled OR contest_id IS NULL AS sampled
+SELECT
+    CAST(coalesce(policy_tick, tick) AS REAL) AS tick,
+    CAST(sampled OR contest_id IS NULL AS INTEGER) AS sampled
 FROM published_policy, horizon;
 
 DROP VIEW feature_lives;

@@ -292,13 +292,10 @@ lines AS (
     FROM judged WHERE (SELECT learner FROM run) != 'simplified'
     UNION ALL
     SELECT
-        2, position,
-        printf(
-            '%s %s%s.', iif(position = 1, 'Take', 'Otherwise take'), action_name,
-            iif(rule = 'TRUE', '', ' where ' || rule)
-        ),
-        iif(rule = 'TRUE', 'default', 'prefer'), action_name, rule, feature_id, NULL, NULL, NULL,
-        NULL, share, NULL, 'unmeasured', NULL, NULL
+        2, position, text, CASE kind WHEN 'choose' THEN 'prefer' WHEN 'else' THEN 'default' ELSE kind END,
+        iif(family ISNULL, coalesce(action_name, avoided), NULL), rule,
+        iif(family ISNULL, feature_id, NULL), family, NULL, NULL, NULL, share, NULL,
+        iif(kind = 'never', 'given', 'unmeasured'), NULL, NULL
     FROM rule_list
     UNION ALL
     SELECT
@@ -310,6 +307,7 @@ lines AS (
         coalesce(steps, 0.0), NULL, NULL, iif(rows ISNULL, 'given', 'untried'), NULL, NULL
     FROM prohibitions LEFT JOIN caution USING (feature_id)
     LEFT JOIN (SELECT feature_id, total(steps) AS steps FROM sampled GROUP BY 1) USING (feature_id)
+    WHERE NOT EXISTS (SELECT 1 FROM list_line)  -- A list has them among its own lines.
     UNION ALL
     SELECT
         4, NULL,

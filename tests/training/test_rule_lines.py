@@ -244,6 +244,19 @@ def test_an_old_log_and_its_list_read_alike(tmp_path):
         assert short.features()["best_action"].tolist() == ["high"]
 
 
+def test_a_lists_lines_are_those_of_its_own_view(db):
+    terms = [("TRUE", [8, 0]), ("wear > 9", [0, 20])]
+    with (
+        made(db, WEAR, MACHINE, terms, prohibitions=[("wear <= 1", 0)], visited=WORN) as machine,
+        machine.simplify(db.with_name("list.db"), rollouts=False) as short,
+    ):
+        assert column(short, "text") == short.sql("SELECT text FROM rule_list")["text"].tolist()
+        assert column(short, "kind") == ["never", "prefer", "default"]
+        assert column(short, "action_name")[0] == "keep"
+        taken = {short.predict({"wear": wear})[0] for wear in (5, 20)}
+        assert set(column(short, "action_name")[1:]) == taken == set(MACHINE)
+
+
 def test_users_text_stays_text_in_a_terminal_and_a_notebook(db, cli):
     name = "<img src=x>\x1b[2J%s"
     with made(db, WEAR, ["keep", name], [("wear > 9", [0, 1])], visited=WORN) as run:
