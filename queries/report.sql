@@ -52,10 +52,6 @@ FROM logs ORDER BY source_id;
 SELECT family, feature_id, rule, action_name FROM family_members WHERE value != 0
 ORDER BY family, action_id;
 
--- name: list_prohibitions
--- The prohibitions in force.
-SELECT rule, action_name, born_episode FROM prohibitions ORDER BY feature_id;
-
 -- name: read_birth_counts
 -- The counts from which the gain ratio of each of the features in the array :ids was computed.
 SELECT life.feature_id, class, matched, total

@@ -161,7 +161,7 @@ def test_what_a_log_earned_is_not_counted_as_learning(tmp_path, show):
 
 def test_a_rule_list_opens_with_the_list(rule_list, show):
     page = show(rule_list)
-    assert advice(page) == sentences(rule_list)
+    assert advice(page) == rule_list.sql("SELECT text FROM rule_list")["text"].tolist()
     assert page.inner_text("#verdict h2") == "Verdict: better than the logging policy."
     assert "Agreement with fit.db" in page.inner_text("#score")
     assert "curve" not in sections(page)
