@@ -115,7 +115,7 @@ class Wording:
             if condition.op in ("!=", "in") and len(values) <= _FEW_ATTRIBUTES:
                 for value in filter(condition.holds, values):
                     equal = Condition(condition.attribute, "=", value)
-                    yield line._replace(rule=conjunction([*rest, equal]))
+                    yield line._replace(rule=plainer(conjunction([*rest, equal])))
 
 
 def _tested(original: Snapshot) -> list[int]:

@@ -93,6 +93,15 @@ def test_a_sum_is_proposed_that_the_original_lacks(db, new):
         )
 
 
+def test_a_condition_is_worded_with_equals_where_that_says_the_same(db, new):
+    attributes = [Attribute(name, "category") for name in "ab"]
+    visited = [("x", "x"), ("x", "o"), ("o", "x"), ("o", "o"), ("blank", "o"), ("o", "blank")] * 9
+    with made(db, attributes, [0, 1], [("a != o AND b != o", [0, 1])], visited=visited) as kb:
+        short = kb.simplify(new)
+    with short:
+        assert texts(short) == ["IF a = x AND b = x THEN 1", "ELSE 0"]
+
+
 def test_prohibitions_come_first_and_a_family_of_them_is_one_line(db, new):
     table = {cells: [1, 0, 0] for cells in product(["grass"], ["grass"], ["grass", "wall"])}
     walls = [(f"{way}_cell = wall", index) for index, way in enumerate(WAYS)]
