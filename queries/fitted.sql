@@ -83,3 +83,12 @@ GROUP BY episode, state_id HAVING count(*) > 1 LIMIT 1;
 SELECT action_id, total(weight * (reward - level)) / total(weight) AS mean_reward
 FROM step_adjustment JOIN source_row USING (tick) JOIN step USING (tick)
 WHERE NOT held_out GROUP BY action_id;
+
+-- name: read_families
+-- The families of the draft of a tick.
+SELECT family, max(value) AS value, count(*) AS members FROM family_value WHERE tick = :tick
+GROUP BY family ORDER BY min(feature_id), family;
+
+-- name: clear_families
+-- Make way for another draft of the same tick.
+DELETE FROM family_value WHERE tick = :tick;

@@ -12,6 +12,9 @@ CREATE TABLE family_value (
     PRIMARY KEY (feature_id, action_id, tick, family)
 ) STRICT, WITHOUT ROWID;
 
+-- Finds a draft's families.
+CREATE INDEX family_value_by_tick ON family_value (tick);
+
 CREATE VIEW family_members AS
 SELECT
     family, feature_id, rule, action_id, action, action_name, member.value, member.support,

@@ -41,6 +41,9 @@ class Families:
         self.attributes = [*attributes, *map(Attribute, names, kinds)]
         """Those of a state, then the own ones."""
         self.own = range(self._shared, len(self.attributes))
+        members = {place for own in self._places for place in own.values()}
+        self.seen = [place for place in range(len(self.attributes)) if place not in members]
+        """What an action sees: its own attributes, and those that belong to no action."""
         self._actions = len(actions)
 
     def is_family(self, rule: Rule) -> bool:

@@ -98,8 +98,10 @@ class Search:
             for attribute in dict.fromkeys(attributes)
             for sides in conditions_on(columns, attribute, examples, random)
         )
-        self.conditions = sum(not isinstance(each.attribute, Derived) for each in self._tests)
-        """How many conditions on single attributes there are to choose among."""
+
+    def conditions_on(self, places: range) -> int:
+        """How many conditions on these single attributes there are to choose among."""
+        return sum(each.attribute in places for each in self._tests)
 
     def _add_test(self, sides: Sides, searched: bool) -> int:
         """Write the set of examples that pass a test, and return how many rows that takes."""

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import fcqldb
-from fcqldb.learners.fitted.design import ALL, Design, Term
+from fcqldb.learners.fitted.design import Design
 from fcqldb.learners.fitted.regression import Regression
 from fcqldb.learners.fitted.sample import Sample
+from fcqldb.learners.fitted.terms import ALL, Term
 from fcqldb.rules.conditions import Condition
 
 

@@ -12,12 +12,12 @@ from threadpoolctl import ThreadpoolController
 from fcqldb.learners import base
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.contests import Entrant
-from fcqldb.learners.fitted.design import Term, preferences_of
 from fcqldb.learners.fitted.drafts import lift_supported_cautions, terms_of
 from fcqldb.learners.fitted.round import Brief, Kind, run_round
 from fcqldb.learners.fitted.sample import Sample
 from fcqldb.learners.fitted.schedule import Schedule
 from fcqldb.learners.fitted.settings import Settings
+from fcqldb.learners.fitted.terms import Term, preferences_of
 from fcqldb.learners.given import give_features
 from fcqldb.learners.history import History, history_attributes
 from fcqldb.rules.policy import Feature, Policy
@@ -103,7 +103,7 @@ class Fitted(base.Learner):
         """How soft a policy to value: as played if sampling pays, and else as has scored best."""
         facts = self._facts
         if facts.get("sampling_lead", 0) > 1:
-            gap = sample.usual_gap(preferences_of(sample, terms_of(start)))
+            gap = sample.usual_gap(preferences_of(sample, terms_of(self.store, start)))
             return min(facts["temperature"] / gap, max(constants.SOFTNESSES))
         choices, contests = range(len(constants.SOFTNESSES)), int(facts.get("contests", 0))
         scores = [facts.get(f"score_of_softness_{choice}", inf) for choice in choices]
@@ -164,7 +164,9 @@ class Fitted(base.Learner):
         is_warm = self._facts.get("sampling_lead", 0) > constants.GREEDY_PAYS
         is_warm = is_warm or (holder is not None and holder.sampled)
         longest = int(self._facts.get("longest_episode") or store.tick)
-        brief = Brief(start, softness, is_warm, kind, work, explores, longest, added)
+        brief = Brief(
+            start, self.published(), softness, is_warm, kind, work, explores, longest, added
+        )
         # One thread is as quick at this size, and its sums do not depend on the number of cores.
         with _THREADS.limit(limits=1):
             run_round(store, sample, self.settings, brief)

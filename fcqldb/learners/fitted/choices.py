@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcqldb.learners.fitted.design import ALL, Term
 from fcqldb.learners.fitted.sample import Slope
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    Line,
+    Term,
+)
 from fcqldb.rules.columns import Floats, Integers
 from fcqldb.rules.conditions import THRESHOLDS, Rule
 from fcqldb.search.beam import Search
@@ -31,16 +35,16 @@ def choice_among(terms: Sequence[Term], offered: Integers, scores: Floats) -> Ch
         rule, action = terms[offered[place]]
         if len(rivals) == _RIVALS:
             break
-        if isinstance(rule, Slope) or _split(rule) == _split(winner.rule):
+        if not isinstance(rule, tuple) or _split(rule) == _split(winner.rule):
             continue
         if rule and action != ALL:
             rivals.setdefault(rule, (rule, action, round(float(scores[place]), 3)))
     return Choice(winner.action, round(float(scores[first]), 3), list(rivals.values()))
 
 
-def _split(rule: Rule | Slope) -> object:
+def _split(rule: Line | Slope) -> object:
     """A single condition and its opposite divide the states alike, and so are no rivals."""
-    if isinstance(rule, Slope) or len(rule) != 1:
+    if not isinstance(rule, tuple) or len(rule) != 1:
         return rule
     return rule[0].attribute, rule[0].value, rule[0].op in THRESHOLDS
 

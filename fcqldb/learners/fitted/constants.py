@@ -15,6 +15,9 @@ SETTLING_ROUNDS, SETTLING_WORK = 12, 400_000
 """A log is fitted once, so it gets the effort of many rounds."""
 EXAMPLES = 3000
 """The search only shortlists, so it needs no more examples than this. Selection uses them all."""
+FAMILY_WORK = 0.25
+"""The search for families reads this share as much, as it has fewer tests and one action."""
+FEW_VALUES = 6
 PASSES, PROGRESS = 6, 0.8
 """Another search follows one that leaves no more than this share of the squared residuals."""
 
@@ -71,7 +74,8 @@ NEGATION, DERIVED = 2.5, 2.5
 """What `!=` and a derived attribute cost, so that of two equal accounts the plainer is chosen."""
 KEEP = 0.7
 """A term stays while it earns this share of its cost, so that borderline ones do not flicker."""
-LEAST_PROFIT = 1.0
+LEAST_PROFIT, PLAINER = 1.0, 0.02
+"""An exchange must gain so many nats, or take this share off the values times their steps."""
 ACTIONS_PER_RULE, MOVES, SPARE_FEATURES = 4, 200, 5
 BORROWED_NOISE = 0.5
 """A target that borrows the next state's value is unsure by this share of a usual decision's

@@ -1,17 +1,25 @@
 """Construction: search the residuals, select terms, refit, and repeat while that pays."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import evidence_for
-from fcqldb.learners.fitted.design import ALL, Term, rules_of
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.sample import LEVEL, Sample
-from fcqldb.learners.fitted.selection import Selection
+from fcqldb.learners.fitted.sample import LEVEL, Sample, Slope
+from fcqldb.learners.fitted.selection import Conditions, Selection
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    Line,
+    Term,
+    Tied,
+    lines_of,
+    rules_of,
+)
+from fcqldb.rules.columns import Columns
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
-from fcqldb.rules.text import rule_text
 from fcqldb.search.beam import Search
 from fcqldb.search.conditions import cuts_near
 from fcqldb.search.examples import Examples
@@ -26,8 +34,7 @@ class Construction:
     ) -> None:
         """`polishes` says whether to try the cuts near those in use too."""
         self._store, self._random, self._polishes = store, random, polishes
-        self.conditions = 0
-        """How many the last search had to choose among."""
+        self.conditions = Conditions()
         self._live = {feature.rule for feature in store.policy.features.values()}
         self._free = [f.rule for f in store.policy.features.values() if f.pinned]
         self._most_features = max(most_features - len(self._free) + 1, 0)
@@ -46,45 +53,87 @@ class Construction:
 
     def search(self, fit: Fit, work: float) -> Search:
         """A search of what a fit leaves unexplained."""
-        sample, known = fit.sample, rules_of(fit.terms)
-        residuals = np.round(fit.residuals / np.sqrt(fit.variance), 6)
-        examples = Examples(sample.pair_states, sample.pair_actions, sample.weights, residuals)
-        examples = examples.thinned(int(constants.EXAMPLES + work / 100), self._random)
-        search = Search(self._store.database, sample.columns, examples, known, self._random)
-        self.conditions = search.conditions
+        known, examples = _plain(fit.terms), self._examples(fit, work)
+        search = Search(self._store.database, fit.sample.columns, examples, known, self._random)
+        self.conditions = self.conditions._replace(
+            plain=search.conditions_on(range(len(fit.sample.columns.attributes)))
+        )
         return search
 
+    def _examples(self, fit: Fit, work: float) -> Examples:
+        sample, residuals = fit.sample, np.round(fit.residuals / np.sqrt(fit.variance), 6)
+        examples = Examples(sample.pair_states, sample.pair_actions, sample.weights, residuals)
+        return examples.thinned(int(constants.EXAMPLES + work / 100), self._random)
+
+    def _find_families(self, fit: Fit, work: float) -> list[Tied]:
+        """Search the pairs as their actions see them, all as if of one action."""
+        families, examples = self._store.run.families, self._examples(fit, work)
+        columns = families.columns(fit.sample.columns, examples.states, examples.actions)
+        pairs = examples._replace(states=np.arange(columns.size), actions=0 * examples.actions)
+        known = [line.rule for line in lines_of(fit.terms) if isinstance(line, Tied)]
+        search = Search(
+            self._store.database, columns, pairs, known, self._random, attributes=families.seen
+        )
+        self.conditions = self.conditions._replace(own=search.conditions_on(families.own))
+        offered = _candidates(search, known, work * constants.FAMILY_WORK)
+        offered += [sibling for rule in known for sibling in _siblings(rule, columns)]
+        rules = filter(families.is_family, offered)
+        found = [Tied.of(rule, families) for rule in dict.fromkeys(rules)]
+        found = [each for each in found if is_whole(each, self._store.banned)]
+        return found + [replace(each, counts=True) for each in found]
+
     def _select(self, fit: Fit, work: float) -> tuple[list[Term], float]:
-        search, known = self.search(fit, work), rules_of(fit.terms)
-        shortened = [short for rule in known for short in _shortenings(rule)]
-        found = search.beam(list(dict.fromkeys([*known, *shortened])), work)
-        # Where a known rule is split, the other part may be the one to keep.
-        opposites = [c.opposite for c in found if c.parent and c.parent in known]
-        rules = [*self._free, *(candidate.rule for candidate in found), *opposites, *shortened]
-        rules += [plain for rule in known for plain in _affirmations(rule)]
+        families = self._find_families(fit, work) if self._store.run.families.own else []
+        search = self.search(fit, work)
+        rules = [*self._free, *_candidates(search, _plain(fit.terms), work)]
         if self._polishes:
-            rules += [near for rule in _features(fit.terms) for near in _nudges(rule, fit.sample)]
-        rules = [rule for rule in map(affirmed, rules) if rule not in self._store.banned]
+            plain = [line for line in _features(fit.terms) if not isinstance(line, Tied)]
+            rules += [near for rule in plain for near in _nudges(rule, fit.sample)]
+        rules = [rule for rule in rules if rule not in self._store.banned]
         slopes = fit.sample.slopes + [LEVEL] * fit.sample.is_level
-        selection = Selection(fit, [*rules, *slopes], self._free, search.conditions)
+        selection = Selection(fit, [*families, *rules, *slopes], self._free, self.conditions)
         terms = selection.run(self._most_features)
         self._note(search, selection, _features(fit.terms), _features(terms))
         return terms, selection.share_left
 
     def _note(
-        self, search: Search, selection: Selection, before: list[Rule], after: list[Rule]
+        self, search: Search, selection: Selection, before: list[Line], after: list[Line]
     ) -> None:
-        new = [rule for rule in after if rule not in before and rule not in self._live]
-        self.arrivals |= evidence_for({rule: selection.choices[rule] for rule in new}, search)
-        for rule in (rule for rule in before if rule not in after):
-            heir, reason = selection.replaced.get(rule), "too little evidence"
-            if rule in selection.crowded_out:
+        for line in (line for line in after if line not in before):
+            choice = selection.choices.get(line)
+            if choice is not None:
+                members = Term(line, choice.action).members()
+                new = {r: choice._replace(action=a) for r, a in members if r not in self._live}
+                reason = f"a member of {self._text(line)}" if isinstance(line, Tied) else None
+                self.arrivals |= evidence_for(new, search, reason)
+        for line in (line for line in before if line not in after):
+            heir, reason = selection.replaced.get(line), "too little evidence"
+            if line in selection.crowded_out:
                 reason = "weakest of more than max_features"
-            elif heir == rule:
+            elif heir == line:
                 reason = "it says how good a state is, and not what to do there"
-            elif isinstance(heir, tuple) and heir in after:
-                reason = f"replaced by {rule_text(heir, self._store.policy.attributes)}"
-            self.departures[rule] = reason
+            elif heir in after and heir is not None and not isinstance(heir, Slope):
+                reason = f"replaced by {self._text(heir)}"
+            self.departures |= dict.fromkeys(rules_of([Term(line, ALL)]), reason)
+
+    def _text(self, line: Line) -> str:
+        return self._store.run.families.text(line.rule if isinstance(line, Tied) else line)
+
+
+def _candidates(search: Search, known: list[Rule], work: float) -> list[Rule]:
+    """What the search finds, and the known rules said in other ways."""
+    shortened = [short for rule in known for short in _shortenings(rule)]
+    found = search.beam(list(dict.fromkeys([*known, *shortened])), work)
+    # Where a known rule is split, the other part may be the one to keep.
+    opposites = [c.opposite for c in found if c.parent and c.parent in known]
+    rules = [*(candidate.rule for candidate in found), *opposites, *shortened]
+    rules += [plain for rule in known for plain in _affirmations(rule)]
+    return list(map(affirmed, rules))
+
+
+def is_whole(family: Tied, banned: Collection[Rule]) -> bool:
+    """Whether a family has at least two members, of which none is banned."""
+    return len(family.members) > 1 and not any(rule in banned for _, rule in family.members)
 
 
 def affirmed(rule: Rule) -> Rule:
@@ -102,12 +151,25 @@ def affirmed(rule: Rule) -> Rule:
     return next(iter(_affirmations(rule)), rule) if len(rule) == 1 else rule
 
 
-def _features(terms: Sequence[Term]) -> list[Rule]:
-    return rules_of(term for term in terms if term.action != ALL)
+def _plain(terms: Sequence[Term]) -> list[Rule]:
+    return [line for line in lines_of(terms) if not isinstance(line, Tied)]
+
+
+def _features(terms: Sequence[Term]) -> list[Line]:
+    return lines_of(term for term in terms if term.action != ALL)
 
 
 def _shortenings(rule: Rule) -> Iterable[Rule]:
     return (rule[:index] + rule[index + 1 :] for index in range(len(rule)))
+
+
+def _siblings(rule: Rule, columns: Columns) -> Iterable[Rule]:
+    """The rule with another value of a category that has only a few."""
+    for index, condition in enumerate(rule):
+        values = columns.categories.get(condition.attribute, [])
+        for value in values if len(values) <= constants.FEW_VALUES else ():
+            other = Condition(condition.attribute, "=", value)
+            yield conjunction([*rule[:index], other, *rule[index + 1 :]])
 
 
 def _nudges(rule: Rule, sample: Sample) -> Iterable[Rule]:

@@ -1,42 +1,19 @@
 """The design matrix of a regression on terms, without ever forming it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from fcqldb.learners.fitted.sample import Sample, Slope
+from fcqldb.learners.fitted.terms import ALL, Line, Term, Tied
 from fcqldb.rules.columns import Floats, Integers
-from fcqldb.rules.conditions import Rule
 
-ALL = -1
-"""In place of an action: a term for all of them, which is part of the baseline."""
 RIDGE = 1e-7
-
-
-class Term(NamedTuple):
-    """A column: 1 for the pairs whose state matches the rule and whose action is this, or `ALL`."""
-
-    rule: Rule | Slope
-    action: int
 
 
 Located = tuple[Integers, Integers]
 """Terms as the indices of their rules in a `Design`, and their actions."""
-
-
-def rules_of(terms: Iterable[Term]) -> list[Rule]:
-    """The distinct rules of some terms, without the slopes."""
-    return list(dict.fromkeys(rule for rule, _ in terms if not isinstance(rule, Slope)))
-
-
-def preferences_of(sample: Sample, values: Mapping[Term, float]) -> Floats:
-    """Actions by states: the sum of the values of terms that each have an action."""
-    table = np.zeros((sample.actions, len(sample.states)))
-    for (rule, action), value in values.items():
-        table[action] += value * sample.column(rule)
-    return table
 
 
 def inverse_of(gram: Floats) -> Floats:
@@ -49,26 +26,38 @@ def inverse_of(gram: Floats) -> Floats:
 class Design:
     """The pairs that each rule matches. A term's column is its rule's, on one action's span."""
 
-    def __init__(self, sample: Sample, rules: Iterable[Rule | Slope]) -> None:
+    def __init__(self, sample: Sample, rules: Iterable[Line | Slope]) -> None:
         self.sample = sample
         self.rules = list(dict.fromkeys(rules))
         self._rule_index = {rule: index for index, rule in enumerate(self.rules)}
-        self._slopes = [index for index, rule in enumerate(self.rules) if isinstance(rule, Slope)]
-        self.by_state: Floats = np.array([sample.column(rule) for rule in self.rules], float)
-        self._centres: Floats = np.outer(
-            [rule != () for rule in self.rules], np.append(sample.centres, 0)
-        )
+        self._slopes = [i for i, rule in enumerate(self.rules) if not isinstance(rule, tuple)]
+        self.by_state: Floats = np.zeros((len(self.rules), len(sample.states)))
+        self._own: dict[int, Floats] = {}
+        """A family's column differs by action, so it is kept here, as actions by states."""
+        for index, rule in enumerate(self.rules):
+            if not isinstance(rule, Tied):
+                self.by_state[index] = sample.column(rule)
+            elif rule.counts:
+                self.by_state[index] = rule.matches(sample).sum(axis=0)
+            else:
+                matches = rule.matches(sample)
+                self._own[index] = matches - sample.centres @ matches
+        is_centred = [rule != () for rule in self.rules]
+        self._centres: Floats = np.outer(is_centred, np.append(sample.centres, 0))
         """Rules by actions: what is taken from a term's column for every action."""
-        self._blocks = [
-            (action, span, self.by_state.take(sample.pair_states[span], axis=1))
-            for action, span in enumerate(sample.spans)
-            if span.stop > span.start
-        ]
+        by_pair = [sample.at_pairs(matches) for matches in self._own.values()]
+        self._blocks = []
+        for action, span in enumerate(sample.spans):
+            if span.stop > span.start:
+                block = self.by_state.take(sample.pair_states[span], axis=1)
+                for index, column in zip(self._own, by_pair, strict=True):
+                    block[index] = column[span]
+                self._blocks.append((action, span, block))
 
     def locate(self, terms: Sequence[Term]) -> Located:
-        """The rule indices and the actions of terms."""
+        """The rule indices and the actions of terms. A family's column spans `ALL` actions."""
         rules = np.array([self._rule_index[term.rule] for term in terms], np.intp)
-        return rules, np.array([term.action for term in terms], np.intp)
+        return rules, np.array([max(term.action, ALL) for term in terms], np.intp)
 
     def sums(self, pair_values: Floats, squared: bool = False) -> Floats:
         """Rules by actions: the sum over pairs, times the term's column or its square."""
@@ -113,7 +102,28 @@ class Design:
         weights[sample.pair_actions, sample.pair_states] = sample.weights
         weights[ALL] = sample.state_weights
         centred = weights[terms[1]] - np.outer(self._centres[terms], weights[ALL])
-        return np.asarray((self.by_state[terms[0]] * centred) @ by_state)
+        columns = self.by_state[terms[0]] * centred
+        for place, index in enumerate(terms[0].tolist()):
+            if index in self._own:
+                columns[place] = (self._own[index] * weights[:ALL]).sum(axis=0)
+        return np.asarray(columns @ by_state)
+
+    def advantages(self, terms: Located, chances: Floats) -> Floats:
+        """Terms by pairs: each column, less its mean in the pair's state under some chances."""
+        states, taken = self.sample.pair_states, self.sample.pair_actions == terms[1][:, None]
+        columns = self.by_state[terms[0]][:, states] * (taken - chances[terms[1]][:, states])
+        for place, index in enumerate(terms[0].tolist()):
+            if (own := self._own.get(index)) is not None:
+                columns[place] = self.sample.at_pairs(own - (chances * own).sum(axis=0))
+        return np.asarray(columns)
+
+    def table(self, terms: Located, coefficients: Floats) -> Floats:
+        """Actions by states: the sum of some terms."""
+        values = self.f_values(terms, coefficients)
+        table = values.T @ self.by_state
+        for index, matches in self._own.items():
+            table += values[index, 0] * matches
+        return table
 
     def f_values(self, terms: Located, coefficients: Floats) -> Floats:
         """Rules by actions: each term for all actions is added to every action's value."""

@@ -1,20 +1,32 @@
 """Write a round's outcome: the features that came and went, and every value with its evidence."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import frexp, ldexp
 
 import numpy as np
 
+from fcqldb.errors import Error
 from fcqldb.learners.fitted import constants
-from fcqldb.learners.fitted.design import Design, Term, preferences_of, rules_of
+from fcqldb.learners.fitted.design import Design
 from fcqldb.learners.fitted.fit import Fit, covariance_of
 from fcqldb.learners.fitted.sample import Sample
+from fcqldb.learners.fitted.terms import (
+    OWN,
+    Term,
+    Tied,
+    lines_of,
+    preferences_of,
+    rules_of,
+)
 from fcqldb.learners.fitted.waves import Waves
 from fcqldb.rules.baseline import Baseline
 from fcqldb.rules.columns import Floats
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.policy import Feature, Policy
+from fcqldb.rules.text import parse_rule
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Evidence, Store
 
@@ -34,14 +46,24 @@ class Draft:
     departures: Mapping[Rule, str]
 
 
-def terms_of(policy: Policy) -> dict[Term, float]:
-    """A policy's features as terms with their values."""
-    return {
+def terms_of(store: Store, policy: Policy) -> dict[Term, float]:
+    """A policy's features and families as terms with their values."""
+    terms = {
         Term(feature.rule, action): value
         for feature in policy.features.values()
         for action, value in enumerate(feature.values)
-        if value
     }
+    families, tick = store.run.families, policy.parameters.get("draft_tick")
+    store.flush()
+    for row in store.database.rows("fitted/read_families", tick=tick) if families.own else ():
+        with suppress(Error):  # A new action may have changed which attributes are own.
+            family = Term(Tied.of(parse_rule(row.family, families.attributes), families), OWN)
+            members = [Term(*member) for member in family.members()]
+            # A family that has lost a member goes on as separate features.
+            if len(members) == row.members and all(member in terms for member in members):
+                terms |= {member: terms[member] - row.value for member in members}
+                terms[family] = row.value
+    return {term: value for term, value in terms.items() if value}
 
 
 def baseline_of(fit: Fit, waves: Waves, level: float) -> Baseline:
@@ -77,7 +99,7 @@ def _write_features(store: Store, rules: list[Rule], draft: Draft) -> None:
     before = {feature.rule: feature for feature in store.policy.features.values()}
     for rule in rules:
         if rule not in before:
-            parent, evidence = _nearest(rule, before), draft.arrivals[rule]
+            parent, evidence = _nearest(rule, before), draft.arrivals.get(rule, Evidence())
             if parent is not None:
                 reason = "shortens its parent" if set(rule) < set(parent.rule) else evidence.reason
                 evidence = replace(evidence, parent_id=parent.feature_id, reason=reason)
@@ -100,20 +122,39 @@ def _nearest(rule: Rule, features: Mapping[Rule, Feature]) -> Feature | None:
 
 
 def _write_f_values(store: Store, fit: Fit, values: Mapping[Term, float]) -> None:
-    terms, design = list(values), Design(fit.sample, rules_of(values))
-    supports = design.counts(fit.sample.pair_steps)[design.locate(terms)]
-    variances = fit.variance * covariance_of(design, terms).diagonal()
-    described = dict(
-        zip(terms, zip(supports.tolist(), variances.tolist(), strict=True), strict=True)
-    )
-    for feature in store.policy.features.values():
+    sample, terms, design = fit.sample, list(values), Design(fit.sample, lines_of(values))
+    covariance = fit.variance * covariance_of(design, terms)
+    shares: dict[tuple[Rule, int], list[int]] = defaultdict(list)
+    for place, term in enumerate(terms):
+        for member in term.members():
+            shares[member].append(place)
+    supports = {
+        (rule, action): int(sample.pair_steps[span] @ sample.column(rule)[sample.pair_states[span]])
+        for rule, action in shares
+        for span in [sample.spans[action]]
+    }
+    features = {feature.rule: feature for feature in store.policy.features.values()}
+    for rule, feature in features.items():
         for action, old in enumerate(feature.values):
-            term = Term(feature.rule, action)
-            if term in values and (values[term] or not feature.rule):
-                support, variance = described[term]
-                store.set_f(feature, action, values[term], int(support), _error(variance))
+            places = shares.get((rule, action), [])
+            value = sum(values[terms[place]] for place in places)
+            if places and (value or not rule or len(places) > 1):
+                error = _error(covariance[np.ix_(places, places)].sum())
+                store.set_f(feature, action, value, supports[rule, action], error)
             elif old:
                 store.set_f(feature, action, None)
+    store.flush()
+    store.database.rows("fitted/clear_families", tick=store.now)
+    for place, term in enumerate(terms):
+        if isinstance(term.rule, Tied) and values[term]:
+            members = {action: features[rule] for rule, action in term.members()}
+            support, error = (
+                sum(map(supports.__getitem__, term.members())),
+                _error(covariance[place, place]),
+            )
+            store.set_family(
+                store.run.families.text(term.rule.rule), members, values[term], support, error
+            )
 
 
 def _write_corrections(store: Store, fit: Fit, corrections: Floats, sums: Floats) -> None:

@@ -3,9 +3,12 @@
 import numpy as np
 
 from fcqldb.learners.fitted import constants
-from fcqldb.learners.fitted.design import ALL, Term
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.sample import softmax
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    Term,
+)
 from fcqldb.rules.columns import Flags, Floats
 
 _JUST_BELOW = 1e-4

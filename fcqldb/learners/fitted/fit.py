@@ -6,9 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from fcqldb.learners.fitted import constants
-from fcqldb.learners.fitted.design import ALL, Design, Term, inverse_of
+from fcqldb.learners.fitted.design import Design, inverse_of
 from fcqldb.learners.fitted.sample import totals
 from fcqldb.learners.fitted.table import Trust
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    Term,
+)
 from fcqldb.learners.fitted.waves import Waves
 from fcqldb.rules.columns import Floats
 
@@ -30,8 +34,7 @@ class Fit:
         self.scatter = sample.scatter(row_targets, targets)
         self._solve(waves, targets)
         self.smooth: Floats = waves.values @ self.wave_weights
-        f_values = design.f_values(self._located, self.coefficients)
-        self.q_values: Floats = f_values.T @ design.by_state + self.smooth
+        self.q_values: Floats = design.table(self._located, self.coefficients) + self.smooth
         """Actions by states."""
         self.residuals: Floats = targets - sample.at_pairs(self.q_values)
         self.targets: Floats = targets - self.smooth[sample.pair_states]

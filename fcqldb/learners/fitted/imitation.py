@@ -11,8 +11,15 @@ import numpy as np
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import Choice, choice_among, evidence_for
 from fcqldb.learners.fitted.construction import affirmed
-from fcqldb.learners.fitted.design import Term, rules_of
-from fcqldb.learners.fitted.sample import Sample
+from fcqldb.learners.fitted.sample import Sample, Slope, softmax, totals
+from fcqldb.learners.fitted.terms import (
+    Line,
+    Term,
+    Tied,
+    lines_of,
+    rules_of,
+    size_of,
+)
 from fcqldb.rules.columns import Floats, Integers
 from fcqldb.rules.conditions import Rule
 from fcqldb.search.beam import Search
@@ -25,7 +32,11 @@ _REASON = "its threshold follows a slope of the actions' values"
 class Imitation:
     """Fits terms to some wanted preferences, in a sample of the states."""
 
-    def __init__(self, sample: Sample, wanted: Floats, random: np.random.Generator) -> None:
+    def __init__(
+        self, sample: Sample, wanted: Floats, temperature: float, random: np.random.Generator
+    ) -> None:
+        """`temperature` is that of a policy which will be published as sampled, and else 0."""
+        self._temperature = temperature
         self._sample, self._random = sample, random
         states = np.flatnonzero(sample.state_weights)
         if len(states) > constants.IMITATED_STATES:
@@ -47,7 +58,10 @@ class Imitation:
         self.arrivals: dict[Rule, Evidence] = {}
 
     def _regrets(self, table: Floats) -> Floats:
-        """What the greedy actions of other preferences lose in each state."""
+        """What other preferences lose in each state."""
+        if self._temperature:
+            chances = softmax(table, self._available, self._temperature)
+            return np.asarray((chances * self._losses).sum(axis=0))
         # Rounding must not settle a tie, or machines would disagree.
         rounded = np.round(table / (np.abs(table).max() or 1.0), 6)
         choices = np.where(self._available, rounded, -np.inf).argmax(axis=0)
@@ -67,7 +81,8 @@ class Imitation:
             if lost.sum() <= constants.GOOD_ENOUGH * self._stake:
                 break
             self._weights = self._weights + care.boost * self._weights.sum() * lost / lost.sum()
-            known, examples = rules_of(terms), self._examples(table)
+            known = [line for line in lines_of(terms) if not isinstance(line, Tied)]
+            examples = self._examples(table)
             search = Search(store.database, self._sample.columns, examples, known, self._random)
             found = search.beam(known, constants.IMITATION_WORK, constants.IMITATION_DEPTH)
             rules = [affirmed(candidate.rule) for candidate in found]
@@ -94,7 +109,7 @@ class Imitation:
         """Forward selection. A term's score is what it explains, over the price of its length."""
         # With two actions, a value for one says all.
         actions = range(self._sample.actions == 2, self._sample.actions)
-        known = rules_of(terms)
+        known = [line for line in lines_of(terms) if not isinstance(line, Tied)]
         offered = [Term(rule, action) for rule in [*known, *rules] for action in actions]
         offered = list(dict.fromkeys([*terms, *offered]))
         system = self._system(offered, self._weights)
@@ -113,27 +128,27 @@ class Imitation:
         return [offered[index] for index in chosen], choices
 
     def pruned(
-        self, terms: list[Term], kept: Collection[Rule], most: int, doubt: float
+        self, terms: list[Term], kept: Collection[Line], most: int, doubt: float
     ) -> dict[Term, float]:
         """The terms that matter with their values: all of `kept`, and at `most` so many more.
 
         A rule that only follows a slope must also gain more than the `doubt` about that slope.
         """
-        system, rules = self._system(terms, self._weights), rules_of(terms)
+        system, rules = self._system(terms, self._weights), lines_of(terms)
 
         def loss(places: Integers) -> float:
             return float(self._visits @ self._regrets(system.solve(places)[1]))
 
         chosen = np.arange(len(terms))
         removable = [index for index in system.weakest_first() if rules[index] not in kept]
-        left, lost = len(removable), loss(chosen)
+        left, lost = sum(size_of(rules[index]) for index in removable), loss(chosen)
         by_one = constants.LOSS_OF_ONE * self._stake + constants.LOSS_BESIDE_MISFIT * lost
         by_all = constants.LOSS_OF_ALL * self._stake + (1 + 5 * constants.LOSS_BESIDE_MISFIT) * lost
         for index in removable:
             without = chosen[system.owners[chosen] != index]
             then = loss(without)
             if left > most or then <= min(lost + by_one, by_all):
-                chosen, left, lost = without, left - 1, then
+                chosen, left, lost = without, left - size_of(rules[index]), then
         while doubt:
             guessed = [i for i in np.unique(system.owners[chosen]) if rules[i] in self.arrivals]
             rests = [chosen[system.owners[chosen] != index] for index in guessed]
@@ -157,18 +172,35 @@ class _Projection:
         self, terms: Sequence[Term], flags: Floats, weights: Floats, wanted: Floats
     ) -> None:
         """`flags` are the terms' distinct rules by states, and `wanted` actions by states."""
-        places: dict[object, int] = {rule: index for index, rule in enumerate(rules_of(terms))}
-        self.owners = owners = np.array([places[term.rule] for term in terms])
-        self._actions = np.array([term.action for term in terms])
+        lines = {line: index for index, line in enumerate(lines_of(terms))}
+        self.owners = np.array([lines[line] for line, _ in terms if not isinstance(line, Slope)])
+        places = {rule: index for index, rule in enumerate(rules_of(terms))}
+        members = [(i, places[r], a) for i, term in enumerate(terms) for r, a in term.members()]
+        self._terms, self._rules, self._actions = np.array(members).T
+        """For each member. An ordinary term is its own only member."""
         self._flags, self._count = flags, len(wanted)
         self._overlaps = (flags * weights) @ flags.T
-        self._sums = ((flags * weights) @ wanted.T)[owners, self._actions]
-        self._sizes = self._overlaps.diagonal()[owners] * (1 - 1 / self._count)
+        sums = ((flags * weights) @ wanted.T)[self._rules, self._actions]
+        self._sums = totals(self._terms, sums)
+        self._sizes = totals(
+            self._terms, self._overlaps.diagonal()[self._rules] * (1 - 1 / self._count)
+        )
+        for index in np.flatnonzero(np.bincount(self._terms) > 1)[:, None]:
+            self._sizes[index] = self._gram(index, index)[0]
 
     def _gram(self, rows: Integers, columns: Integers) -> Floats:
-        same = self._actions[rows, None] == self._actions[columns]
-        overlaps = self._overlaps[np.ix_(self.owners[rows], self.owners[columns])]
-        return np.asarray(overlaps * (same - 1 / self._count))
+        (ours, our_starts), (theirs, their_starts) = self._members(rows), self._members(columns)
+        same = self._actions[ours, None] == self._actions[theirs]
+        gram = self._overlaps[np.ix_(self._rules[ours], self._rules[theirs])] * (
+            same - 1 / self._count
+        )
+        return np.add.reduceat(np.add.reduceat(gram, our_starts), their_starts, axis=1)
+
+    def _members(self, terms: Integers) -> tuple[Integers, Integers]:
+        """The members of some terms, and where each term's begin among those."""
+        firsts, ends = (self._terms.searchsorted(terms, side) for side in ("left", "right"))
+        starts = np.cumsum(ends - firsts) - (ends - firsts)
+        return np.arange((ends - firsts).sum()) + np.repeat(firsts - starts, ends - firsts), starts
 
     def _regular(self, chosen: Integers) -> Floats:
         """The ridge settles what only differences cannot: a rule's values then add up to 0."""
@@ -179,7 +211,11 @@ class _Projection:
         """The values of some terms, and their preferences as actions by states."""
         solution = np.linalg.solve(self._regular(chosen), self._sums[chosen])
         values = np.zeros((len(self._flags), self._count))
-        values[self.owners[chosen], self._actions[chosen]] = solution
+        every, members = np.zeros(len(self._sums)), self._members(chosen)[0]
+        every[chosen] = solution
+        np.add.at(
+            values, (self._rules[members], self._actions[members]), every[self._terms[members]]
+        )
         return np.asarray(solution, float), values.T @ self._flags
 
     def gains(self, chosen: list[int]) -> Floats:
@@ -191,12 +227,12 @@ class _Projection:
         return np.where(own > 1e-6 * self._sizes, left**2 / np.maximum(own, 1e-300), 0.0)
 
     def weakest_first(self) -> list[int]:
-        """The rules' indices, by what they explain beside all the others."""
+        """The lines' indices, by what they explain beside all the others."""
         inverse = np.linalg.inv(self._regular(np.arange(len(self._sums))))
         worth = np.bincount(self.owners, (inverse @ self._sums) ** 2 / inverse.diagonal())
         return list(np.argsort(np.round(worth / (worth.max() or 1.0), 9), kind="stable").tolist())
 
 
 def _length(term: Term) -> float:
-    (rule,) = rules_of([term])
+    rule = rules_of([term])[0]
     return max(len(rule), 1) + constants.DERIVED_LENGTH * sum(len(c.sources) - 1 for c in rule)

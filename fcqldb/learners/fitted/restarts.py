@@ -8,9 +8,13 @@ import numpy as np
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import Choice, evidence_for
 from fcqldb.learners.fitted.construction import Construction
-from fcqldb.learners.fitted.design import ALL, Term, rules_of
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.selection import rule_cost
+from fcqldb.learners.fitted.selection import Conditions, rule_cost
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    Term,
+    lines_of,
+)
 from fcqldb.rules.conditions import Rule
 from fcqldb.search.stakes import Stakes
 from fcqldb.store.writer import Store
@@ -62,7 +66,7 @@ def _sure_rules(store: Store, fit: Fit, action: int) -> Iterator[_Sure]:
         amounts = np.where(sample.columns.matching(rule)[states] & is_better, 0.0, amounts)
 
 
-def _length(fit: Fit, conditions: int) -> float:
+def _length(fit: Fit, conditions: Conditions) -> float:
     """The nats that it takes to say the rules, and then the targets with their help."""
     sample = fit.sample
     targets = fit.targets + fit.smooth[sample.pair_states]
@@ -70,6 +74,6 @@ def _length(fit: Fit, conditions: int) -> float:
     misses = targets - np.clip(targets - fit.residuals, targets.min(), targets.max())
     variance = (sample.weights @ misses**2 + fit.scatter) / sample.size
     variance += constants.EXACT * targets.var() + fit.least_variance
-    rules = sum(rule_cost(rule, conditions) for rule in rules_of(fit.terms))
+    rules = sum(rule_cost(rule, conditions) for rule in lines_of(fit.terms))
     terms = constants.TERM_MARGIN * len(fit.terms)
     return round(float(sample.size / 2 * np.log(variance) + rules + terms), 3)

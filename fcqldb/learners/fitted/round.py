@@ -8,7 +8,7 @@ import numpy as np
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.construction import Construction
-from fcqldb.learners.fitted.design import ALL, Design, Term, preferences_of, rules_of
+from fcqldb.learners.fitted.design import Design
 from fcqldb.learners.fitted.drafts import Draft, baseline_of, terms_of, write_draft
 from fcqldb.learners.fitted.exploration import benefit_of_doubt, boldness, suspicions
 from fcqldb.learners.fitted.fit import Fit
@@ -16,6 +16,14 @@ from fcqldb.learners.fitted.imitation import Imitation
 from fcqldb.learners.fitted.restarts import best_of_restarts
 from fcqldb.learners.fitted.sample import Sample, Slope
 from fcqldb.learners.fitted.settings import Settings
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    Line,
+    Term,
+    lines_of,
+    preferences_of,
+    rules_of,
+)
 from fcqldb.learners.fitted.values import Iteration
 from fcqldb.learners.fitted.waves import Waves
 from fcqldb.rules.policy import Policy
@@ -31,6 +39,7 @@ class Brief:
 
     start: Policy
     """The policy to improve on."""
+    published: Policy
     softness: float
     """Of the policy that is valued, in usual gaps between actions."""
     is_warm: bool
@@ -55,14 +64,16 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     needed = Waves(sample, store.run.seed, []) if sample.is_level else waves
 
     # 1. Value the next states under the policy so far, and fit the known terms to the targets.
-    old = terms_of(brief.start)
+    old = terms_of(store, brief.start)
     before = preferences_of(sample, old)
     iteration = Iteration(sample, needed, settings.discount, brief.longest, brief.softness, before)
     overall = [Term((), action) for action in range(sample.actions)]
     # Without a search this is steering, which must not publish the rules of a draft that lost.
-    known = [*overall, *old, *(terms_of(store.policy) if searches else ()), *brief.added]
+    known = [*overall, *old, *brief.added]
+    for policy in (store.policy, brief.published) if searches else ():
+        known += terms_of(store, policy)
     known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
-    known = [term for term in dict.fromkeys(known) if term.rule not in store.banned]
+    known = [term for term in dict.fromkeys(known) if _is_allowed(term, store)]
     sloped = sample.slopes[: constants.MOST_SLOPES] if searches and not sample.is_level else []
     slopes = [Term(slope, action) for slope in sloped for _, action in overall[1:]]
     fit = iteration.run([*known, *slopes])
@@ -81,14 +92,18 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
     suspected = suspicions(fit) if brief.explores and searches else {}
     wanted = preferences_of(sample, fit.differences) + preferences_of(sample, suspected)
-    imitation, terms = Imitation(sample, wanted, random), list(fit.differences | suspected)
+    temperature = brief.published.parameters.get("temperature", 0.0) * (brief.kind != "log")
+    imitation, terms = (
+        Imitation(sample, wanted, temperature, random),
+        list(fit.differences | suspected),
+    )
     readable = [term for term in terms if not isinstance(term.rule, Slope)]
     if len(readable) < len(terms):
-        earlier = [term for term in old if term.rule not in store.banned]
+        earlier = [term for term in old if _is_allowed(term, store)]
         care = constants.THOROUGH if sample.is_level else constants.QUICK
         readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
-    kept = pinned if searches else rules_of(readable)
+    kept: Sequence[Line] = pinned if searches else lines_of(readable)
     doubt = sample.is_level * constants.RULE_DOUBT * fit.variance**0.5 / sample.size ** (2 / 3)
     values = imitation.pruned(
         readable, kept, max(settings.max_features - len(pinned) + 1, 0), doubt
@@ -119,6 +134,10 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     )
     store.set_parameter("temperature", temperature)
     store.set_parameter("epsilon", epsilon * brief.explores)
+
+
+def _is_allowed(term: Term, store: Store) -> bool:
+    return store.banned.isdisjoint(rules_of([term]))
 
 
 def _remove_offset(store: Store, sample: Sample, discount: float, longest: int) -> float:

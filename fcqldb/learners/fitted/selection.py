@@ -2,21 +2,37 @@
 
 from collections.abc import Collection, Sequence
 from math import lgamma, log
+from typing import NamedTuple
 
 import numpy as np
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import Choice, choice_among
-from fcqldb.learners.fitted.design import ALL, Design, Term
+from fcqldb.learners.fitted.design import Design
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.regression import Regression
 from fcqldb.learners.fitted.sample import Slope, totals
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    OWN,
+    Line,
+    Term,
+    Tied,
+    size_of,
+)
 from fcqldb.rules.columns import Floats, Integers
 from fcqldb.rules.conditions import Rule
 
 _INDEPENDENT = 1e-3
 """A term must differ from what the others span by this much weight."""
 _TILTS = np.outer([-1, 1], np.geomspace(1e-3, 300, 60)).ravel()
+
+
+class Conditions(NamedTuple):
+    """How many conditions the searches had to choose among, on attributes and on own ones."""
+
+    plain: int = 0
+    own: int = 0
 
 
 class Selection:
@@ -27,14 +43,20 @@ class Selection:
     """
 
     def __init__(
-        self, fit: Fit, candidates: Sequence[Rule | Slope], free: Collection[Rule], conditions: int
+        self,
+        fit: Fit,
+        candidates: Sequence[Line | Slope],
+        free: Collection[Rule],
+        conditions: Conditions,
     ) -> None:
-        """`free` rules need no finding; `conditions` is how many there were to choose among."""
+        """`free` rules need no finding."""
         self._sample = sample = fit.sample
         self._design = design = Design(sample, [*fit.design.rules, *candidates])
         self._terms = _offered_terms(fit, design)
-        located = self._rules, actions = design.locate(self._terms)
-        self._is_level = actions == ALL
+        located = self._rules, _ = design.locate(self._terms)
+        self._is_level = np.array([term.action == ALL for term in self._terms])
+        self._is_own = np.array([term.action == OWN for term in self._terms])
+        self._sizes = np.array(list(map(size_of, design.rules)))
         centre = float(sample.weights @ fit.targets / sample.size)
         self._row_targets = fit.row_targets - centre
         self._regression = Regression(design, located, len(fit.terms), fit.targets - centre)
@@ -44,6 +66,7 @@ class Selection:
         # A rule that nearly always holds rests on the few steps where it does not, and so does
         # its evidence. They differ from the others in the opposite direction.
         covered = design.counts(sample.weights)
+        self._covered = np.abs(covered[located])
         self._sides = np.where(covered > 0.9 * covered[design.rules.index(())], -1, 1)[located]
         # A rare outcome has little weight in a thinned sample, but each of its steps is evidence.
         ratios = self._regression.inverse.diagonal() / np.maximum(fit.covariance.diagonal(), 1e-300)
@@ -58,14 +81,16 @@ class Selection:
         self._term_cost = constants.TERM_MARGIN + log(sample.actions)
         self._is_free = np.array([rule in free for rule in design.rules])
         costs = [rule_cost(rule, conditions) for rule in design.rules]
-        self._rule_costs = np.where(self._is_free, 0.0, costs)
+        # A family's term needs no choice of an action.
+        saved = log(sample.actions) * np.array([isinstance(rule, Tied) for rule in design.rules])
+        self._rule_costs = np.where(self._is_free, 0.0, costs - saved)
         self._open = np.arange(len(self._terms)) >= len(fit.terms)
         """The terms that have not been tried: one that goes does not come back."""
-        self.choices: dict[Rule | Slope, Choice] = {}
+        self.choices: dict[Line | Slope, Choice] = {}
         """How each rule came to have a value for an action."""
-        self.replaced: dict[Rule | Slope, Rule | Slope] = {}
+        self.replaced: dict[Line | Slope, Line | Slope] = {}
         """The rule that took each one's place in an exchange."""
-        self.crowded_out: set[Rule | Slope] = set()
+        self.crowded_out: set[Line | Slope] = set()
 
     @property
     def _squares(self) -> float:
@@ -81,7 +106,7 @@ class Selection:
         self._reckon()
         for _ in range(constants.MOVES):
             most = most_features + constants.SPARE_FEATURES
-            if not (self._drop() or self._add(most) or self._exchange()):
+            if not (self._drop() or self._add(most) or self._exchange() or self._reword()):
                 break
         while self._features > most_features:
             self._drop_weakest_rule()
@@ -98,7 +123,7 @@ class Selection:
         self._levels = self._is_level[regression.chosen]
         self._uses = np.bincount(chosen, minlength=count)
         self._acts = np.bincount(chosen[~self._levels], minlength=count)
-        self._features = int(np.count_nonzero(self._acts[~self._is_free]))
+        self._features = int(self._sizes[(self._acts > 0) & ~self._is_free].sum())
         self._prices = self._price(np.arange(len(self._terms)), 0)
         self._refunds = self._price(np.array(regression.chosen), 1)
 
@@ -168,9 +193,12 @@ class Selection:
         # Only a term that mostly stands in for the old one may take its place without a test.
         needed = np.maximum(regression.own_sizes, _INDEPENDENT)
         old, new = np.nonzero(spanned[fixed:] > np.where(self._open, needed, np.inf))
+        old += fixed
+        # A family that only one member has yet shown is still the likelier account.
+        is_fair = self._is_own[new] >= self._is_own[regression.chosen][old]
+        old, new = old[is_fair], new[is_fair]
         if not len(old):
             return False
-        old += fixed
         shares = regression.coefficients / regression.inverse.diagonal()
         sums = regression.own_sums[new] + regression.projections[old, new] * shares[old]
         gains = sums**2 / (regression.own_sizes[new] + spanned[old, new]) / self._nat
@@ -192,6 +220,41 @@ class Selection:
         self.replaced[self._design.rules[rules[best]]] = self._terms[index].rule
         self._scales[index] = scales[best]
         return True
+
+    def _reword(self) -> bool:
+        """Put a term in another's place where that fits alike, and leaves much smaller values.
+
+        So a bonus for each of three safe squares becomes one penalty for the fourth.
+        """
+        regression, fixed, best = self._regression, self._sample.actions, (0.0, 0, 0)
+        chosen, values = np.array(regression.chosen), regression.coefficients
+        counted = self._covered * ~self._is_level
+        total = np.abs(values[fixed:]) @ counted[chosen[fixed:]]
+        is_spanned = regression.own_sizes <= _INDEPENDENT
+        is_spanned[chosen] = False
+        for new in np.flatnonzero(is_spanned & (counted > 0)):
+            shares = regression.projections[:, new]
+            for old in fixed + np.flatnonzero(
+                (np.abs(shares) > 0.2)[fixed:] & ~self._levels[fixed:]
+            ):
+                value = values[old] / shares[old]
+                after = np.abs(values - value * shares)[fixed:] @ counted[chosen[fixed:]]
+                saved = round((total - after - abs(value) * counted[new]) / total, 6)
+                if self._prices[new] <= self._refunds[old] + 1e-6:
+                    best = max(best, (saved, -new, old))
+        if best[0] < constants.PLAINER:
+            return False
+        _, new, old = best
+        rule = self._design.rules[self._rules[chosen[old]]]
+        self._remove(old)
+        index = self._insert_best(np.array([-new]), self._losses_of(-new))
+        self.replaced[rule] = self._terms[index].rule
+        return True
+
+    def _losses_of(self, index: int) -> Floats:
+        regression, at = self._regression, [index]
+        gains = regression.own_sums[at] ** 2 / regression.own_sizes[at] / self._nat
+        return np.asarray(gains - self._prices[at])
 
     def _drop_weakest_rule(self) -> None:
         regression, rules = self._regression, self._rules[self._regression.chosen]
@@ -230,7 +293,9 @@ def _offered_terms(fit: Fit, design: Design) -> list[Term]:
     offered = [
         Term(rule, action)
         for rule, actions in zip(design.rules, np.sort(best).tolist(), strict=True)
-        for action in (ALL, *actions)
+        for action in (
+            (ALL if rule.counts else OWN,) if isinstance(rule, Tied) else (ALL, *actions)
+        )
     ]
     return list(dict.fromkeys([*fit.terms, *offered]))
 
@@ -245,11 +310,13 @@ def _calm(fit: Fit, design: Design) -> Floats:
     return 1 / np.maximum(within / fit.variance, 1)
 
 
-def rule_cost(rule: Rule | Slope, conditions: int) -> float:
+def rule_cost(rule: Line | Slope, among: Conditions) -> float:
     """The log of the number of rules of this length, and a margin for looking every round."""
     if isinstance(rule, Slope):
-        return log(max(conditions, 2))
-    ways = len(rule) * log(max(conditions, 2 * len(rule), 1)) - lgamma(len(rule) + 1)
+        return log(max(among.plain, 2))
+    rule, own = (rule.rule, rule.own_conditions) if isinstance(rule, Tied) else (rule, 0)
+    ways = own * log(max(among.own, 2 * own, 1)) - lgamma(len(rule) + 1)
+    ways += (len(rule) - own) * log(max(among.plain, 2 * len(rule), 1))
     ways += constants.NEGATION * sum(condition.op == "!=" for condition in rule)
     ways += constants.DERIVED * sum(len(condition.sources) - 1 for condition in rule)
     return constants.RULE_MARGIN + ways

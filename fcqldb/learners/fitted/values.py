@@ -7,9 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fcqldb.learners.fitted import constants
-from fcqldb.learners.fitted.design import ALL, Design, Term
+from fcqldb.learners.fitted.design import Design
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.sample import Sample, Slope, softmax
+from fcqldb.learners.fitted.sample import Sample, softmax
+from fcqldb.learners.fitted.terms import (
+    ALL,
+    Term,
+    Tied,
+)
 from fcqldb.learners.fitted.waves import Waves
 from fcqldb.rules.columns import Flags, Floats
 
@@ -89,10 +94,8 @@ class Iteration:
         V is smooth in the numbers, so what the thresholds fail to fit is not passed on.
         """
         sample, waves = self._sample, self._waves.values
-        rules, actions = design.locate([term for term in terms if term.action != ALL])
-        matches = design.by_state[rules][:, sample.pair_states]
-        taken = sample.pair_actions == actions[:, None]
-        tests = matches * (taken - 1 / sample.actions)
+        located = design.locate([term for term in terms if term.action != ALL])
+        tests = design.advantages(located, np.full(self._preferences.shape, 1 / sample.actions))
         chances = first = self._chances(self._preferences)
         others = self._other_columns(design, chances)
         other_flow = np.asarray(self._flow @ others, float)
@@ -114,9 +117,9 @@ class Iteration:
         ridge = np.diag(np.append(np.full(width, constants.VALUE_RIDGE * sample.size), own_weights))
         # The second solve is for a policy halfway to the first one's. A whole step can swing.
         for _ in range(2):
-            centred = matches * (taken - chances[actions][:, sample.pair_states])
+            centred = design.advantages(located, chances)
             solution = np.linalg.solve(np.hstack([of_states, tested(centred.T)]) + ridge, wanted)
-            preferences = design.f_values((rules, actions), solution[width:]).T @ design.by_state
+            preferences = design.table(located, solution[width:])
             chances = (chances + self._chances(preferences)) / 2
         values = waves @ solution[: waves.shape[1]] + others @ solution[waves.shape[1] : width]
         # An arrival's mask may allow less than its state does at other times.
@@ -126,13 +129,14 @@ class Iteration:
         return np.asarray(np.clip(values[at] + narrowing, self._low, self._high))
 
     def _other_columns(self, design: Design, chances: Floats) -> Floats:
-        """States by what V has besides waves: 1, the rules on categories, and the policy's gain."""
+        """States by what V has besides waves: 1, the policy's gain, some rules, and families."""
         categories = self._sample.columns.categories
+        plain = [rule for rule in design.rules if isinstance(rule, tuple)]
         rules = [
-            design.by_state[index]
-            for index, rule in enumerate(design.rules)
-            if not isinstance(rule, Slope) and any(c.sources[0] in categories for c in rule)
+            self._sample.column(r) for r in plain if any(c.sources[0] in categories for c in r)
         ]
+        tied = {each.rule: each for each in design.rules if isinstance(each, Tied)}
+        rules += [each.matches(self._sample).max(axis=0) for each in tied.values()]
         gain = (chances * self._preferences).sum(axis=0) - self._preferences.mean(axis=0)
         scale = gain.std() + 1e-6 * np.abs(self._preferences).max()
         return np.column_stack([np.full(len(gain), _FREE), gain / (scale or 1.0), *rules])
