@@ -34,8 +34,8 @@ def sample(request, db):
 def test_rank_one_updates_equal_a_fresh_least_squares_fit(sample):
     random = np.random.default_rng(1)
     rules = [
-        (Condition(1, "=", value),)
-        for value in list(dict.fromkeys(s[1] for s in sample.states))[:2]
+        (Condition(2, "=", value),)
+        for value in list(dict.fromkeys(s[2] for s in sample.states))[:2]
     ]
     terms = [Term((), ALL), *(Term(rule, action) for rule in [(), *rules] for action in (0, 1, 2))]
     design = Design(sample, [term.rule for term in terms])

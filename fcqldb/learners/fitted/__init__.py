@@ -112,6 +112,21 @@ class Fitted(base.Learner):
         self.store.set_parameter("softness_choice", float(choice))
         return constants.LEAST_SOFTNESS + constants.SOFTNESSES[choice] * (1 - sample.recurring) ** 2
 
+    def learn_live(self) -> None:
+        """Follow an episode that was decided live: when a round is due, publish its draft.
+
+        Rewards come late there, so no contest is played. `acting` explores with the newest draft.
+        """
+        if self.store.tick >= self._schedule.round_due:
+            self._explore_round()
+            self.store.set_parameter("contested", 1.0)
+            self._publish(self._loops(), "it decides live")
+            self._schedule.postpone_round()
+
+    def _loops(self) -> bool:
+        """Chance breaks loops, which only an episode that comes back to a state can have."""
+        return bool(self.store.database.rows("fitted/find_loop"))
+
     def settle(self) -> None:
         """Take in every logged step, search until the features stop changing, and publish."""
         sample = self._take_new_steps()
@@ -119,8 +134,7 @@ class Fitted(base.Learner):
             sample, self.published(), constants.LEAST_SOFTNESS, "log", constants.SETTLING_WORK
         )
         self.store.set_parameter("contested", 1.0)
-        # Chance breaks loops, which only an episode that comes back to a state can have.
-        self._publish(bool(self.store.database.rows("fitted/find_loop")), "it was fitted to a log")
+        self._publish(self._loops(), "it was fitted to a log")
 
     def added(self, feature: Feature) -> None:
         super().added(feature)

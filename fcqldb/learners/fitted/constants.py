@@ -18,6 +18,7 @@ EXAMPLES = 3000
 FAMILY_WORK = 0.25
 """The search for families reads this share as much, as it has fewer tests and one action."""
 FEW_VALUES = 6
+"""A family on a category with no more values is also offered with each of the others."""
 PASSES, PROGRESS = 6, 0.8
 """Another search follows one that leaves no more than this share of the squared residuals."""
 
@@ -128,7 +129,7 @@ LOSS_BESIDE_MISFIT = 0.08
 # Exploring.
 DOUBT = 1.3
 """The temperature, in standard errors of an action's value."""
-WARMTH = 0.35
+WARMTH = 0.5
 """Until the greedy policy is measured to do better, the temperature is at least this share of the
 residuals' spread. That breaks the loops of a policy that cannot see the whole state."""
 UNTESTED_WARMTH = 0.6

@@ -147,8 +147,11 @@ class Imitation:
         for index in removable:
             without = chosen[system.owners[chosen] != index]
             then = loss(without)
-            if left > most or then <= min(lost + by_one, by_all):
-                chosen, left, lost = without, left - size_of(rules[index]), then
+            size = size_of(rules[index])
+            # A family pays for each member, except where chance has made the allowance wide.
+            allowance = by_one * (1 if self._temperature else size)
+            if left > most or then <= min(lost + allowance, by_all):
+                chosen, left, lost = without, left - size, then
         while doubt:
             guessed = [i for i in np.unique(system.owners[chosen]) if rules[i] in self.arrivals]
             rests = [chosen[system.owners[chosen] != index] for index in guessed]

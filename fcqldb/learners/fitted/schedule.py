@@ -121,8 +121,8 @@ class Schedule:
             self._judge_greedy()
         elif player == "published":
             store.set_parameter("legs_owed", self._fact("legs_owed") - 1)
-            self._postpone_round()
-        elif not self._is_contesting and store.tick >= self._round_due:
+            self.postpone_round()
+        elif not self._is_contesting and store.tick >= self.round_due:
             self._judge_sampled()
             self._next_round()
             self._open_contest()
@@ -138,10 +138,11 @@ class Schedule:
         return bool(self._fact("challenging") or self._fact("legs_owed"))
 
     @property
-    def _round_due(self) -> float:
+    def round_due(self) -> float:
+        """The tick from which the next round may come."""
         return self._fact("round_due") or constants.LEAST_GAP
 
-    def _postpone_round(self) -> None:
+    def postpone_round(self) -> None:
         """A round needs new steps of exploring, so it is counted from the end of a contest."""
         if not self._is_contesting:
             tick = self._store.tick
@@ -192,7 +193,7 @@ class Schedule:
             played = len(self.contests.legs(holder, constants.FEWEST_LEGS))
             owed = max(self._fact("legs_owed"), constants.FEWEST_LEGS - played)
             store.set_parameter("legs_owed", float(owed))
-        self._postpone_round()
+        self.postpone_round()
 
     def _judge_greedy(self) -> None:
         store, draft, holder = self._store, self._draft(False), self.contests.holder
@@ -217,7 +218,7 @@ class Schedule:
         store.set_parameter(
             "legs_owed", 0.0 if won or holder.sampled else float((standing.legs + 1) // 2)
         )
-        self._postpone_round()
+        self.postpone_round()
 
     def _judge_sampled(self) -> None:
         """Chance can help only where one action leads to the next, and must prove that it does."""
