@@ -81,6 +81,113 @@ def test_a_gap_may_compare_two_attributes(db):
         assert cautions(knowledge) == {("p > q", "left"), ("p <= q", "right")}
 
 
+def logged(frame, actions):
+    return frame.assign(a=actions, r=np.random.default_rng(1).normal(size=len(frame)))
+
+
+def uniform(size, names="xyz", seed=0):
+    values = np.random.default_rng(seed).random((size, len(names)))
+    return pd.DataFrame(values.round(4), columns=list(names))
+
+
+def any_of(allowed, seed=0):
+    """For each row, a random one of the columns that are true."""
+    return (allowed * np.random.default_rng(seed).random(allowed.shape)).idxmax(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("logger", "expected"),
+    [
+        (
+            lambda log: np.digitize(log.x, [0.3, 0.6]),
+            {("x > 0.3", "0"), ("x <= 0.3", "1"), ("x > 0.6", "1"), ("x <= 0.6", "2")},
+        ),
+        (
+            lambda log: (log.x + 0.7 * log.y > 1).astype(int),
+            {("x + 0.7 * y > 1", "0"), ("x + 0.7 * y <= 1", "1")},
+        ),
+        (
+            lambda log: ((log.x > 0.5) != (log.y > 0.5)).astype(int),
+            {
+                ("x <= 0.5 AND y > 0.5", "0"),
+                ("x > 0.5 AND y <= 0.5", "0"),
+                ("x <= 0.5 AND y <= 0.5", "1"),
+                ("x > 0.5 AND y > 0.5", "1"),
+            },
+        ),
+    ],
+)
+def test_a_fixed_logger_is_given_back_in_its_own_words(db, logger, expected):
+    log = uniform(2000)
+    with fcqldb.fit(db, logged(log, logger(log)), "a", "r", held_out=0) as knowledge:
+        assert cautions(knowledge) == expected
+
+
+def test_eligibility_is_found_whatever_the_names_and_the_order(tmp_path):
+    random = np.random.default_rng(0)
+    log = uniform(4000, "stuvwxyz").assign(
+        age=random.integers(18, 90, 4000), region=random.choice(list("NESW"), 4000)
+    )
+    allowed = pd.DataFrame(
+        {
+            "loan": log.age.between(25, 70) & (log.region != "N"),
+            "card": (log.age <= 75) | (log.region != "E"),
+            "none": True,
+        }
+    )
+    log = logged(log, any_of(allowed))
+    renamed = log.replace({"a": {"loan": "z", "card": "y", "none": "a"}}).sample(
+        frac=1, random_state=0
+    )
+    for frame, loan, card in ((log, "loan", "card"), (renamed, "z", "y")):
+        with fcqldb.fit(tmp_path / f"{loan}.db", frame, "a", "r", held_out=0) as knowledge:
+            assert cautions(knowledge) == {
+                ("age <= 24", loan),
+                ("age > 70", loan),
+                ("region = N", loan),
+                ("age > 75 AND region = E", card),
+            }
+
+
+def test_actions_share_a_gap_that_their_own_rows_are_too_few_to_show(db):
+    random, products = np.random.default_rng(0), [f"p{number}" for number in range(40)]
+    stocks = pd.DataFrame(random.integers(6, size=(1200, 40)), columns=products)
+    allowed = (stocks > 0).assign(p0=True)  # One product is a download.
+    log = logged(stocks.add_suffix("_stock"), any_of(allowed))
+    with fcqldb.fit(db, log, "a", "r", held_out=0) as knowledge:
+        assert cautions(knowledge) == {(f"{name}_stock <= 0", name) for name in products[1:]}
+
+
+def test_hundreds_of_gaps_are_all_found(db):
+    cells = pd.DataFrame(product(range(15), repeat=2), columns=["x", "y"])
+    cells["a"] = (cells.x + cells.y) % 2
+    log = pd.concat([cells] * 30).assign(r=lambda frame: frame["a"])
+    with fcqldb.fit(db, log, "a", "r", held_out=0) as knowledge:
+        assert list(knowledge.predict(cells)[0]) == list(cells["a"])
+
+
+def test_a_row_that_did_not_allow_an_action_makes_no_gap(db):
+    log = patients(0, lambda log: log.age.between(31, 80))
+    log["offered"] = np.where(log.age > 80, "wait", "treat|wait")
+    with fcqldb.fit(db, log, "a", "r", allowed="offered") as knowledge:
+        assert cautions(knowledge) == {("age <= 30", "treat")}
+
+
+def test_an_action_that_was_seldom_allowed_but_then_taken_has_support(db):
+    log = patients(0, lambda log: log.age > 0).assign(offered="treat|wait")
+    log.loc[:3, ["a", "offered"]] = "refer", "refer|wait"
+    with fcqldb.fit(db, log, "a", "r", allowed="offered", held_out=0) as knowledge:
+        assert not cautions(knowledge)
+
+
+def test_customers_who_each_drew_one_action_leave_no_caution(db):
+    customers = uniform(150).assign(customer_id=range(150))
+    customers["a"] = np.random.default_rng(2).integers(2, size=150)
+    log = pd.concat([customers] * 20)
+    with fcqldb.fit(db, logged(log, log["a"]), "a", "r") as knowledge:
+        assert not cautions(knowledge)
+
+
 def test_a_few_stray_rows_do_not_hide_a_gap(db):
     log = patients(0, lambda log: log.age <= 70)
     log.loc[log.index[log.age == 85][:2], "a"] = "treat"
@@ -106,7 +213,8 @@ def test_each_action_has_its_own_gap_and_a_full_board_keeps_an_action(db):
     random, squares = np.random.default_rng(0), ["p", "q", "s", "t"]
     boards = pd.DataFrame(product(["free", "x", "o"], repeat=4), columns=squares)
     playable = boards[(boards == "free").any(axis=1)]
-    log = playable.sample(2000, replace=True, random_state=0)
+    # No logged board has only one free square.
+    log = boards[(boards == "free").sum(axis=1) > 1].sample(2000, replace=True, random_state=0)
     moves = ((log == "free") * random.random(log.shape)).idxmax(axis=1)
     with fcqldb.fit(db, log.assign(a=moves, r=random.normal(size=2000)), "a", "r") as knowledge:
         forbidding = knowledge.database.rows("logs/list_cautions")

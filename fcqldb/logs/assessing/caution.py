@@ -4,125 +4,134 @@ Caution is made of ordinary prohibitions, so `predict`, `explain`, the exports a
 targets all honour it without knowing of logs.
 """
 
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
 
-from fcqldb.logs.assessing.regions import gaps
+from fcqldb.logs.assessing.gaps import Gaps
 from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
 from fcqldb.rules.policy import Feature
+from fcqldb.search.splits import one_of
 from fcqldb.store.writer import Evidence, Store
 from fcqldb.tables.table import Array
 
-MAX_GAPS = 100
-MAX_CAUTIONS = 2000
-_RARE = 10
-"""A few rows are no support only where another action has this many times as many."""
-
 
 class Cautions:
-    """Brings a run's cautions up to date with its fitted steps. Held-out steps have no say."""
+    """Brings a run's cautions up to date with its fitted steps."""
+
+    is_complete = True
+    """The search has no limit."""
 
     def __init__(self, store: Store, log: StoredSteps, min_support: int) -> None:
         self._store, self._log, self._min_support = store, log, min_support
-        self._steps = np.flatnonzero(~log.held_out)
+        self._gaps = Gaps(log, min_support)
         made = {row.feature_id for row in store.database.rows("logs/read_cautions")}
         self.live = [each for each in store.policy.prohibitions if each.feature_id in made]
-        self.is_complete = True
-        """False if a limit was reached."""
 
     def lift_supported(self) -> None:
         """End each caution whose region no longer lacks its action."""
         for caution in list(self.live):
+            assert caution.forbids is not None
             is_wanted = self._min_support or not caution.rule
-            lacking = self._lacking(self._under(caution.rule), self._min_support)
-            if not (is_wanted and caution.forbids in lacking):
+            if not (is_wanted and self._gaps.lack(self._gaps.under(caution.rule), caution.forbids)):
                 reason = "another log was added"
                 self._store.remove(caution, Evidence(action=caution.forbids, reason=reason))
                 self.live.remove(caution)
 
     def forbid_in_gaps(self) -> None:
         """Forbid the actions that are lacking everywhere, and each other one in its own gaps."""
-        database, log = self._store.database, self._log
-        for action in self._lacking(self._steps, self._min_support):
-            self._forbid((), action)
-        # The actions take turns, so that each has its widest gaps if the limit is reached.
-        searches = deque(
-            (action, gaps(database, log, action, self._uncovered(self._steps, action)))
-            for action in range(log.action_count if self._min_support else 0)
-        )
-        left = MAX_GAPS + log.action_count
-        while searches and left:
-            action, search = searches.popleft()
-            if found := next(search, None):
-                (rule, steps), left = found, left - 1
-                searches.append((action, search))
-                if action in self._lacking(self._under(rule), self._min_support):
-                    self._forbid(rule, action)
-                else:  # The action is only rare here, and may be absent from a part.
-                    searches.append((action, gaps(database, log, action, steps, rule)))
-        self.is_complete &= not searches
+        gaps = self._gaps
+        # The commonest action is the last, so it is the one that stays where all others are gone.
+        actions = np.argsort(self._log.action_counts(gaps.steps), kind="stable").tolist()
+        everywhere = {each.forbids for each in self.live if not each.rule}
+        for action in actions:
+            if action not in everywhere and gaps.lack(gaps.steps, action):
+                self._write((), action)
+        if not self._min_support:
+            return
+        shared = gaps.of_families(self._store.run.families)
+        for action in actions:
+            rules = [members[action] for members in shared if action in members]
+            rules = [rule for rule in rules if gaps.lack(gaps.under(rule), action)]
+            for rule in [*rules, *gaps.of_action(action, self._open(gaps.steps, action, rules))]:
+                self._forbid(rule, action)
 
     def forbid_under_features(self) -> None:
-        """Forbid an action under a feature none of whose rows took it: its effect is unknown."""
-        for feature in list(self._store.policy.features.values()) if self._min_support else []:
-            for action in self._lacking(self._under(feature.rule), 1):
-                self._forbid(feature.rule, action)
+        """Forbid an action that the log avoided under a feature: its effect there is unknown."""
+        rules = [feature.rule for feature in self._store.policy.features.values()]
+        for rule, action in self._gaps.untried(rules) if self._min_support else ():
+            self._forbid(rule, action)
 
-    def _under(self, rule: Rule) -> Array:
-        return self._steps[self._log.matching(rule)[self._log.states[self._steps]]]
-
-    def _lacking(self, steps: Array, min_support: int) -> list[int]:
-        counts = self._log.action_counts(steps)
-        is_lacking = (counts == 0) | (counts < min(min_support, counts.max() / _RARE))
-        return list(np.flatnonzero(is_lacking).tolist())
-
-    def _uncovered(self, steps: Array, action: int) -> Array:
-        """The steps in whose states no caution forbids an action."""
-        for caution in self.live:
-            if caution.forbids == action:
-                steps = steps[~self._log.matching(caution.rule)[self._log.states[steps]]]
-        return steps
+    def _open(self, steps: Array, action: int, rules: Sequence[Rule] = ()) -> Array:
+        """Of some steps, those that allowed an action, and that no caution and no rule covers."""
+        covered = np.zeros(self._log.by_attribute.size, bool)
+        for rule in [*rules, *(each.rule for each in self.live if each.forbids == action)]:
+            covered |= self._log.matching(rule)
+        return self._gaps.offering(steps[~covered[self._log.states[steps]]], action)
 
     def _forbid(self, rule: Rule, action: int) -> None:
         """Forbid an action under a rule, in parts if the whole could leave a state no action."""
-        waiting = [rule]
-        while waiting:
-            rule = waiting.pop()
-            steps = self._under(rule)
-            if not len(self._uncovered(steps, action)):
-                continue
-            if rule and len(self.live) >= MAX_CAUTIONS:
-                self.is_complete = False
-                return
-            counts = self._log.action_counts(steps)
-            prohibitions = self._store.policy.prohibitions
-            others = [p for p in prohibitions if p.forbids != action and _may_meet(rule, p.rule)]
-            if len({other.forbids for other in others}) < len(counts) - 1:
-                self.live.append(_caution(self._store, rule, action, len(steps), counts[action]))
-                continue
-            # Divide the rule by a condition that stands in the way of its commonest action.
-            others.sort(key=lambda other: -counts[other.forbids])
-            tests = (c for other in others for c in other.rule if conjunction([*rule, c]) != rule)
-            if test := next(tests, None):
-                waiting += [conjunction([*rule, side]) for side in self._sides(test)]
+        if len(steps := self._open(self._gaps.under(rule), action)):
+            for part in self._parts(rule, action, self._log.states[steps]):
+                self._write(part, action)
 
-    def _sides(self, test: Condition) -> Iterator[Condition]:
-        """A condition, and others for the states that fail it."""
-        yield test
+    def _parts(self, rule: Rule, action: int, states: Array) -> list[Rule]:
+        """The rule if it always leaves some other action, and else its parts that leave one.
+
+        Each part has some of the states.
+        """
+        obstacles = defaultdict(list)
+        for each in self._store.policy.prohibitions:
+            if each.forbids != action and _may_meet(rule, each.rule):
+                obstacles[each.forbids].append(each.rule)
+        if len(obstacles) < self._log.action_count - 1:
+            return [rule]
+        found = (self._outside(rule, rules, states) for rules in obstacles.values())
+        parts = list(dict.fromkeys(part for parts in found for part in parts))
+        is_whole = next(self._outside(rule, parts, None), None) is None
+        return [rule] if is_whole else parts
+
+    def _outside(self, rule: Rule, others: list[Rule], states: Array | None) -> Iterator[Rule]:
+        """The parts of a rule that other rules, which all may meet it, do not match.
+
+        Given states, it keeps only the parts that have one.
+        """
+        waiting = [(rule, others)]
+        while waiting:
+            rule, others = waiting.pop()
+            if not others:
+                yield rule
+                continue
+            first, *others = others
+            for test in first:
+                for side in self._negations(test):
+                    part = conjunction([*rule, side]) if _may_meet(rule, (side,)) else None
+                    if part and (states is None or self._log.matching(part)[states].any()):
+                        waiting.append((part, [o for o in others if _may_meet((side,), o)]))
+                rule = conjunction([*rule, test])
+                others = [other for other in others if _may_meet((test,), other)]
+
+    def _negations(self, test: Condition) -> Iterator[Condition]:
+        """Conditions for the logged kinds of state that fail a test."""
+        columns = self._log.by_attribute
         if test.op in THRESHOLDS:
+            if np.isnan(columns.array(test.attribute)).any():
+                yield test._replace(op="=", value=None)
             yield test._replace(op=">" if test.op == "<=" else "<=")
-            yield test._replace(op="=", value=None)
         elif isinstance(test.attribute, Derived) and not test.attribute.weight:
             yield test._replace(value=1 - test.value)
         elif test.op == "in":
-            logged = self._log.by_attribute.categories.get(test.attribute, [])
-            yield test._replace(value=tuple(value for value in logged if not test.holds(value)))
+            logged = columns.categories.get(test.attribute, [])
+            yield one_of(test.attribute, [value for value in logged if not test.holds(value)])
         else:
             yield test._replace(op="=" if test.op == "!=" else "!=")
+
+    def _write(self, rule: Rule, action: int) -> None:
+        counts = self._log.action_counts(self._gaps.offering(self._gaps.under(rule), action))
+        self.live.append(_caution(self._store, rule, action, int(counts.sum()), counts[action]))
 
 
 def forbid_new_action(store: Store, action: int) -> None:
