@@ -158,6 +158,18 @@ def test_actions_share_a_gap_that_their_own_rows_are_too_few_to_show(db):
         assert cautions(knowledge) == {(f"{name}_stock <= 0", name) for name in products[1:]}
 
 
+@pytest.mark.parametrize(("best", "count"), [("treat", 1), ("wait", 0)])
+def test_an_intricate_gap_is_a_caution_only_if_the_policy_would_enter_it(db, best, count):
+    random = np.random.default_rng(0)
+    log = pd.DataFrame(random.choice(["p", "q"], (2000, 3)), columns=["x", "y", "z"])
+    in_gap = (log == "p").all(axis=1)
+    log["a"] = np.where(~in_gap & (random.random(2000) < 0.5), "treat", "wait")
+    log["r"] = (log["a"] == best) + random.normal(size=2000)
+    with fcqldb.fit(db, log, "a", "r") as knowledge:
+        assert list(knowledge.predict(log)[0]) == list(np.where(in_gap, "wait", best))
+        assert len(cautions(knowledge)) == count
+
+
 def test_hundreds_of_gaps_are_all_found(db):
     cells = pd.DataFrame(product(range(15), repeat=2), columns=["x", "y"])
     cells["a"] = (cells.x + cells.y) % 2

@@ -10,6 +10,7 @@ from itertools import product
 
 import numpy as np
 
+from fcqldb.logs.assessing.decisions import Decider, ask
 from fcqldb.logs.assessing.gaps import Gaps
 from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
@@ -17,6 +18,12 @@ from fcqldb.rules.policy import Feature
 from fcqldb.search.splits import one_of
 from fcqldb.store.writer import Evidence, Store
 from fcqldb.tables.table import Array
+
+_PLAIN = 2
+"""A gap on more attributes than this is intricate. A log can have hundreds of such gaps, so only
+those become cautions in which the policy would take the action."""
+_LIKELY = 0.01
+"""A policy that samples would take an action that has at least this chance."""
 
 
 class Cautions:
@@ -28,6 +35,7 @@ class Cautions:
     def __init__(self, store: Store, log: StoredSteps, min_support: int) -> None:
         self._store, self._log, self._min_support = store, log, min_support
         self._gaps = Gaps(log, min_support)
+        self._intricate: list[tuple[Rule, int]] = []
         made = {row.feature_id for row in store.database.rows("logs/read_cautions")}
         self.live = [each for each in store.policy.prohibitions if each.feature_id in made]
 
@@ -56,14 +64,35 @@ class Cautions:
         for action in actions:
             rules = [members[action] for members in shared if action in members]
             rules = [rule for rule in rules if gaps.lack(gaps.under(rule), action)]
-            for rule in [*rules, *gaps.of_action(action, self._open(gaps.steps, action, rules))]:
+            for rule in gaps.of_action(action, self._open(gaps.steps, action, rules)):
+                if len({condition.attribute for condition in rule}) > _PLAIN:
+                    self._intricate.append((rule, action))
+                else:
+                    rules.append(rule)
+            for rule in rules:
                 self._forbid(rule, action)
 
     def forbid_under_features(self) -> None:
-        """Forbid an action that the log avoided under a feature: its effect there is unknown."""
-        rules = [feature.rule for feature in self._store.policy.features.values()]
-        for rule, action in self._gaps.untried(rules) if self._min_support else ():
-            self._forbid(rule, action)
+        """Once values are fitted, forbid what the policy would do in any other gap.
+
+        A feature under which the log avoided an action is a gap too: its effect there is unknown.
+        """
+        gaps, log, store = self._gaps, self._log, self._store
+        rules = [feature.rule for feature in store.policy.features.values()]
+        waiting = [*self._intricate, *(gaps.untried(rules) if self._min_support else ())]
+        store.flush()
+        decider = Decider.of(store.database, store.policy)
+        while waiting:  # The action that takes a forbidden one's place may lack support too.
+            answers = ask(decider, log, log.states, log.mask_codes)
+            is_likely = answers.chances >= _LIKELY
+            entered = [
+                (rule, action)
+                for rule, action in waiting
+                if is_likely[answers.groups[gaps.under(rule)], action].any()
+            ]
+            for rule, action in entered:
+                self._forbid(rule, action)
+            waiting = [each for each in waiting if each not in entered] if entered else []
 
     def _open(self, steps: Array, action: int, rules: Sequence[Rule] = ()) -> Array:
         """Of some steps, those that allowed an action, and that no caution and no rule covers."""
