@@ -19,7 +19,7 @@ WIDTH = 1100
 
 
 def main() -> None:
-    """Picture the page down to the evidence of its first rule."""
+    """Picture the page down to the first evidence of its first rule."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picture", type=Path)
     picture = parser.parse_args().picture
@@ -30,7 +30,8 @@ def main() -> None:
         page = browser.new_page(viewport={"width": WIDTH, "height": 3000})
         page.goto(report.as_uri())
         page.click("#line-1 button")
-        height = page.locator("#line-1").evaluate("row => row.getBoundingClientRect().bottom")
+        tables = page.locator("#line-1 .columns").first
+        height = tables.evaluate("tables => tables.getBoundingClientRect().bottom")
         page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
 
 
