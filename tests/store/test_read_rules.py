@@ -32,7 +32,8 @@ def copy_as_format_1(source, path):
         tables = old.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
         old.execute("ATTACH ? AS newer", (str(source),))
         for (table,) in tables:
-            old.execute(f"INSERT INTO main.{table} SELECT * FROM newer.{table}")
+            columns = ", ".join(row[1] for row in old.execute(f"PRAGMA main.table_info({table})"))
+            old.execute(f"INSERT INTO main.{table} SELECT {columns} FROM newer.{table}")
         old.execute("INSERT INTO log_value VALUES (1, 3, 2, ' a')")  # Format 1 kept such spaces.
         old.executescript(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = 1")
 

@@ -241,13 +241,13 @@ class Selection:
                 after = np.abs(values - value * shares)[fixed:] @ counted[chosen[fixed:]]
                 saved = round((total - after - abs(value) * counted[new]) / total, 6)
                 if self._prices[new] <= self._refunds[old] + 1e-6:
-                    best = max(best, (saved, -new, old))
+                    best = max(best, (saved, -int(new), int(old)))
         if best[0] < constants.PLAINER:
             return False
-        _, new, old = best
-        rule = self._design.rules[self._rules[chosen[old]]]
-        self._remove(old)
-        index = self._insert_best(np.array([-new]), self._losses_of(-new))
+        _, index, position = best
+        rule = self._design.rules[self._rules[chosen[position]]]
+        self._remove(position)
+        index = self._insert_best(np.array([-index]), self._losses_of(-index))
         self.replaced[rule] = self._terms[index].rule
         return True
 
