@@ -47,6 +47,7 @@ SELECT policy_tick, sampled FROM published_policy WHERE contest_id IS NOT NULL;
 -- name: read_legs
 -- The latest legs of a draft under one way of choosing.
 SELECT steps, reward, from_start FROM leg WHERE policy_tick = :tick AND sampled = :sampled
+    AND tick > :after
 ORDER BY tick DESC LIMIT :most;
 
 -- name: list_published_features
@@ -80,9 +81,10 @@ GROUP BY episode, state_id HAVING count(*) > 1 LIMIT 1;
 
 -- name: read_logged_means
 -- Each action's weighted mean reward over all the fitted steps of logs, without their levels.
+-- Those before a change are left out.
 SELECT action_id, total(weight * (reward - level)) / total(weight) AS mean_reward
 FROM step_adjustment JOIN source_row USING (tick) JOIN step USING (tick)
-WHERE NOT held_out GROUP BY action_id;
+WHERE NOT held_out AND tick > (SELECT coalesce(max(since_tick), 0) FROM change) GROUP BY action_id;
 
 -- name: read_families
 -- The families of the draft of a tick.
@@ -92,3 +94,42 @@ GROUP BY family ORDER BY min(feature_id), family;
 -- name: clear_families
 -- Make way for another draft of the same tick.
 DELETE FROM family_value WHERE tick = :tick;
+
+-- name: read_sampled_rewards
+-- The rewards of the sample as they were received, with the weights of `read_sample`.
+SELECT
+    state_id, action_id, mean_reward + mean_level AS reward, sample.steps * mean_weight AS steps,
+    reward_scatter / sample.steps / mean_weight AS variance,
+    sample.steps * mean_weight / (1 - pow(1 - keep_rate, sample.steps)) AS weight
+FROM sample CROSS JOIN sample_stratum USING (stratum)
+ORDER BY action_id, state_id, sample.next_state_id, next_mask, stratum;
+
+-- name: read_new_rewards
+-- The rewards from tick :first on.
+SELECT tick, state_id, action_id, reward, ending != 1 AS goes_on FROM step WHERE tick >= :first
+ORDER BY tick;
+
+-- name: list_changes
+-- The changes that were noticed at a tick, the earliest first.
+SELECT since_tick, feature_id FROM change WHERE tick = :tick ORDER BY since_tick, change_id;
+
+-- name: set_aside
+-- Take out of the sample the states in which a feature's rule holds. The rows that stay keep their
+-- weights, but thinning starts afresh, or few of the new steps would get in.
+DELETE FROM sample WHERE EXISTS (
+    SELECT 1 FROM rule_matches WHERE feature_id = :feature_id AND state_id = sample.state_id
+);
+UPDATE sample SET
+    mean_weight = mean_weight * share, reward_scatter = reward_scatter * share, lot = lot / keep_rate
+FROM (
+    SELECT stratum, keep_rate, min(keep_rate) OVER () / keep_rate AS share FROM sample_stratum
+) AS thinning
+WHERE thinning.stratum = sample.stratum;
+UPDATE sample_stratum SET
+    keep_rate = 1, steps = 1 + (SELECT count(*) FROM sample WHERE stratum = sample_stratum.stratum);
+
+-- name: read_changed_rules
+-- The conditions of the rules under which something has changed.
+SELECT feature_id, position, attribute_id, op, value, second_attribute_id, weight
+FROM feature_condition LEFT JOIN derived_condition USING (feature_id, position)
+WHERE feature_id IN (SELECT feature_id FROM change) ORDER BY feature_id, position, member;

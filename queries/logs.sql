@@ -115,7 +115,7 @@ SELECT
     episode, state_id AS state, action_id AS action, probability, reward,
     next_state_id AS next_state, ending, coalesce(source_id, 0) AS source_id,
     coalesce(held_out, 0) AS held_out, mask, next_mask, coalesce(unit, episode) AS unit, expected,
-    chance, level, weight
+    chance, level, weight, tick <= (SELECT coalesce(max(since_tick), 0) FROM changes) AS outdated
 FROM step LEFT JOIN source_row USING (tick) LEFT JOIN step_adjustment USING (tick)
 WHERE tick BETWEEN :first AND min(:last, (SELECT tick FROM horizon))
 ORDER BY tick;

@@ -78,4 +78,7 @@ WHERE NOT EXISTS (
                 AND member.value IS seen
         )
     END IS NOT TRUE
-) AND EXISTS (SELECT 1 FROM state_value WHERE state_id = state.state_id);
+) AND (
+    EXISTS (SELECT 1 FROM state_value WHERE state_id = state.state_id)
+    OR NOT EXISTS (SELECT 1 FROM attribute)
+);

@@ -272,4 +272,6 @@ SELECT state_id, CAST((
         WHERE state_value.state_id = state.state_id GROUP BY wave
     )
 ) AS REAL) AS value
-FROM state WHERE EXISTS (SELECT 1 FROM state_value WHERE state_id = state.state_id);
+FROM state
+WHERE EXISTS (SELECT 1 FROM state_value WHERE state_id = state.state_id)
+    OR NOT EXISTS (SELECT 1 FROM attribute);

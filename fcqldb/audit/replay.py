@@ -40,7 +40,7 @@ Redo = Callable[[Database, Loop, int, Iterator[LoggedStep]], Loop]
 
 def logged_steps(database: Database, run: Run, first: int, last: int) -> Iterator[LoggedStep]:
     """The steps between two ticks, read a bounded number at a time."""
-    size = max(1, _VALUES_AT_A_TIME // len(run.attributes))
+    size = max(1, _VALUES_AT_A_TIME // (len(run.attributes) + 1))
     for start in range(first, last + 1, size):
         # The bare driver, as this runs for every step of a replay.
         span = {"first": start, "last": min(start + size - 1, last)}

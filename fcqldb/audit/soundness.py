@@ -52,7 +52,7 @@ def changed_states(database: Database) -> Iterator[Problem]:
         checked += 1
     if checked * size.attributes != size.cells:
         yield Problem(None, "state_value", "any row", "a value belongs to no state or attribute")
-    if checked < size.states:
+    if checked < size.states and size.attributes:
         # Retention drops the values of the states to which nothing refers.
         used = database.row("store/select_used_states").query if size.has_dropped else None
         for (state_id,) in execute(

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from fcqldb.errors import Error
 from fcqldb.learners.fitted import Fitted
+from fcqldb.learners.fitted.changes import Change
 from fcqldb.limits import MAX_ACTIONS
 from fcqldb.logs.assessing import caution
+from fcqldb.logs.assessing.contrasts import Contrasts, Disagreement
 from fcqldb.logs.assessing.decisions import Decider, Use, ask
 from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
 from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
@@ -17,12 +19,16 @@ from fcqldb.spaces.actions import Action
 from fcqldb.spaces.values import State
 from fcqldb.store.turns import read_published
 from fcqldb.store.writer import Store
+from fcqldb.tables.table import Array
 from fcqldb.training.loop import Loop
 
 _FLUSH_VALUES = 200_000
-_INCOMPLETE = (
-    "The log chose its actions in too intricate a way to map fully. Caution covers the largest "
-    "regions, and in smaller ones an action may be recommended without support."
+_SURE = 10.0
+"""In nats. A lesser disagreement is reported, but sets no evidence aside."""
+_LEANS_ON_ALL = "The rules rest on all the logs."
+_LEANS_ON_LATEST = (
+    "It is taken to be the newer, so there the rules rest on it alone, as does the estimate. The "
+    "view `changes` has the rest."
 )
 
 
@@ -80,24 +86,39 @@ def absorb(
     cautions = caution.Cautions(store, log, source.min_support)
     cautions.lift_supported()
     cautions.forbid_in_gaps()
+    discount, latest = learner.settings.discount, log.sources == source.source_id
+    found = [] if before is None else _note_changes(learner, before, log, latest, first_tick - 1)
     learner.settle()
     cautions.forbid_under_features()
 
-    decider, discount = _decider(store), learner.settings.discount
-    uses = [Use(*row) for row in database.rows("logs/read_uses")]
-    assessment, remark = Assessment(decider, log, discount, uses), None
-    if before is not None:
-        asked = [(decider.policy, assessment.answers)]
-        asked.append((before.policy, ask(before, log, log.states, log.mask_codes)))
-        remark = assessment.contrasts.disagreement(log.sources == source.source_id, asked)
-    notes = [remark] if remark else []
+    decider, uses = _decider(store), [Use(*row) for row in database.rows("logs/read_uses")]
+    assessment = Assessment(decider, log, discount, uses)
+    if before is not None and not found:
+        found = assessment.contrasts.disagreements(latest, decider.policy, assessment.answers)
+    leaning = _LEANS_ON_ALL if log.adjusted[~latest].any() else _LEANS_ON_LATEST
+    notes = [
+        f"This log disagrees with the earlier ones. {each.text} {leaning}" for each in found[:1]
+    ]
     record_assessment(store, assessment, source.source_id, source.name, notes)
     for table, rows in (
         ("log_value", value_rows(log)),
         ("log_evidence", evidence_rows(database, decider, log, assessment.answers, discount)),
     ):
         database.insert(table, [(source.source_id, *row) for row in rows])
-    return notes + [_INCOMPLETE] * (not cautions.is_complete)
+    return notes
+
+
+def _note_changes(
+    learner: Fitted, before: Decider, log: StoredSteps, latest: Array, since: int
+) -> list[Disagreement]:
+    """Tell the learner where the latest log leaves no doubt that the earlier rules are wrong."""
+    answers = ask(before, log, log.states, log.mask_codes)
+    found = Contrasts(log, learner.settings.discount).disagreements(latest, before.policy, answers)
+    found = [each for each in found if each.nats > _SURE]
+    learner.note_changes([Change(since, *each[1:5], each.nats) for each in found])
+    if found:
+        log.adjusted &= latest
+    return found
 
 
 def _decider(store: Store) -> Decider:

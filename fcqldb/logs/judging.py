@@ -116,7 +116,9 @@ def _decisions(knowledge: OpenRun, log: Log) -> tuple[Decisions, list[Use]]:
         columns.add({count + index: step.state for index, step in enumerate(chunk)})
         count += len(chunk)
     places = np.arange(count)
-    steps = steps.assign(state=places, next_state=places, source_id=1, held_out=True)
+    steps = steps.assign(
+        state=places, next_state=places, source_id=1, held_out=True, outdated=False
+    )
     steps["unit"] = steps["unit"].where(steps["unit"] != 0, steps["episode"])
     return Decisions(steps, columns.columns(places), len(run.actions)), uses
 

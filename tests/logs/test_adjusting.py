@@ -202,12 +202,25 @@ def test_two_logs_at_different_levels_are_not_compared_with_each_other(db):
         knowledge.close()
 
 
-def test_a_log_that_disagrees_says_so_and_has_its_own_figure(db):
+def test_a_log_that_disagrees_a_little_says_so_and_has_its_own_figure(db):
+    fit(db, ab_test(4000, 0.2)).close()
+    with pytest.warns(LogWarning, match="rest on all"), fit(db, ab_test(1200, 0.0, 1)) as knowledge:
+        found = estimate(knowledge)
+        assert rows(knowledge, "SELECT current FROM policy_estimates") == [(0,), (1,)]
+    assert found["log_gain_ci95_low"] < 0 < found["log_gain_ci95_high"] < found["gain"]
+
+
+def test_a_log_that_contradicts_the_earlier_ones_prevails(db):
     fit(db, ab_test(2000, 0.6)).close()
     with pytest.warns(LogWarning, match="disagrees"), fit(db, ab_test(600, -0.6, 1)) as knowledge:
         found = estimate(knowledge)
-        assert rows(knowledge, "SELECT current FROM policy_estimates") == [(0,), (1,)]
-    assert found["log_gain_ci95_low"] < -0.3 < found["log_gain_ci95_high"] < 0 < found["gain"]
+        assert knowledge.predict({"x": 0})[0] == "control"
+        assert rows(knowledge, "SELECT since_tick, rule, action FROM changes") == [
+            (2000, "TRUE", "treat")
+        ]
+        assert (knowledge.summary()["steps"], knowledge.verify().ok) == (2600, True)
+    assert (found["episodes"], found["verdict"]) == (600, BETTER)
+    assert found["gain_ci95_low"] < 0.3 < found["gain_ci95_high"]
 
 
 def test_discounted_sums_stay_within_an_episode():

@@ -37,10 +37,10 @@ def made(
         return parse_rule(rule, attributes) if isinstance(rule, str) else rule
 
     actions = [a if isinstance(a, Action) else Action(a, str(a)) for a in actions]
-    settings = {} if offers is None else {"allowed": offers}
-    run = Run("fcql", 0, *environment, combine, table_tier, settings, attributes, [], actions)
+    run = Run("fcql", 0, *environment, combine, table_tier, {}, attributes, [], actions)
     with closing(Database(path, write=True)) as database, database.transaction():
         write_run(database, run)
+        database.insert("list_role", [("allowed", offers)] if offers else [])
         store = Store(database)
         for rule, values, *tier in features:
             feature = store.adopt(parsed(rule), "given", Evidence(), *tier)

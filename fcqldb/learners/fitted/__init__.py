@@ -11,6 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from fcqldb.learners import base
 from fcqldb.learners.fitted import constants
+from fcqldb.learners.fitted.changes import Change, find_changes
 from fcqldb.learners.fitted.contests import Entrant
 from fcqldb.learners.fitted.drafts import lift_supported_cautions, terms_of
 from fcqldb.learners.fitted.round import Brief, Kind, run_round
@@ -92,12 +93,21 @@ class Fitted(base.Learner):
             contests.publish(Entrant(store.tick - 0.5, True), "it was there before any contest")
         assert contests.holder is not None
         steps = store.tick - self.first_needed_tick() + 1
+        store.flush()
+        self.note_changes(list(find_changes(store, self.first_needed_tick(), self._states)))
         sample = self._take_new_steps()
         lift_supported_cautions(store, sample)
         has_lost = not contests.holder.sampled and contests.holder.tick != facts.get("draft_tick")
         start = self.published() if has_lost else self.policy
         work = constants.WORK + constants.WORK_PER_STEP * steps
         self._round(sample, start, self._softness(sample, start), "training", work)
+
+    def note_changes(self, changes: Sequence[Change]) -> None:
+        """Record changes, so that the round of this tick sets aside the evidence that they void."""
+        store = self.store
+        store.database.insert("change", [(None, store.tick, *change) for change in changes])
+        if changes:
+            store.set_parameter("changed_tick", float(max(c.since_tick for c in changes)))
 
     def _softness(self, sample: Sample, start: Policy) -> float:
         """How soft a policy to value: as played if sampling pays, and else as has scored best."""
@@ -216,6 +226,14 @@ class Fitted(base.Learner):
         store.set_parameter("leg_limit", float(max(constants.LEAST_LEG, store.tick // 10, whole)))
 
     def _sample(self, first: int, last: int) -> None:
+        """Take in some steps, and at each change among them set aside what it has made void."""
+        for change in self.store.database.rows("fitted/list_changes", tick=last):
+            self._add_to_sample(first, change.since_tick)
+            self.store.database.rows("fitted/set_aside", feature_id=change.feature_id)
+            first = change.since_tick + 1
+        self._add_to_sample(first, last)
+
+    def _add_to_sample(self, first: int, last: int) -> None:
         given = {"size": self.settings.sample_size, "usual": self._facts.get("usual_reward", 0.0)}
         for start in range(first, last + 1, _STEPS_AT_A_TIME):
             end = min(start + _STEPS_AT_A_TIME - 1, last)

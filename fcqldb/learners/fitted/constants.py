@@ -145,6 +145,14 @@ OUTSTANDING, MOST_TRIALS, TRIAL_EPSILON = 5, 200, 0.1
 SUPPORT = 5
 """A caution lifts when so many more steps have taken its action where its rule holds."""
 
+# Noticing a change.
+CHANGE_MARGIN = 7.0
+"""In nats beyond the log of the number of tests: 1 false alarm in 20 runs of 50 rounds."""
+RECURRING_STEPS = 5
+SLACKS = (0.5, 3.0)
+"""In sequences, a shift counts beyond so many deviations of a cell's earlier rewards: for a cell of
+one state, whose hidden parts may differ, and for a cell of many."""
+
 # Contests. A lead is a difference of mean scores, in standard errors.
 LEAST_LEG, LONGEST_WHOLE_LEG = 50, 1000
 """A leg is an episode, or so much of one that is longer. It grows to a tenth of the log."""

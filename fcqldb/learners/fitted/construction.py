@@ -23,6 +23,7 @@ from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjun
 from fcqldb.search.beam import Search
 from fcqldb.search.conditions import cuts_near
 from fcqldb.search.examples import Examples
+from fcqldb.store.run import read_rules
 from fcqldb.store.writer import Evidence, Store
 
 
@@ -38,6 +39,8 @@ class Construction:
         self._live = {feature.rule for feature in store.policy.features.values()}
         self._free = [f.rule for f in store.policy.features.values() if f.pinned]
         self._most_features = max(most_features - len(self._free) + 1, 0)
+        # Where the world has changed, the rule still says where to look.
+        self._free += read_rules(store.database, "fitted/read_changed_rules").values()
         self.arrivals: dict[Rule, Evidence] = {}
         self.departures: dict[Rule, str] = {}
 

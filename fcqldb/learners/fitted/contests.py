@@ -46,8 +46,9 @@ class Contests:
         self._database.insert("leg", [row])
 
     def legs(self, entrant: Entrant, most: int) -> list[Any]:
-        """An entrant's latest legs."""
-        return self._database.rows("fitted/read_legs", **entrant._asdict(), most=most)
+        """An entrant's latest legs, since the world last changed."""
+        after = self._store.policy.parameters.get("changed_tick", 0)
+        return self._database.rows("fitted/read_legs", **entrant._asdict(), most=most, after=after)
 
     def standing(self, entrant: Entrant, other: Entrant) -> Standing | None:
         """Compare two entrants, unless one has not played."""

@@ -129,8 +129,9 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     draft = Draft(values, baseline, corrections, arrivals, construction.departures)
     write_draft(store, fit, draft)
     warmth = brief.is_warm * (constants.WARMTH if brief.explores else constants.UNTESTED_WARMTH)
+    age = store.tick - int(store.policy.parameters.get("changed_tick", 0))
     temperature, epsilon = boldness(
-        fit, preferences + corrections, store.tick, warmth, settings.exploration
+        fit, preferences + corrections, age, warmth, settings.exploration
     )
     store.set_parameter("temperature", temperature)
     store.set_parameter("epsilon", epsilon * brief.explores)

@@ -67,7 +67,7 @@ class Sample:
         numbers = ("steps", "mean_weight", "weight", "scatter")
         self._weigh(*(np.array(read[name], float) for name in numbers))
         self._find_levels(read["mean_level"], np.divide(read["adjusted_steps"], read["steps"]))
-        if self.is_level:
+        if self.is_level and "changed_tick" not in policy.parameters:
             self._match_means(store.database.rows("fitted/read_logged_means"))
         next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
         self._find_arrivals(next_states, [read["next_mask"][row] for row in self.continues])

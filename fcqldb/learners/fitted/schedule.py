@@ -146,7 +146,8 @@ class Schedule:
         """A round needs new steps of exploring, so it is counted from the end of a contest."""
         if not self._is_contesting:
             tick = self._store.tick
-            gap = np.clip(constants.GROWTH * tick, constants.LEAST_GAP, constants.GREATEST_GAP)
+            age = tick - self._fact("changed_tick")
+            gap = np.clip(constants.GROWTH * age, constants.LEAST_GAP, constants.GREATEST_GAP)
             self._store.set_parameter("round_due", float(tick + int(gap)))
 
     def _next_turn(self) -> Turn:

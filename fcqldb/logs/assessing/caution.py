@@ -29,9 +29,6 @@ _LIKELY = 0.01
 class Cautions:
     """Brings a run's cautions up to date with its fitted steps."""
 
-    is_complete = True
-    """The search has no limit."""
-
     def __init__(self, store: Store, log: StoredSteps, min_support: int) -> None:
         self._store, self._log, self._min_support = store, log, min_support
         self._gaps = Gaps(log, min_support)

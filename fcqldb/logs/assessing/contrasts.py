@@ -1,12 +1,12 @@
 """One action against another, where a rule holds: the evidence that people quote."""
 
+import math
 from collections.abc import Iterator
-from math import hypot
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import log_ndtr, stdtrit
 
 from fcqldb.logs.assessing.decisions import Answers, Decisions
 from fcqldb.logs.assessing.estimates import rounded
@@ -27,6 +27,17 @@ class Advantage(NamedTuple):
     units: int
     difference: float | None = None
     margin: float | None = None
+
+
+class Disagreement(NamedTuple):
+    """A contrast that differs between two sets of steps."""
+
+    nats: float
+    feature_id: int
+    action: int
+    units: int
+    shift: float
+    text: str
 
 
 class Contrasts:
@@ -91,28 +102,28 @@ class Contrasts:
                 *self.between(chosen & held, *pair),
             )
 
-    def disagreement(self, latest: Array, asked: list[tuple[Policy, Answers]]) -> str | None:
-        """A sentence on the contrast in which the `latest` steps differ most from the others."""
-        found = []
-        for policy, answers in asked:
-            for key, chosen, *pair in self.pairs(policy, answers):
-                then, now = (self.between(chosen & side, *pair) for side in (~latest, latest))
-                if then.margin is None or now.margin is None or min(then[0], now[0]) < _LEAST_UNITS:
-                    continue
-                assert then.difference is not None and now.difference is not None
-                error = hypot(then.margin, now.margin) / 1.96 + 1e-6 * np.nanstd(self._outcomes)
-                rule = policy.features[key].rule
-                where = f"Where {rule_text(rule, policy.attributes)}" if rule else "By default"
-                names = " less ".join(policy.actions[action].name for action in pair)
-                text = (
-                    f"{where}, {names} was {then.difference:.3g} and is now {now.difference:.3g}."
-                )
-                found.append((round(abs(then.difference - now.difference) / (error or 1), 6), text))
-        if not found or max(found)[0] < -ndtri(_FALSE_ALARM / 2 / len(found)):
-            return None
-        return (
-            f"This log disagrees with the earlier ones. {max(found)[1]} The rules rest on all the "
-            "logs. If the world has changed, fit the newer ones into a file of their own."
+    def disagreements(self, latest: Array, policy: Policy, answers: Answers) -> list[Disagreement]:
+        """The contrasts in which the `latest` steps differ from the others, the surest first."""
+        found, least = [], 1e-6 * np.nanstd(self._outcomes) + 1e-300
+        for key, chosen, action, other in self.pairs(policy, answers):
+            then, now = (self.between(chosen & side, action, other) for side in (~latest, latest))
+            if then.difference is None or now.difference is None:
+                continue
+            error = math.hypot(then.margin or 0, now.margin or 0) / 1.96 + least
+            nats = -log_ndtr(-abs(then.difference - now.difference) / error) - math.log(2)
+            rule, names = (
+                policy.features[key].rule,
+                (policy.actions[a].name for a in (action, other)),
+            )
+            where = f"Where {rule_text(rule, policy.attributes)}" if rule else "By default"
+            text = f"{where}, {' less '.join(names)} was {then.difference:.3g}"
+            text += f" and is now {now.difference:.3g}."
+            nats = round(min(nats, 999), 3) * (min(then.units, now.units) >= _LEAST_UNITS)
+            shift = rounded(now.difference - then.difference)
+            found.append(Disagreement(nats, key, action, now.units, shift, text))
+        return sorted(
+            (each for each in found if each.nats > math.log(len(found) / _FALSE_ALARM)),
+            reverse=True,
         )
 
 

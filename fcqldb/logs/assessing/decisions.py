@@ -43,8 +43,8 @@ class Decisions:
             for name in ("reward", "probability", "expected", "chance", "level", "weight")
         )
         self.held_out, self.logged = steps["held_out"].to_numpy(bool), self.sources > 0
-        self.adjusted = ~np.isnan(self.expected)
-        """False for the steps of an environment, and for those that release 0.1 fitted."""
+        self.adjusted = ~np.isnan(self.expected) & ~steps["outdated"].to_numpy(bool)
+        """False for the steps of an environment, of release 0.1, and from before a change."""
         self.units = pd.factorize(steps["unit"])[0]
         codes, masks = pd.factorize(np.hstack([[""], steps["mask"], steps["next_mask"]]))
         self.masks: dict[str, int] = {mask: code for code, mask in enumerate(masks.tolist())}
