@@ -31,7 +31,7 @@ from fcqldb.training.making import (
 )
 from fcqldb.training.resuming import check_same_environment, check_same_settings, check_same_spaces
 from fcqldb.training.signals import deferred_signals
-from fcqldb.training.steering import steer
+from fcqldb.training.steering import set_settings, steer
 from fcqldb.training.world import DEFAULT_ENVIRONMENT, AttributeFunction, Environment
 from fcqldb.versions import versions
 
@@ -178,6 +178,12 @@ class Agent(KnowledgeBase):
     def lift(self, restriction: int | str, action: Any = None, reason: str | None = None) -> int:
         """End the prohibition or the ban with this id or rule."""
         return self._steer("lift", restriction, action, reason)
+
+    def set(self, *, reason: str | None = None, **settings: Any) -> "Agent":
+        """Change settings from the next step on, as an audited event."""
+        with self.writing() as loop:
+            set_settings(loop, settings, reason)
+        return self
 
     def _steer(self, verb: str, target: int | str, action: Any, reason: str | None) -> int:
         with self.writing() as loop:

@@ -10,6 +10,15 @@ SELECT
 FROM sample CROSS JOIN sample_stratum USING (stratum)
 ORDER BY action_id, state_id, sample.next_state_id, next_mask, stratum;
 
+-- name: clear_sample
+-- Empty the sample, to draw it again.
+DELETE FROM sample;
+DELETE FROM sample_stratum;
+
+-- name: find_thinned_stratum
+-- A stratum of which the sample lacks some steps, if there is one.
+SELECT stratum FROM sample_stratum WHERE keep_rate < 1 LIMIT 1;
+
 -- name: list_samplings
 -- The spans of steps that were taken into the sample, in order.
 SELECT

@@ -17,3 +17,14 @@ WHERE live AND role != 'value' ORDER BY feature_id;
 -- name: read_rule_text
 -- The text of a feature's rule, whether it is live or not.
 SELECT rule FROM feature WHERE feature_id = :feature_id;
+
+-- name: read_change
+-- The settings that one command changed, each as JSON, and its reason.
+SELECT name, new_value, reason FROM setting_change WHERE command_id = :id ORDER BY change_id;
+
+-- name: find_place_of_change
+-- The id of the next change of settings, and the last of the other things that were done.
+SELECT
+    (SELECT coalesce(max(command_id), 0) + 1 FROM setting_change) AS command_id,
+    (SELECT coalesce(max(steering_id), 0) FROM steering) AS steering_id,
+    (SELECT coalesce(max(log_event_id), 0) FROM log_event) AS log_event_id;

@@ -62,6 +62,10 @@ SELECT learner, seed, environment, environment_kwargs, combine, table_tier FROM 
 -- The learner's settings, each as JSON.
 SELECT name, value FROM setting;
 
+-- name: read_setting_changes
+-- The changes of settings up to the horizon, oldest first, each as JSON.
+SELECT name, new_value FROM setting_change WHERE tick <= (SELECT tick FROM horizon) ORDER BY change_id;
+
 -- name: read_states
 -- The values of the states whose distinct ids are in the JSON array :state_ids, in that order.
 SELECT state_value.value

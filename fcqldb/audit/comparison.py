@@ -13,7 +13,7 @@ _ALWAYS = (
     "state", "step", "steering", "feature", "feature_condition", "derived_condition",
     "feature_event", "event_class_count", "event_rival", "table_state", "reward_class", "f_value",
     "q_value", "parameter", "caution", "log_evidence", "policy_estimate", "contrast",
-    "family_value", "change", "rival_score",
+    "setting_change", "family_value", "change", "rival_score",
     "baseline_rule", "baseline_scale", "wave_frequency", "baseline_wave", "leg", "contest", "turn",
 )  # fmt: skip
 # The log check covers episodes and the state check their values.

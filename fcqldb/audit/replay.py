@@ -10,12 +10,12 @@ from fcqldb.rules.policy import Mask
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.layout import read_layout
-from fcqldb.store.run import Run, read_run
+from fcqldb.store.run import Run, read_run, read_unchanged_run
 from fcqldb.store.sql import query
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
 from fcqldb.training.loop import Loop
-from fcqldb.training.steering import steer
+from fcqldb.training.steering import repeat_change, steer
 
 _VALUES_AT_A_TIME = 50_000
 
@@ -92,7 +92,7 @@ def replay(
     The file is new, or stands where the run stood before the step that follows `start`. What was
     done after the last step is repeated only if it `ends_file`.
     """
-    run, failure = read_run(logged), None
+    run, failure = read_unchanged_run(logged), None
     with scratch.transaction():
         loop = Loop(scratch, _as_it_began(logged, run) if start is None else None)
         loop.keep_steps(0)
@@ -135,6 +135,8 @@ def _play(logged: Database, loop: Loop, interruptions: list[Any], last: int, red
             loop.abandon()
         elif each.kind == "steering":
             steer(loop, *logged.row("audit/read_steering", id=each.id))
+        elif each.kind == "settings":
+            repeat_change(loop, logged, each.id)
         else:
             earlier, loop = loop, redo(logged, loop, each.id, steps)
             loop.position = earlier.position

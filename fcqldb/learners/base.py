@@ -17,6 +17,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
+    FIXED: ClassVar[dict[str, str]] = {}
+    """The settings that cannot change once a run has begun, each with the reason."""
+
     max_steps: int | None = Field(None, ge=1)
     """Truncate episodes after this many steps. If unset: the environment's limit, else 10,000."""
 
@@ -120,3 +123,10 @@ class Learner:
 
     def steered(self) -> None:
         """Take account of a user's change to the features or the prohibitions."""
+
+    def change(self, settings: Any, names: set[str]) -> None:
+        """Go on with other settings, or raise an `Error` if the change would have no effect.
+
+        `names` are those that differ. They are `env` and `env_kwargs` for a changed environment.
+        """
+        self.settings = settings

@@ -51,6 +51,7 @@ CriterionText = Annotated[str | None, BeforeValidator(_text)]
 def install_criterion(database: Database, text: str | None) -> None:
     """Make the view `criterion`. As a view, it can do nothing but read."""
     driver = database.driver
+    driver.execute("DROP VIEW IF EXISTS temp.criterion")
     if text is None:
         driver.execute(f"CREATE TEMP VIEW criterion AS {query('fcql/default_criterion')}")
         return

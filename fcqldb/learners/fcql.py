@@ -8,14 +8,14 @@ import json
 from contextlib import nullcontext
 from functools import cached_property
 from math import exp, inf
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
 from fcqldb.errors import Error
 from fcqldb.learners import base
 from fcqldb.learners.criterion import CriterionText, bounded, install_criterion
-from fcqldb.learners.given import RuleTexts, give_features
+from fcqldb.learners.given import GIVEN_AT_START, RuleTexts, give_features
 from fcqldb.learners.q_learning import add_state, update_q
 from fcqldb.limits import MAX_REWARD_CLASSES
 from fcqldb.rules.conditions import Condition, Rule, conjunction
@@ -28,6 +28,11 @@ RIVALS = 3
 
 class Settings(base.Settings):
     """The defaults are the paper's constants."""
+
+    FIXED: ClassVar[dict[str, str]] = {
+        "reward_classes": "each state of the Q table is stored with its class. Start a new file",
+        "features": GIVEN_AT_START,
+    }
 
     learning_rate: float = Field(0.9, gt=0, le=1)
     """The paper's alpha."""
@@ -67,6 +72,11 @@ class FCQL(base.Learner):
         for reward in {0.0, *(self.settings.reward_classes or ())}:
             self._add_class(reward)
         give_features(self, self.settings.features)
+
+    def change(self, settings: Any, names: set[str]) -> None:
+        super().change(settings, names)
+        self.store.set_parameter("temperature", settings.temperature)
+        install_criterion(self.store.database, settings.criterion)
 
     def learn(self, step: base.Step) -> None:
         if step.reward not in self._classes and self.settings.reward_classes is None:

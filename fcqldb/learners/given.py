@@ -16,6 +16,8 @@ def _listed(value: Any) -> Any:
 
 RuleTexts = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """A setting that is one rule's text, or a list of them."""
+GIVEN_AT_START = "it names the rules that a run starts with. Use pin or ban"
+"""Why such a setting cannot change."""
 
 
 def give_features(learner: Learner, texts: RuleTexts) -> None:

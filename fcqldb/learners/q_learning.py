@@ -1,9 +1,10 @@
 """Watkins' Q-learning, with every visited state in the Q table."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
+from fcqldb.errors import Error
 from fcqldb.learners import base
 from fcqldb.rules.policy import only_allowed
 from fcqldb.spaces.values import State
@@ -32,6 +33,18 @@ class QLearning(base.Learner):
     def begin(self) -> None:
         name = "temperature" if self.settings.exploration == "softmax" else "epsilon"
         self.store.set_parameter(name, getattr(self.settings, name))
+
+    def change(self, settings: Any, names: set[str]) -> None:
+        unused = "epsilon" if settings.exploration == "softmax" else "temperature"
+        if unused in names:
+            raise Error(
+                f"{unused} has no effect while exploration is {settings.exploration!r}. "
+                "Set exploration too."
+            )
+        super().change(settings, names)
+        if "exploration" in names:
+            self.store.set_parameter(unused, 0.0)
+        self.begin()
 
     def learn(self, step: base.Step) -> None:
         if self.policy.q_row(step.state) is None:

@@ -9,6 +9,7 @@ be used and at the episode's end, which gives the same actions as writing them a
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import exp
+from typing import Any
 
 from pydantic import Field
 
@@ -103,6 +104,10 @@ class SGA(base.Learner):
         """Start the trace afresh: after a resume, earlier steps' prohibitions are not known."""
         self.finish_episode()
         self.store.set_parameter("trace_start", self.store.tick)
+
+    def change(self, settings: Any, names: set[str]) -> None:
+        self.steered()  # The steps so far count under the old settings.
+        super().change(settings, names)
 
     def resume(self, steps: Sequence[base.Step]) -> None:
         store = self.store

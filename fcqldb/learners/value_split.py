@@ -5,10 +5,11 @@ the Q update.
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
+from fcqldb.errors import Error
 from fcqldb.learners import base
 from fcqldb.learners.q_learning import add_state, update_q
 from fcqldb.rules.policy import Policy
@@ -18,6 +19,10 @@ from fcqldb.spaces.values import State
 
 class Settings(base.Settings):
     """The paper gives only the number of states. The rest suit maze A with `max_steps=30`."""
+
+    FIXED: ClassVar[dict[str, str]] = {
+        "internal_states": "the Q table is stored by internal state. Start a new file"
+    }
 
     internal_states: int = Field(3, ge=1, le=100)
     """For every observation."""
@@ -73,6 +78,16 @@ class ValueSplit(base.Learner):
 
     def begin(self) -> None:
         self.finish_episode()
+
+    def change(self, settings: Any, names: set[str]) -> None:
+        super().change(settings, names)
+        if names & {"epsilon", "exploration_steps"}:
+            if "epsilon" in names and self.store.tick >= settings.exploration_steps:
+                raise Error(
+                    f"epsilon has no effect after step {settings.exploration_steps:,}. "
+                    f"Set exploration_steps too, to more than {self.store.tick:,}."
+                )
+            self.finish_episode()
 
     def learn(self, step: base.Step) -> None:
         if self.policy.q_row(step.state) is None:

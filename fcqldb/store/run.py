@@ -1,8 +1,8 @@
-"""What a run is, as it is written once and read back, and its policy as the tables have it."""
+"""What a run is, as it is written and read back, and its policy as the tables have it."""
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -21,7 +21,7 @@ from fcqldb.store.states import QTable
 
 @dataclass(frozen=True)
 class Run:
-    """All that is fixed when a run is created."""
+    """A run's description. The user may change its environment and some of its settings."""
 
     learner: str
     seed: int
@@ -38,6 +38,13 @@ class Run:
     def attributes(self) -> list[Attribute]:
         """The attributes of a state, in order."""
         return [*self.observed, *self.remembered]
+
+    def changed(self, values: Mapping[str, Any]) -> "Run":
+        """The run with other values of its settings, among which may be `env` and `env_kwargs`."""
+        settings = {**self.settings, **values}
+        name = settings.pop("env", self.environment)
+        kwargs = settings.pop("env_kwargs", self.environment_kwargs)
+        return replace(self, environment=name, environment_kwargs=kwargs, settings=settings)
 
     @cached_property
     def families(self) -> Families:
@@ -87,7 +94,13 @@ def _by_attribute(rows: Iterable[Any]) -> dict[int, list[Any]]:
 
 
 def read_run(database: Database) -> Run:
-    """Read back what `write_run` wrote."""
+    """The run as it stands at the connection's horizon."""
+    changes = database.rows("store/read_setting_changes")
+    return read_unchanged_run(database).changed({c.name: json.loads(c.new_value) for c in changes})
+
+
+def read_unchanged_run(database: Database) -> Run:
+    """The run with the settings and the environment that it began with."""
     run = database.row("store/read_run")
     settings = {row.name: json.loads(row.value) for row in database.rows("store/read_settings")}
     observed: list[Attribute] = []

@@ -92,6 +92,13 @@ class Loop:
         elif store.ending == OPEN:
             self.learner.resume([step for step, _, _ in self._open_steps()[0]])
 
+    def change(self, run: Run, names: set[str]) -> None:
+        """Go on with a description in which these settings differ."""
+        self.store.run = run
+        self.settings = checked_settings(run.learner, run.settings)
+        self.learner.change(self.settings, names)
+        self.memory = self.learner.memory(self.settings, self.store.policy)
+
     def keep_steps(self, steps: int) -> None:
         """From now on drop all but about the last so many steps, or with 0 drop none."""
         self._retention.limit(whole_number(steps, "keep_steps"))

@@ -1,8 +1,12 @@
-"""The user's changes to a run: add, pin, ban, forbid and lift. Each is an audited event."""
+"""The user's changes to a run: add, pin, ban, forbid, lift and set. Each is an audited event."""
 
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from typing import Any
 
 from fcqldb.errors import Error, unknown, whole_number
+from fcqldb.learners import checked_settings
 from fcqldb.rules.conditions import Rule, conjunction
 from fcqldb.rules.policy import Feature
 from fcqldb.rules.text import parse_rule, rule_text
@@ -17,17 +21,89 @@ CHECKED_STEPS = 10_000
 """A prohibition must leave an action in each of this many of the latest steps."""
 
 
-def steer_file(
-    path: PathLike, verb: str, target: str | int, action: Any = None, reason: str | None = None
-) -> int:
-    """Steer a run that no agent has open. This needs no environment."""
+_NOT_SETTINGS = {
+    "learner": "A run keeps its learner. Start a new file.",
+    "seed": "A run keeps its seed. Start a new file.",
+    "keep_steps": "Give keep_steps to Agent, or --keep-steps to train.",
+    **dict.fromkeys(
+        ("env", "env_kwargs"),
+        "To change the environment, give it to Agent with changed_env=True, or to train with "
+        "--changed-env.",
+    ),
+}
+
+Changes = dict[str, tuple[Any, Any]]
+"""The old and the new value of each setting that was changed."""
+
+
+@contextmanager
+def steering(path: PathLike) -> Iterator[Loop]:
+    """One transaction in which to steer a run's file. This needs no environment."""
     Database(path).close()  # A writer would create a file that is missing.
-    database = Database(path, write=True)
-    try:
-        with database.transaction():
-            return steer(Loop(database), verb, target, action, reason)
-    finally:
-        database.close()
+    with closing(Database(path, write=True)) as database, database.transaction():
+        yield Loop(database)
+
+
+def set_settings(loop: Loop, given: Mapping[str, Any], reason: str | None = None) -> Changes:
+    """Change settings from the next step on. One that already has its value is left alone.
+
+    Call it in a transaction, and roll that back if it fails.
+    """
+    run = loop.store.run
+    if not given:
+        raise Error("Say what to set, as NAME=VALUE.")
+    for name in sorted(given.keys() & _NOT_SETTINGS):
+        raise Error(f"{name} is not a learner's setting. {_NOT_SETTINGS[name]}")
+    _check_reason(reason)
+    was = loop.settings.model_dump(mode="json")
+    now = checked_settings(run.learner, {**run.settings, **given}).model_dump(mode="json")
+    changes = {name: (was[name], now[name]) for name in sorted(given) if was[name] != now[name]}
+    for name in sorted(changes.keys() & loop.settings.FIXED):
+        raise Error(f"{name} cannot change once a run has begun: {loop.settings.FIXED[name]}.")
+    if changes:
+        _change(loop, changes, reason)
+    return changes
+
+
+def change_environment(loop: Loop, name: str | None, kwargs: Mapping[str, Any]) -> None:
+    """Record that the run goes on in another environment. An open episode ends where it stands."""
+    run = loop.store.run
+    loop.abandon()
+    changes = {"env": (run.environment, name), "env_kwargs": (run.environment_kwargs, kwargs)}
+    _change(loop, changes, None)
+
+
+def repeat_change(loop: Loop, logged: Database, command_id: int) -> None:
+    """Make again a change of the settings or of the environment that another file records."""
+    rows = logged.rows("steering/read_change", id=command_id)
+    values = {row.name: json.loads(row.new_value) for row in rows}
+    if "env" in values:
+        change_environment(loop, values["env"], values["env_kwargs"])
+    else:
+        set_settings(loop, values, rows[0].reason)
+
+
+def _change(loop: Loop, changes: Changes, reason: str | None) -> None:
+    store, database = loop.store, loop.store.database
+    run = store.run.changed({name: new for name, (_, new) in changes.items()})
+    _ = run.families  # Refuses families that do not fit the attributes and actions.
+    store.flush()
+    last = database.row("steering/find_place_of_change")
+    with store.between_steps():
+        time = (store.now, store.finished_episodes, last.steering_id, last.log_event_id)
+        for name, values in changes.items():
+            texts = (json.dumps(value, sort_keys=name == "env_kwargs") for value in values)
+            database.insert(
+                "setting_change", [(None, last.command_id, *time, name, *texts, reason)]
+            )
+        loop.change(run, set(changes))
+        store.flush()
+    store.note("steered", f"set {', '.join(changes)}")
+
+
+def _check_reason(reason: object) -> None:
+    if not isinstance(reason, str | None):
+        raise Error(f"A reason is text, not {type(reason).__name__}.")
 
 
 def steer(
@@ -39,7 +115,7 @@ def steer(
     """
     store = loop.store
     if verb not in VERBS:
-        raise unknown("way of steering", verb, VERBS)
+        raise unknown("way of steering", verb, (*VERBS, "set"))
     if verb == "forbid" and action is None:
         raise Error("Say which action to forbid.")
     if verb not in ("forbid", "lift") and action is not None:
@@ -49,8 +125,7 @@ def steer(
             f"The {store.run.learner} learner takes no features from the user, so it cannot {verb} "
             "one. It does honour forbid."
         )
-    if not isinstance(reason, str | None):
-        raise Error(f"A reason is text, not {type(reason).__name__}.")
+    _check_reason(reason)
     store.flush()
     index = None if action is None else _action_index(store, action)
     evidence = Evidence(action=index, reason=reason)

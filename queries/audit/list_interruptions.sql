@@ -9,7 +9,12 @@ WITH interruptions (tick, finished_episodes, last_steering_id, position, kind, i
     UNION ALL
     SELECT tick, finished_episodes, last_steering_id, log_event_id, kind, log_event_id
     FROM log_event
+    UNION ALL
+    SELECT DISTINCT
+        CAST(tick AS INTEGER), finished_episodes, last_steering_id, last_log_event_id + 0.5,
+        'settings', command_id
+    FROM setting_change
 )
 SELECT tick, kind, id FROM interruptions
 WHERE iif(kind = 'fit', tick >= :after AND tick < :last, tick > :after AND tick < :last + :ends_file)
-ORDER BY tick, finished_episodes, last_steering_id, position;
+ORDER BY tick, finished_episodes, last_steering_id, position, id;

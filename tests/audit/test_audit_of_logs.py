@@ -4,7 +4,7 @@ import pytest
 
 import fcqldb
 from fcqldb.knowledge import verify
-from fcqldb.training.steering import steer_file
+from fcqldb.training.steering import steer, steering
 from tests.support.audited_runs import Doors, door_log, scalar, tamper
 
 
@@ -32,12 +32,14 @@ def test_a_life_has_the_evidence_and_the_source_rows(fitted):
 
 
 def test_logs_steering_new_actions_and_training_verify_in_any_mix(fitted, db):
-    steer_file(db, "ban", "noise = 1")
+    with steering(db) as loop:
+        steer(loop, "ban", "noise = 1")
     fcqldb.fit(db, door_log(1, [10, 11]), "door", "pay", key="new").close()
     with fcqldb.Agent(db, Doors()) as agent:
         agent.forbid(10, "lock = 2")
         agent.learn(steps=803)
-    steer_file(db, "pin", "noise = 0")
+    with steering(db) as loop:
+        steer(loop, "pin", "noise = 0")
     fcqldb.fit(db, door_log(2, [10, 11, 12]), "door", "pay", key="new").close()
     assert scalar(fitted, "SELECT count(DISTINCT kind) FROM log_event") == 2
     verdict = fitted.verify()

@@ -6,9 +6,11 @@
 
 from collections.abc import Sequence
 from math import inf
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from fcqldb.errors import Error
 from fcqldb.learners import base
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.changes import Change, find_changes
@@ -155,19 +157,43 @@ class Fitted(base.Learner):
         store = self.store
         self._schedule.restart()
         store.flush()
-        rows = store.database.rows("fitted/read_sample")
         published, added, self._added = self.published(), self._added, []
         for feature in store.policy.features.values():
             if feature.pinned and feature.rule and feature.feature_id not in published.features:
                 added += _every_term(feature)
         banned = store.database.row("fitted/count_banned_features", tick=store.now)
-        if rows and (added or banned.features):
-            softness = published.parameters.get("softness", constants.LEAST_SOFTNESS)
-            sampled = bool(store.database.row("shipping/read_way").sampled)
-            self._round(
-                Sample(store, rows, self._states), published, softness, "steering", added=added
+        if self.first_needed_tick() > 1 and (added or banned.features):
+            self._refit("steering", added)
+
+    def change(self, settings: Any, names: set[str]) -> None:
+        """Refit at once where the published policy could keep an old value by winning contests."""
+        before, self.settings = self.settings, settings
+        if "sample_size" in names:
+            self._resample(settings.sample_size > before.sample_size)
+        features = sum(bool(feature.rule) for feature in self.published().features.values())
+        is_too_long = "max_features" in names and features > settings.max_features
+        if self.first_needed_tick() > 1 and (is_too_long or "discount" in names):
+            self._refit("trimming" if is_too_long else "steering")
+
+    def _resample(self, is_larger: bool) -> None:
+        """Thinning is for good, so draw the sample again, as if it had always had this size."""
+        database = self.store.database
+        if database.row("store/read_retention").first_kept_tick == 1:
+            database.rows("fitted/clear_sample")
+            self.rebuild()
+        elif is_larger and database.rows("fitted/find_thinned_stratum"):
+            raise Error(
+                "sample_size cannot be raised: the sample is full, and the retention limit has "
+                "dropped the steps that a larger one would be drawn from."
             )
-            self._publish(sampled, "it was steered")
+
+    def _refit(self, kind: Kind, added: Sequence[Term] = ()) -> None:
+        store, published = self.store, self.published()
+        softness = published.parameters.get("softness", constants.LEAST_SOFTNESS)
+        sampled = bool(store.database.row("shipping/read_way").sampled)
+        sample = Sample(store, store.database.rows("fitted/read_sample"), self._states)
+        self._round(sample, published, softness, kind, added=added)
+        self._publish(sampled, "it was steered")
 
     def _publish(self, sampled: bool, reason: str) -> None:
         self._schedule.contests.publish(Entrant(self.store.now, sampled), reason)
@@ -183,7 +209,7 @@ class Fitted(base.Learner):
         added: Sequence[Term] = (),
     ) -> None:
         store, holder = self.store, self._schedule.contests.holder
-        explores = bool(start.parameters.get("exploring")) if kind == "steering" else kind != "log"
+        explores = kind == "training" or (kind != "log" and bool(start.parameters.get("exploring")))
         softness = float(f"{softness:.3g}")
         is_warm = self._facts.get("sampling_lead", 0) > constants.GREEDY_PAYS
         is_warm = is_warm or (holder is not None and holder.sampled)

@@ -29,7 +29,7 @@ from fcqldb.learners.fitted.waves import Waves
 from fcqldb.rules.policy import Policy
 from fcqldb.store.writer import Evidence, Store
 
-Kind = Literal["training", "log", "steering"]
+Kind = Literal["training", "log", "steering", "trimming"]
 _SUSPECTED = Evidence(reason="the only action that was tried here did badly")
 
 
@@ -45,7 +45,8 @@ class Brief:
     is_warm: bool
     """Whether the temperature must stay high enough to break loops."""
     kind: Kind
-    """A log has the time for a thorough search. Steering has none, so only values change."""
+    """A log has the time for a thorough search. Steering has none, so only values change.
+    Trimming is steering that also drops the features beyond `max_features`."""
     work: float
     """Of one search."""
     explores: bool
@@ -58,7 +59,7 @@ class Brief:
 def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) -> None:
     """Write the next draft."""
     random = np.random.default_rng([store.run.seed, store.tick])
-    searches = {"training": 1, "log": constants.SETTLING_ROUNDS, "steering": 0}[brief.kind]
+    searches = {"training": 1, "log": constants.SETTLING_ROUNDS}.get(brief.kind, 0)
     level = _remove_offset(store, sample, settings.discount, brief.longest)
     waves = Waves(sample, store.run.seed, sample.numbers)
     needed = Waves(sample, store.run.seed, []) if sample.is_level else waves
@@ -103,7 +104,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
         care = constants.THOROUGH if sample.is_level else constants.QUICK
         readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
-    kept: Sequence[Line] = pinned if searches else lines_of(readable)
+    kept: Sequence[Line] = lines_of(readable) if brief.kind == "steering" else pinned
     doubt = sample.is_level * constants.RULE_DOUBT * fit.variance**0.5 / sample.size ** (2 / 3)
     values = imitation.pruned(
         readable, kept, max(settings.max_features - len(pinned) + 1, 0), doubt

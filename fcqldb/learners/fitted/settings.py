@@ -1,14 +1,21 @@
 """The settings of `fitted`. No task should need one."""
 
+from typing import ClassVar
+
 from pydantic import Field
 
 from fcqldb.learners import base
 from fcqldb.learners.fitted import constants
-from fcqldb.learners.given import RuleTexts
+from fcqldb.learners.given import GIVEN_AT_START, RuleTexts
 
 
 class Settings(base.Settings):
     """They trade readability or time for detail."""
+
+    FIXED: ClassVar[dict[str, str]] = {
+        "history": "it decides which attributes a state has. Start a new file",
+        "features": GIVEN_AT_START,
+    }
 
     discount: float = Field(constants.DISCOUNT, ge=0, le=1)
     history: int = Field(0, ge=0)

@@ -81,6 +81,11 @@ class MemoryLearner(base.Learner):
     def steered(self) -> None:
         self._read_model()
 
+    def change(self, settings: Any, names: set[str]) -> None:
+        super().change(settings, names)
+        self.store.set_parameter("epsilon", settings.epsilon)
+        self._read_model()
+
     def _read_model(self) -> None:
         self._use(self._experience())
 
