@@ -29,9 +29,14 @@ from fcqldb.training.making import (
     recipe,
     stored_id,
 )
-from fcqldb.training.resuming import check_same_environment, check_same_settings, check_same_spaces
+from fcqldb.training.resuming import (
+    check_same_environment,
+    check_same_settings,
+    check_same_spaces,
+    is_environment_of,
+)
 from fcqldb.training.signals import deferred_signals
-from fcqldb.training.steering import set_settings, steer
+from fcqldb.training.steering import change_environment, set_settings, steer
 from fcqldb.training.world import DEFAULT_ENVIRONMENT, AttributeFunction, Environment
 from fcqldb.versions import versions
 
@@ -39,7 +44,10 @@ DEFAULT_EPISODES = 2000
 
 
 class Agent(KnowledgeBase):
-    """Creates a run, or resumes the one in the file. On resume, what is left out is as stored."""
+    """Creates a run, or resumes the one in the file. On resume, what is left out is as stored.
+
+    `changed_env` lets a run go on in another environment with the same attributes and actions.
+    """
 
     def __init__(
         self,
@@ -51,10 +59,13 @@ class Agent(KnowledgeBase):
         env_kwargs: Mapping[str, Any] | None = None,
         attributes: Sequence[str] | AttributeFunction | None = None,
         keep_steps: int | None = None,
+        changed_env: bool = False,
         **settings: Any,
     ) -> None:
         if seed is not None:
             seed = whole_number(seed, "seed")
+        if not isinstance(changed_env, bool):
+            raise Error(f"changed_env is True or False, not {changed_env!r:.80}.")
         self._learning = False
         with ExitStack() as self._resources:
             self._writer = Database(path, write=True)
@@ -68,14 +79,18 @@ class Agent(KnowledgeBase):
             if stored is None:
                 new_run = self._describe(learner or DEFAULT, seed or 0, settings, made_by)
             else:
-                check_same_environment(stored, made_by)
                 check_same_spaces(stored, self._world)
+                if not changed_env:
+                    check_same_environment(stored, made_by)
             with self._writer.transaction():
                 self._loop: Loop | None = join(Loop(self._writer, new_run), self._world)
+                if changed_env and stored is not None and not is_environment_of(stored, made_by):
+                    change_environment(self._loop, *made_by)
                 if keep_steps is not None:
                     self._loop.keep_steps(keep_steps)
             super().__init__(path)
             self._resources.callback(self._database.close)
+            self._writer.stand_by()
             self._resources = self._resources.pop_all()
 
     def _open_environment(
@@ -179,7 +194,7 @@ class Agent(KnowledgeBase):
         """End the prohibition or the ban with this id or rule."""
         return self._steer("lift", restriction, action, reason)
 
-    def set(self, *, reason: str | None = None, **settings: Any) -> "Agent":
+    def set(self, /, *, reason: str | None = None, **settings: Any) -> "Agent":
         """Change settings from the next step on, as an audited event."""
         with self.writing() as loop:
             set_settings(loop, settings, reason)
@@ -218,7 +233,7 @@ class Agent(KnowledgeBase):
         return self._database
 
     def _current(self) -> tuple[Actor, QTable]:
-        loop = self._loop
+        loop = None if self._writer.is_taken_over else self._loop
         if loop is None or loop.learner.published() is not loop.store.policy:
             return super()._current()
         if not self._learning:

@@ -55,7 +55,7 @@ ORDER BY features.feature_id;
 SELECT name, value FROM settings WHERE name NOT IN ('seed', 'env_kwargs')
 UNION ALL
 SELECT 'env_kwargs.' || argument.key, argument.value
-FROM run, json_each(run.environment_kwargs) AS argument;
+FROM json_each((SELECT value FROM settings WHERE name = 'env_kwargs')) AS argument;
 
 -- name: write_run
 -- On a summary: replace a run. Its rows in the other tables go with it.

@@ -65,6 +65,9 @@ def difference(before: OpenRun, after: OpenRun) -> Difference:
         f"Rules: {changes['added']:,} added, {changes['removed']:,} removed, "
         f"{values['rule'].nunique():,} with other values. "
     )
+    settings = summary["name"].str.extract("^setting (.*)", expand=False).dropna()
+    if len(settings):
+        headline += f"Settings that differ: {', '.join(settings)}. "
     if agreement is None:
         headline += "Decisions are not compared: the two share no logged state that both can read."
     else:

@@ -4,7 +4,7 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from fcqldb.errors import Error
 from fcqldb.store import journal
 from fcqldb.store.connection import Connection
 from fcqldb.store.layout import BUFFERED, read_layout
-from fcqldb.store.lock import writer_lock
+from fcqldb.store.lock import Hold
 from fcqldb.store.seal import Sealer
 from fcqldb.store.sql import migrations, query, statements
 
@@ -36,6 +36,7 @@ class Database(Connection):
         super().__init__(Path(path), write=write)
         self.sealer: Sealer | None = None
         self._sealing = sealing
+        self._hold: Hold | None = None
         self._in_transaction = self._is_overlaid = False
         check_path(self.path)
         with self.explaining_errors(), ExitStack() as resources:
@@ -50,15 +51,35 @@ class Database(Connection):
             # Refuse someone else's file before anything is put beside it.
             with suppress(_EmptyError):
                 Database(self.path).close()
-        resources.enter_context(writer_lock(self.path))
+        self._hold = Hold(self.path, self)
+        resources.callback(self._hold.release)
         self._unused = not self.path.exists()
         resources.callback(self._remove_if_unused)
         self._connect_writer(resources)
         resources.callback(self._finish_writing)
+        resources.callback(self._hold.keep_if_written)
         if self._sealing and self.format >= FIRST_SEALED_FORMAT:
             self.sealer = Sealer(self)
         if not self.is_new and self.format < max(migrations()):
             self.migrate()
+
+    def stand_by(self) -> None:
+        """Let the next writer in this process take over, at any time outside a transaction.
+
+        An object that a user keeps open calls this once it is made.
+        """
+        assert self._hold is not None
+        self._unused = self._unused or self._hold.is_borrowed  # The lender may have made the file.
+        self._hold.offer()
+
+    @property
+    def is_taken_over(self) -> bool:
+        """Whether another writer has the file, so that `transaction` is refused."""
+        return self._hold is not None and self._hold.is_taken
+
+    def data_version(self) -> int:
+        """A number that changes when another connection commits."""
+        return int(self.driver.execute("PRAGMA data_version").fetchone()[0])
 
     def _become_reader(self, resources: ExitStack) -> None:
         self._connect_reader(resources)
@@ -103,6 +124,11 @@ class Database(Connection):
         if self._is_overlaid:
             with self.explaining_errors():
                 self._follow_upgrade()
+        with nullcontext() if self._hold is None else self._hold.busy(), self._sealed():
+            yield
+
+    @contextmanager
+    def _sealed(self) -> Iterator[None]:
         self._in_transaction, sealer = True, self.sealer
         try:
             with super().transaction():
@@ -196,7 +222,7 @@ class Database(Connection):
             journal.leave_wal(self.driver)
 
     def _remove_if_unused(self) -> None:
-        if self._unused:
+        if self._unused and not self.is_taken_over:
             self.path.resolve().unlink(missing_ok=True)
 
 

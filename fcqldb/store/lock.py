@@ -1,8 +1,12 @@
 """The operating-system lock that gives a run one writer. SQLite's own lapses between commits."""
 
+import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
+from weakref import WeakValueDictionary
 
 from fcqldb.errors import Error
 
@@ -33,6 +37,104 @@ def writer_lock(path: Path) -> Iterator[None]:
             with suppress(OSError):
                 sidecar.unlink()
         lock.release()
+
+
+class Writer(Protocol):
+    """What a `Hold` asks of its writer, when the next one comes."""
+
+    def data_version(self) -> int:
+        """A number that changes when another connection commits."""
+
+    def close(self) -> None:
+        """Close the connection."""
+
+
+class Hold:
+    """A writer's hold on the lock, which it may offer to the next writer in its own process.
+
+    That is how a notebook cell can run again. The next writer at first only borrows the lock. If
+    it is refused, or writes nothing, the earlier one goes on as if nothing had happened.
+    """
+
+    def __init__(self, path: Path, writer: Writer) -> None:
+        self._path, self._writer = path, writer
+        self._key = os.getpid(), path.resolve()  # A forked process has a copy of `_OFFERED`.
+        self._busy = threading.Lock()
+        self._lock = ExitStack()
+        self._file: os.stat_result | None = None
+        self._lender: Hold | None = None
+        self._version, self._is_released = 0, False
+        self.is_taken = False
+        """Whether a later writer has the lock, for now or for good."""
+        earlier = _OFFERED.get(self._key)
+        if earlier is None:
+            self._lock.enter_context(writer_lock(path))
+        elif earlier._busy.acquire(blocking=False):
+            self._borrow(earlier)
+        else:
+            raise Error(f"{path} already has a writer: this program is writing to it just now.")
+
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether the earlier writer may still get the lock back."""
+        return self._lender is not None
+
+    def _borrow(self, earlier: "Hold") -> None:
+        self._lender, earlier.is_taken = earlier, True
+        self._lock = earlier._lock.pop_all()
+        place = self._key[1]
+        if earlier._file and place.exists() and os.path.samestat(earlier._file, place.stat()):
+            self._version = earlier._writer.data_version()
+            return
+        # Its file was deleted or moved. SQLite would take that file's journal for the new one's.
+        self._keep()
+        for suffix in ("-wal", "-shm"):
+            Path(f"{place}{suffix}").unlink(missing_ok=True)
+
+    def _keep(self) -> None:
+        lender, self._lender = self._lender, None
+        if lender is not None:
+            lender._writer.close()
+
+    @contextmanager
+    def busy(self) -> Iterator[None]:
+        """Keep the lock from being taken meanwhile."""
+        if not self._busy.acquire(blocking=False):
+            raise Error(
+                f"{self._path} was opened again for writing, so this older object can only read. "
+                "Use the newer one, or open the file once more. Nothing was lost."
+                if self.is_taken
+                else f"{self._path} is being written in another thread."
+            )
+        try:
+            yield
+        finally:
+            self._busy.release()
+
+    def offer(self) -> None:
+        """From now on, let the next writer in this process have the lock, unless this is busy."""
+        self._keep()
+        self._file = self._key[1].stat()
+        _OFFERED[self._key] = self
+
+    def keep_if_written(self) -> None:
+        """Close a lender whose file has changed. Call it before a checkpoint, which looks alike."""
+        lender = self._lender
+        if lender and (lender._is_released or lender._writer.data_version() != self._version):
+            self._keep()
+
+    def release(self) -> None:
+        """Give the lock back if it is still borrowed, and else give it up."""
+        lender, self._lender, self._is_released = self._lender, None, True
+        if lender and not lender._is_released:
+            lender._lock, lender.is_taken = self._lock.pop_all(), False
+            lender._busy.release()
+        if _OFFERED.get(self._key) is self:
+            del _OFFERED[self._key]
+        self._lock.close()
+
+
+_OFFERED: WeakValueDictionary[tuple[int, Path], Hold] = WeakValueDictionary()
 
 
 def _claim(sidecar: Path) -> bool:

@@ -69,7 +69,7 @@ class OpenRun:
         database = self._database
         # Once the file is closed, the last description stands.
         with database.explaining_errors(), suppress(sqlite3.ProgrammingError):
-            (version,) = database.driver.execute("PRAGMA data_version").fetchone()
+            version = database.data_version()
             if self._described is None or self._described[0] != version:
                 with database.transaction():
                     run = with_seen_types(database, read_run(database))

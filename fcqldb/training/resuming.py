@@ -12,6 +12,10 @@ from fcqldb.training.joining import JoinedEnvironment
 from fcqldb.training.making import Recipe, bare_id
 from fcqldb.training.world import Environment
 
+_KEEP = "Resume it as it is stored, or start a new file."
+_SAY_SET = "To change it, use `fcqldb steer DB set {name}=VALUE` or agent.set({name}=VALUE)."
+_SAY_CHANGED = "To go on in the changed environment, add --changed-env, or changed_env=True."
+
 
 def check_same_settings(
     stored: Run, learner: str | None, seed: int | None, settings: Mapping[str, Any]
@@ -22,15 +26,23 @@ def check_same_settings(
     was = checked_settings(stored.learner, stored.settings)
     now = checked_settings(stored.learner, {**stored.settings, **settings})
     for name in settings:
-        _compare(name, getattr(was, name), getattr(now, name))
+        remedy = _KEEP if name in was.FIXED else _SAY_SET.format(name=name)
+        _compare(name, getattr(was, name), getattr(now, name), remedy)
 
 
 def check_same_environment(stored: Run, made_by: Recipe) -> None:
     """Compare an environment's id and arguments with the run's, where both are known."""
     name, kwargs = made_by
     if stored.environment and name:
-        _compare("environment", bare_id(stored.environment), bare_id(name))
-        _compare("env_kwargs", stored.environment_kwargs, kwargs)
+        _compare("environment", bare_id(stored.environment), bare_id(name), _SAY_CHANGED)
+        _compare("env_kwargs", stored.environment_kwargs, kwargs, _SAY_CHANGED)
+
+
+def is_environment_of(stored: Run, made_by: Recipe) -> bool:
+    """Whether an environment is known to be the run's own. One without an id never is."""
+    name, kwargs = made_by
+    own = bare_id(stored.environment or ""), stored.environment_kwargs
+    return name is not None and (bare_id(name), kwargs) == own
 
 
 def check_same_spaces(stored: Run, world: Environment) -> None:
@@ -54,9 +66,9 @@ def _compare_entries(
         raise Error(f"The environment's {what} is not this run's: {problem}.")
 
 
-def _compare(what: str, stored: object, given: object) -> None:
+def _compare(what: str, stored: object, given: object, remedy: str = _KEEP) -> None:
     if stored != given:
         raise Error(
             f"This run has {what} {stored!r:.200}, so it cannot resume with {given!r:.200}. "
-            "Resume it as it is stored, or start a new file."
+            f"{remedy}"
         )

@@ -29,13 +29,13 @@ def count_steps(reader):
     return reader.execute("SELECT count(*) FROM steps").fetchone()[0]
 
 
-def test_a_second_writer_is_refused_under_any_name(db, cli):
+def test_a_busy_writer_keeps_its_file_under_any_name(db, cli):
     link = db.with_name("link.db")
     link.symlink_to(db)
     with agent_of(db, "fcql") as agent:
-        agent.learn(steps=100)
-        for path in (db, link):
-            assert "already has a writer" in cli("train", path).stderr
+        with agent.learn(steps=100).writing():
+            for path in (db, link):
+                assert "already has a writer" in cli("train", path).stderr
         agent.learn(steps=STEPS)
     assert_unbroken(db, "fcql")
 

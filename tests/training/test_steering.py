@@ -98,7 +98,6 @@ def test_the_command_needs_no_environment_and_equals_the_methods(tmp_path, cli):
         )
     with open_agent(tmp_path / "command.db", "fcql") as agent:
         assert agent.learn(steps=50).run.environment is None
-        assert "already has a writer" in cli("steer", agent.path, *commands[0]).stderr
     for command in commands:
         assert command[1] in cli("steer", agent.path, *command, "--reason", "why").stdout
     with open_agent(agent.path, "fcql") as agent:

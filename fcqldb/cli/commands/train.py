@@ -31,6 +31,10 @@ def train(
     seed: Annotated[int | None, typer.Option(min=0, help="The run's seed. [default: 0]")] = None,
     settings: options.Settings = None,
     env_settings: options.EnvironmentSettings = None,
+    changed_env: Annotated[
+        bool,
+        typer.Option("--changed-env", help="Go on, though --env or --env-set is not as stored."),
+    ] = False,
     keep_steps: Annotated[
         int | None,
         typer.Option(min=0, help="Keep only about this many steps in the log. [default: all]"),
@@ -46,7 +50,7 @@ def train(
         episodes = DEFAULT_EPISODES
     chosen = options.learner_settings(settings, signature(Agent.__init__).parameters, "train")
     env_kwargs = options.assignments(env_settings)
-    chosen |= {"env_kwargs": env_kwargs, "keep_steps": keep_steps}
+    chosen |= {"env_kwargs": env_kwargs, "keep_steps": keep_steps, "changed_env": changed_env}
     with options.asking_for_env(), Agent(database, env, learner, seed, **chosen) as agent:
         try:
             _learn_with_progress(agent, episodes, steps)

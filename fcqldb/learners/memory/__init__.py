@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from fcqldb.errors import Error
 from fcqldb.learners import base
 from fcqldb.learners.memory.automaton import (
     NOTHING_REMEMBERED,
@@ -83,6 +84,13 @@ class MemoryLearner(base.Learner):
 
     def change(self, settings: Any, names: set[str]) -> None:
         super().change(settings, names)
+        first_kept = self.store.database.row("store/read_retention").first_kept_tick
+        if self.first_needed_tick() < first_kept:
+            raise Error(
+                "That window reaches back to steps that the retention limit has dropped. It can be "
+                f"{self._last_round - first_kept + 1:,.0f} at most now, and more later if you "
+                "raise keep_steps."
+            )
         self.store.set_parameter("epsilon", settings.epsilon)
         self._read_model()
 
