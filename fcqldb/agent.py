@@ -79,9 +79,9 @@ class Agent(KnowledgeBase):
             if stored is None:
                 new_run = self._describe(learner or DEFAULT, seed or 0, settings, made_by)
             else:
-                check_same_spaces(stored, self._world)
                 if not changed_env:
                     check_same_environment(stored, made_by)
+                check_same_spaces(stored, self._world)
             with self._writer.transaction():
                 self._loop: Loop | None = join(Loop(self._writer, new_run), self._world)
                 if changed_env and stored is not None and not is_environment_of(stored, made_by):

@@ -14,7 +14,10 @@ from fcqldb.training.world import Environment
 
 _KEEP = "Resume it as it is stored, or start a new file."
 _SAY_SET = "To change it, use `fcqldb steer DB set {name}=VALUE` or agent.set({name}=VALUE)."
-_SAY_CHANGED = "To go on in the changed environment, add --changed-env, or changed_env=True."
+_SAY_CHANGED = (
+    "To go on in a changed environment with the same attributes and actions, add --changed-env, "
+    "or changed_env=True."
+)
 
 
 def check_same_settings(

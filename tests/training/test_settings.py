@@ -1,7 +1,10 @@
 """A setting can change during a run. The change has its effect, and is on record."""
 
+import gzip
+import json
 import re
 import shutil
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
@@ -173,6 +176,20 @@ def test_the_past_the_history_and_a_branch_show_the_change(db, tmp_path, cli):
     compared = cli("audit", branch, "--against", db).stdout
     assert "Settings that differ: discount." in compared
     assert re.search(r"setting discount +0\.5 +0\.7", compared)
+
+
+@pytest.mark.parametrize("name", ["fitted", "log"])
+def test_a_file_of_format_1_takes_a_setting_that_it_never_stored(db, cli, name):
+    stored = Path(__file__).parents[1] / "formats" / f"1-{name}.db.gz"
+    db.write_bytes(gzip.decompress(stored.read_bytes()))
+    with fcqldb.open(db) as old:
+        family = {"own": {action.name: old.run.observed[0].name for action in old.run.actions}}
+    words = ["discount=0.5", "sample_size=150", "max_features=1", f"families={json.dumps(family)}"]
+    assert cli("steer", db, "set", *words).exit_code == 0
+    with fcqldb.open(db) as new:
+        assert json.loads(setting(new, "families")) == new.run.settings["families"] == family
+        assert new.summary()["features"] <= 1
+        assert new.verify()
 
 
 def test_verify_notices_a_change_that_is_not_the_one_made(db):
