@@ -2,11 +2,6 @@
 -- A step that does not end its episode, if the run has one.
 SELECT tick FROM step WHERE ending = :open LIMIT 1;
 
--- name: list_cautions
--- Where an action is not recommended, the widest regions first.
-SELECT action_name AS action, rule AS "where", rows, action_rows
-FROM cautions ORDER BY rows DESC, feature_id;
-
 -- name: list_columns
 -- How each column of the last log was read.
 SELECT name AS "column", role, use, type, distinct_values, missing

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fcqldb.logs.assessing.estimates import Interval
 from fcqldb.training.open_run import OpenRun
+from fcqldb.training.sentences import policy_sentences
 
 Section = tuple[list[str], pd.DataFrame | None]
 """Lines of text, and the table under them."""
@@ -21,16 +22,10 @@ def sections(knowledge: OpenRun, most_rows: int) -> Iterator[Section]:
         [f"{last.source}: {last.rows:,} rows, {last.held_out_rows:,} of them held out.{others}"],
         database.frame("logs/list_columns"),
     )
-    sizes = knowledge.summary()
-    title = f"Features: {sizes['features']:,}. What each rule's action gains over another:"
-    if sizes["table_states"]:
-        title = f"{sizes['table_states']:,} often-seen states have their own values. {title}"
+    yield ["The policy:", *policy_sentences(database, most_rows)], None
+    title = "What each rule's action gains over another."
     effects = database.frame("logs/list_contrasts")
     yield [title + _rest(effects, most_rows, "contrasts")], effects.head(most_rows)
-    cautions = database.frame("logs/list_cautions")
-    if len(cautions):
-        title = "Not recommended, for lack of support in the log."
-        yield [title + _rest(cautions, most_rows, "cautions")], cautions.head(most_rows)
     yield verdict_lines(database.frame("logs/read_last_estimate")), None
 
 
