@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import pandas as pd
+
 from fcqldb.errors import Error
 from fcqldb.learners.fitted import Fitted
 from fcqldb.learners.fitted.changes import Change
@@ -87,18 +89,18 @@ def absorb(
     cautions.lift_supported()
     cautions.forbid_in_gaps()
     discount, latest = learner.settings.discount, log.sources == source.source_id
-    found = [] if before is None else _note_changes(learner, before, log, latest, first_tick - 1)
     learner.settle()
+    found = [] if before is None else _disagreements(before, _decider(store), log, latest, discount)
+    changes = [Change(first_tick - 1, *d[1:5], d.nats) for d in found if d.nats > _SURE]
+    if changes and database.row("store/read_retention").first_kept_tick == 1:
+        log.adjusted &= latest
+        learner.settle(changes)
     cautions.forbid_under_features()
 
     decider, uses = _decider(store), [Use(*row) for row in database.rows("logs/read_uses")]
     assessment = Assessment(decider, log, discount, uses)
-    if before is not None and not found:
-        found = assessment.contrasts.disagreements(latest, decider.policy, assessment.answers)
     leaning = _LEANS_ON_ALL if log.adjusted[~latest].any() else _LEANS_ON_LATEST
-    notes = [
-        f"This log disagrees with the earlier ones. {each.text} {leaning}" for each in found[:1]
-    ]
+    notes = [f"This log disagrees with the earlier ones. {d.text} {leaning}" for d in found[:1]]
     record_assessment(store, assessment, source.source_id, source.name, notes)
     for table, rows in (
         ("log_value", value_rows(log)),
@@ -108,17 +110,18 @@ def absorb(
     return notes
 
 
-def _note_changes(
-    learner: Fitted, before: Decider, log: StoredSteps, latest: Array, since: int
+def _disagreements(
+    before: Decider, after: Decider, log: StoredSteps, latest: Array, discount: float
 ) -> list[Disagreement]:
-    """Tell the learner where the latest log leaves no doubt that the earlier rules are wrong."""
-    answers = ask(before, log, log.states, log.mask_codes)
-    found = Contrasts(log, learner.settings.discount).disagreements(latest, before.policy, answers)
-    found = [each for each in found if each.nats > _SURE]
-    learner.note_changes([Change(since, *each[1:5], each.nats) for each in found])
-    if found:
-        log.adjusted &= latest
-    return found
+    """Where the latest log differs from the others, by the rules of before it and of after it.
+
+    Rows are compared only if the rules of after it treat them alike. A log of other people is then
+    no change, since those rules tell the people apart.
+    """
+    contrasts, deciders = Contrasts(log, discount), (before, after)
+    asked = [(each.policy, ask(each, log, log.states, log.mask_codes)) for each in deciders]
+    kinds = pd.factorize(pd.Series(map(tuple, asked[1][1].deciding)))[0][asked[1][1].groups]
+    return contrasts.disagreements(latest, kinds, asked)
 
 
 def _decider(store: Store) -> Decider:

@@ -223,6 +223,13 @@ def test_a_log_that_contradicts_the_earlier_ones_prevails(db):
     assert found["gain_ci95_low"] < 0.3 < found["gain_ci95_high"]
 
 
+def test_a_log_of_other_people_is_no_change(db):
+    fit(db, ab_test(1000, 0.8).assign(x=lambda log: log["x"] - 9)).close()
+    with fit(db, ab_test(1000, -0.8, 1)) as knowledge:
+        assert [knowledge.predict({"x": x})[0] for x in (-9, 0)] == ["treat", "control"]
+        assert knowledge.sql("SELECT * FROM changes").empty
+
+
 def test_discounted_sums_stay_within_an_episode():
     sums = discounted_sums(np.array([1.0, 2, 4, 8, 1]), np.array([0, 0, 0, 0, 1]), 0.5)
     assert sums.tolist() == [4, 6, 8, 8, 1]

@@ -229,8 +229,8 @@ def test_each_action_has_its_own_gap_and_a_full_board_keeps_an_action(db):
     log = boards[(boards == "free").sum(axis=1) > 1].sample(2000, replace=True, random_state=0)
     moves = ((log == "free") * random.random(log.shape)).idxmax(axis=1)
     with fcqldb.fit(db, log.assign(a=moves, r=random.normal(size=2000)), "a", "r") as knowledge:
-        forbidding = knowledge.database.rows("logs/list_cautions")
-        assert sum(row.where == f"{row.action} != free" for row in forbidding) == 3
+        forbidding = rows(knowledge, "SELECT rule, action FROM cautions")
+        assert sum(rule == f"{action} != free" for rule, action in forbidding) == 3
         policy = Snapshot.of(knowledge).policy
         for board in playable.itertuples(index=False):
             free = "".join(str(int(square == "free")) for square in board)

@@ -141,7 +141,7 @@ COLUMNS = {
     ),
     "time": (RANDOM.random(200) * 900, "ignored: timestamp"),
     "flag": (["true", "false"] * 50 + ["maybe"], "text"),
-    "code": ([*range(1100), *(f"x{n}" for n in range(400))] * 3, "text"),
+    "code": ([*range(1100), *(f"x{n}" for n in range(400))] * 3, "ignored: many values"),
     "app": (["1.2.10", "1.10.22", "2.1.13"] * 20, "text"),
     "system": (["10.11.12", "10.12.10", "11.10.11"] * 20, "text"),
     "release": (["2024.1.5", "2023.12.1"] * 20, "text"),

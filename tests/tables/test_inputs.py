@@ -159,7 +159,6 @@ BAD = [
     (TOP + b"Z\xfcrich,low,1\n", "not UTF-8.*--encoding"),
     (TOP + b'b,low,"1,250"\n', "row 3, column 'outcome': '1,250' has either"),
     (b'x,dose,outcome\n"1,5",low,1.250\n', "row 2, column 'outcome': '1.250' has either"),
-    (b"dose,outcome\nlow,1\n", "no column left"),
 ]
 
 

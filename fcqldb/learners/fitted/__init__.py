@@ -96,7 +96,7 @@ class Fitted(base.Learner):
         assert contests.holder is not None
         steps = store.tick - self.first_needed_tick() + 1
         store.flush()
-        self.note_changes(list(find_changes(store, self.first_needed_tick(), self._states)))
+        self._note_changes(list(find_changes(store, self.first_needed_tick(), self._states)))
         sample = self._take_new_steps()
         lift_supported_cautions(store, sample)
         has_lost = not contests.holder.sampled and contests.holder.tick != facts.get("draft_tick")
@@ -104,7 +104,7 @@ class Fitted(base.Learner):
         work = constants.WORK + constants.WORK_PER_STEP * steps
         self._round(sample, start, self._softness(sample, start), "training", work)
 
-    def note_changes(self, changes: Sequence[Change]) -> None:
+    def _note_changes(self, changes: Sequence[Change]) -> None:
         """Record changes, so that the round of this tick sets aside the evidence that they void."""
         store = self.store
         store.database.insert("change", [(None, store.tick, *change) for change in changes])
@@ -139,8 +139,14 @@ class Fitted(base.Learner):
         """Chance breaks loops, which only an episode that comes back to a state can have."""
         return bool(self.store.database.rows("fitted/find_loop"))
 
-    def settle(self) -> None:
-        """Take in every logged step, search until the features stop changing, and publish."""
+    def settle(self, changes: Sequence[Change] = ()) -> None:
+        """Take in every logged step, search until the features stop changing, and publish.
+
+        With `changes`, it is done again without the evidence that they make void.
+        """
+        if changes:
+            self._note_changes(changes)
+            self._resample(is_larger=False)
         sample = self._take_new_steps()
         self._round(
             sample, self.published(), constants.LEAST_SOFTNESS, "log", constants.SETTLING_WORK

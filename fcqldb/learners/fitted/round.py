@@ -109,6 +109,8 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     values = imitation.pruned(
         readable, kept, max(settings.max_features - len(pinned) + 1, 0), doubt
     )
+    if sample.is_level and sample.actions == 2:
+        values = _on_the_action_that_moves(sample, values)
     preferences = preferences_of(sample, values)
 
     # 4. The baseline takes what the rules leave, and the Q table what it trusts of the rest.
@@ -136,6 +138,22 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     )
     store.set_parameter("temperature", temperature)
     store.set_parameter("epsilon", epsilon * brief.explores)
+
+
+def _on_the_action_that_moves(sample: Sample, values: dict[Term, float]) -> dict[Term, float]:
+    """A gain for one of two actions is a loss for the other. Name the one whose rewards differ."""
+    named: dict[Term, float] = {}
+    for term, value in values.items():
+        rule, action = term
+        if rule and isinstance(rule, tuple):
+            inside = sample.state_weights * sample.column(rule)
+            sides = inside, sample.state_weights - inside
+            level = np.subtract(*(side @ sample.levels / (side.sum() or 1) for side in sides))
+            other = level - sample.centres[action] * value
+            if abs(other) > abs(other + value):
+                term, value = Term(rule, 1 - action), -value
+        named[term] = named.get(term, 0.0) + value
+    return named
 
 
 def _is_allowed(term: Term, store: Store) -> bool:

@@ -1,7 +1,7 @@
 """One action against another, where a rule holds: the evidence that people quote."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from fcqldb.tables.table import Array
 
 _NO_CHOICE = 1 - 1e-6
 """A step whose action was this sure has nothing to be compared with."""
-_RIVALS = 3
+_RIVALS, _KINDS = 3, 6
 _FALSE_ALARM = 0.01
 _LEAST_UNITS = 20
 
@@ -102,29 +102,40 @@ class Contrasts:
                 *self.between(chosen & held, *pair),
             )
 
-    def disagreements(self, latest: Array, policy: Policy, answers: Answers) -> list[Disagreement]:
-        """The contrasts in which the `latest` steps differ from the others, the surest first."""
-        found, least = [], 1e-6 * np.nanstd(self._outcomes) + 1e-300
-        for key, chosen, action, other in self.pairs(policy, answers):
-            then, now = (self.between(chosen & side, action, other) for side in (~latest, latest))
-            if then.difference is None or now.difference is None:
-                continue
-            error = math.hypot(then.margin or 0, now.margin or 0) / 1.96 + least
-            nats = -log_ndtr(-abs(then.difference - now.difference) / error) - math.log(2)
-            rule, names = (
-                policy.features[key].rule,
-                (policy.actions[a].name for a in (action, other)),
-            )
-            where = f"Where {rule_text(rule, policy.attributes)}" if rule else "By default"
-            text = f"{where}, {' less '.join(names)} was {then.difference:.3g}"
-            text += f" and is now {now.difference:.3g}."
-            nats = round(min(nats, 999), 3) * (min(then.units, now.units) >= _LEAST_UNITS)
-            shift = rounded(now.difference - then.difference)
-            found.append(Disagreement(nats, key, action, now.units, shift, text))
-        return sorted(
-            (each for each in found if each.nats > math.log(len(found) / _FALSE_ALARM)),
-            reverse=True,
-        )
+    def disagreements(
+        self, latest: Array, kinds: Array, asked: Sequence[tuple[Policy, Answers]]
+    ) -> list[Disagreement]:
+        """The rules under which the `latest` steps differ from their like, the surest first."""
+        shared = np.minimum(*(np.bincount(kinds, side) for side in (latest, ~latest)))
+        commonest = [kinds == kind for kind in np.argsort(-shared, kind="stable")[:_KINDS]]
+        tests = [
+            self._disagreement(policy, key, chosen & alike, latest, *pair)
+            for policy, answers in asked
+            for key, chosen, *pair in self.pairs(policy, answers)
+            for alike in commonest
+            if (chosen & alike).any()
+        ]
+        found = sorted(filter(None, tests), reverse=True)
+        surest = {each.feature_id: each for each in reversed(found)}
+        needed = math.log(max(len(found), 1) / _FALSE_ALARM)
+        return sorted((each for each in surest.values() if each.nats > needed), reverse=True)
+
+    def _disagreement(
+        self, policy: Policy, key: int, chosen: Array, latest: Array, *pair: int
+    ) -> Disagreement | None:
+        then, now = (self.between(chosen & side, *pair) for side in (~latest, latest))
+        if then.difference is None or now.difference is None:
+            return None
+        if min(then.units, now.units) < _LEAST_UNITS:
+            return None
+        least, shift = 1e-6 * np.nanstd(self._outcomes) + 1e-300, now.difference - then.difference
+        error = math.hypot(then.margin or 0, now.margin or 0) / 1.96 + least
+        nats = min(-log_ndtr(-abs(shift) / error) - math.log(2), 999)
+        rule, names = policy.features[key].rule, [policy.actions[action].name for action in pair]
+        where = f"Where {rule_text(rule, policy.attributes)}" if rule else "By default"
+        text = f"{where}, {' less '.join(names)} was {then.difference:.3g}"
+        text += f" and is now {now.difference:.3g}."
+        return Disagreement(round(float(nats), 3), key, pair[0], now.units, rounded(shift), text)
 
 
 def discounted_sums(values: Array, episodes: Array, discount: float) -> Array:
