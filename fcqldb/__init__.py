@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from fcqldb.agent import Agent
     from fcqldb.experiments import compare, sweep
     from fcqldb.knowledge import KnowledgeBase, fit, open
+    from fcqldb.live import Live
     from fcqldb.report.maze_picture import draw_maze
 
 __all__ = [
     "Agent",
     "Error",
     "KnowledgeBase",
+    "Live",
     "compare",
     "draw_maze",
     "envs",
@@ -29,6 +31,7 @@ __all__ = [
 _HOMES = {
     "Agent": "agent",
     "KnowledgeBase": "knowledge",
+    "Live": "live",
     "open": "knowledge",
     "fit": "knowledge",
     "sweep": "experiments",

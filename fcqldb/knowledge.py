@@ -12,7 +12,7 @@ import pandas as pd
 
 from fcqldb.audit.cookbook import recipe
 from fcqldb.audit.difference import Difference, difference
-from fcqldb.audit.explain import Explanation, explain_state, explain_step
+from fcqldb.audit.explain import Explanation, explain_decision, explain_state, explain_step
 from fcqldb.audit.life import WINDOW, FeatureLife, feature_life
 from fcqldb.audit.selecting import select
 from fcqldb.errors import Error, whole_number
@@ -75,8 +75,13 @@ class KnowledgeBase(OpenRun):
         reward: Any = None,
         episode: int | None = None,
         step: int | None = None,
+        key: str | int | None = None,
     ) -> Explanation:
-        """Take apart the decision for one observation, or the one made at a logged step."""
+        """Take apart the decision for one observation, a logged step, or a live decision's key."""
+        if key is not None:
+            if any(each is not None for each in (observation, state, action_mask, episode, step)):
+                raise Error("A key names its decision, so give nothing else with it.")
+            return explain_decision(self, str(key))
         if episode is not None:
             if any(given is not None for given in (observation, state, action_mask, reward)):
                 raise Error("A logged step has its own observation, memory and mask.")

@@ -16,6 +16,7 @@ from fcqldb.store.turns import Turn, read_player
 from fcqldb.training.acting import shown_order
 from fcqldb.training.doubts import SeenValues, tie
 from fcqldb.training.open_run import OpenRun
+from fcqldb.training.serving import Serving
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,6 +69,8 @@ def explain_step(knowledge: OpenRun, episode: int, step: int) -> Explanation:
             raise Error(_why_no_step(knowledge, episode, step))
         (row,) = found
         state = read_states(database, [row.state_id])[row.state_id]
+    for decision in database.rows("live/find_key_of_step", tick=row.tick):
+        return explain_decision(knowledge, decision.key)
     name = knowledge.run.actions[row.action_id].name
     opening = f"Episode {episode}, step {step} took {name} and earned {row.reward:g}."
     if row.chooser == LOG:
@@ -76,7 +79,33 @@ def explain_step(knowledge: OpenRun, episode: int, step: int) -> Explanation:
     with knowledge.at_tick(row.tick - 0.5) as past:
         turn, draft = read_player(past.database, past.run, row.tick)
         opening += _player(past, turn)
-        return explain_state(past, state, row.mask, row.action_id, opening, (turn, draft))
+        _, chances = turn.playing(draft).probabilities(state, draft.allowed(state, row.mask))
+        return explain_state(past, state, row.mask, row.action_id, opening, (draft, chances))
+
+
+def explain_decision(knowledge: OpenRun, key: str) -> Explanation:
+    """Explain a live decision by the policy that made it."""
+    found = knowledge.database.rows("live/find_decision", key=key)
+    if not found:
+        raise Error(f"No decision has the key {key!r:.80}.")
+    (row,) = found
+    with knowledge.at_tick(row.policy_tick) as past:
+        serving, state = Serving.at_horizon(past.database), tuple(json.loads(row.state))
+        actions = serving.policy.actions
+        closed = "earned" if row.status == "rewarded" else "expired with the reward"
+        result = "is pending" if row.reward is None else f"{closed} {row.reward:g}"
+        opening = (
+            f"The decision {key!r:.80} took {actions[row.action_id].name} with probability "
+            f"{row.probability:.3g}, and {result}."
+        )
+        if past.database.row("live/count_edits").edits > row.edits:
+            opening += (
+                " The policy was edited both before and after it with no step between, and what "
+                "follows has both edits."
+            )
+        mask = row.mask and row.mask.ljust(len(actions), "0")
+        _, chances = serving.probabilities(state, mask)
+        return explain_state(past, state, mask, row.action_id, opening, (serving.bounds, chances))
 
 
 def _player(past: OpenRun, turn: Turn) -> str:
@@ -110,20 +139,23 @@ def explain_state(
     mask: Mask,
     taken: int | None = None,
     opening: str = "",
-    player: tuple[Turn, Policy] | None = None,
+    player: tuple[Policy, list[float]] | None = None,
 ) -> Explanation:
-    """Explain the choice in one state, memory included, as any earlier `player` made it."""
+    """Explain the choice in one state, memory included.
+
+    `player` is the policy that made it earlier, and the probabilities that it then gave.
+    """
     database = knowledge.database
     with database.transaction():
-        turn, policy = player or (None, knowledge.actor.policy)
+        policy, played = player or (knowledge.actor.policy, None)
         allowed = policy.allowed(state, mask)
         greedy = policy.greedy(state, allowed)
         case, probabilities = policy.probabilities(state, allowed)
         notes = tie(policy, policy.values(state), allowed)
         if taken is None:
             notes = [*SeenValues(database, knowledge.run).unseen(state), *notes]
-        if turn is not None:
-            _, probabilities = turn.playing(policy).probabilities(state, allowed)
+        if played is not None:
+            probabilities = played
         elif knowledge.way.sampled:
             opening += " The published policy samples."
         else:

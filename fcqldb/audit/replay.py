@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any, NamedTuple
 
 from fcqldb.errors import Error
+from fcqldb.learners.fitted import Fitted
 from fcqldb.rules.policy import Mask
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
@@ -128,9 +130,9 @@ def _play(logged: Database, loop: Loop, interruptions: list[Any], last: int, red
     # The loop takes up an open episode by playing its steps again.
     first = store.tick + 1 - (store.step if store.ending == OPEN else 0)
     steps = logged_steps(logged, run, first, last)
-    world = LogWorld(run, steps)
+    world, live = LogWorld(run, steps), logged.rows("live/list_spans")
     for each in interruptions:
-        loop.run(world, steps=each.tick)
+        _advance(loop, world, steps, live, each.tick)
         if each.kind == "abandonment":
             loop.abandon()
         elif each.kind == "steering":
@@ -140,4 +142,20 @@ def _play(logged: Database, loop: Loop, interruptions: list[Any], last: int, red
         else:
             earlier, loop = loop, redo(logged, loop, each.id, steps)
             loop.position = earlier.position
+    _advance(loop, world, steps, live, last)
+
+
+def _advance(
+    loop: Loop, world: LogWorld, steps: Iterator[LoggedStep], live: list[Any], last: int
+) -> None:
+    """Play up to a tick. Steps that were decided `live` are taken as logged, and learned from."""
+    store, learner = loop.store, loop.learner
+    for span in (span for span in live if span.last > store.tick and span.first <= last):
+        if not isinstance(learner, Fitted):
+            raise Error("only the fitted learner decides live.")
+        loop.run(world, steps=span.first - 1)
+        for step in islice(steps, min(span.last, last) - store.tick):
+            store.log_step(*step)
+            if step.ending != OPEN:
+                learner.learn_live()
     loop.run(world, steps=last)

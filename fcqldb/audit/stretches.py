@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from fcqldb.audit.comparison import compare
+from fcqldb.audit.decisions import decision_checks
 from fcqldb.audit.findings import NOT_CHECKED, Check, Problem
 from fcqldb.audit.past import rewind
 from fcqldb.audit.replay import Redo, Replayed, logged_steps, replay
@@ -38,7 +39,8 @@ def replay_checks(redo: Redo, database: Database, gaps: Sequence[Problem]) -> li
         copy_snapshot(database, path)
         Database(path, write=True, sealing=False).close()  # Brings it to the newest format.
         with closing(Database(path)) as logged:
-            return list(_Replays(logged, folder / "replay.db", redo, gaps).checks())
+            replays = _Replays(logged, folder / "replay.db", redo, gaps)
+            return [*replays.checks(), *decision_checks(logged)]
 
 
 class _Replays:
@@ -150,7 +152,7 @@ class _Replays:
                 set_horizon(past, tick - 0.5)
                 run = read_run(past)
                 (step,) = logged_steps(past, run, tick, tick)
-                if step.chooser == LOG:
+                if step.chooser == LOG or past.rows("live/find_key_of_step", tick=tick):
                     continue
                 turn, draft = read_player(past, run, tick)
                 policy = turn.playing(draft)

@@ -66,7 +66,9 @@ def _print_error(message: str) -> None:
 
 for _module in pkgutil.iter_modules(commands.__path__):
     _command = pkgutil.resolve_name(f"{commands.__name__}.{_module.name}:{_module.name}")
-    app.command(_module.name)(_reporting_errors(_command))
+    # A negative reward is no option.
+    _context = {"ignore_unknown_options": _module.name == "reward"}
+    app.command(_module.name, context_settings=_context)(_reporting_errors(_command))
 
 
 @contextmanager

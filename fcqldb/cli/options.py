@@ -125,3 +125,18 @@ def assignments(pairs: list[str] | None) -> dict[str, Any]:
         except (ValueError, RecursionError):
             found[name] = text
     return found
+
+
+def observation(words: list[str]) -> Any:
+    """Read NAME=VALUE for each attribute, or one observation as JSON."""
+    if len(words) == 1 and (words[0].startswith(("{", "[")) or "=" not in words[0]):
+        try:
+            return json.loads(words[0])
+        except (ValueError, RecursionError) as error:
+            raise Error(f"The observation is neither NAME=VALUE nor JSON: {error}.") from None
+    # A value is text, which the attribute's read rule interprets, unless it is null or in quotes.
+    values = assignments(words)
+    for name, _, text in (word.partition("=") for word in words):
+        if values[name] is not None and not isinstance(values[name], str):
+            values[name] = text
+    return values

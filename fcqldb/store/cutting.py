@@ -17,6 +17,11 @@ def check_not_inside_log(database: Database, tick: float) -> None:
             f"{log.first_tick - 1:,}) or at its end (episode {log.last_episode:,}, step "
             f"{log.last_tick:,})."
         )
+    for live in database.rows("live/find_episode_around", tick=tick):
+        raise Error(
+            f"That time lies inside episode {live.episode:,}, which was decided live and learned "
+            f"from whole. Ask for step {live.first_tick - 1:,} or step {live.last_tick:,}."
+        )
 
 
 def cut(copy: Database, tick: float) -> None:

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fcqldb.store.layout import BUFFERED, Row, TableLayout
+from fcqldb.store.layout import BUFFERED, SINGLY, Row, TableLayout
+
+_as_json = json.JSONEncoder(check_circular=False).encode
 
 
 class RowsDigest(NamedTuple):
@@ -26,8 +28,11 @@ def rows_digest(table: TableLayout, rows: Iterable[Row]) -> RowsDigest:
     """Hash rows in the table's `order`, a column at a time.
 
     Rows for a table in `BUFFERED` need only be in order of position, and the later of two with
-    one key counts.
+    one key counts. Those of a table in `SINGLY` are hashed as JSON, which is quicker for a few.
     """
+    if table.name in SINGLY and (rows := list(rows)):
+        hashed = sha256(_as_json(rows).encode()).hexdigest()
+        return RowsDigest(float(rows[0][0]), float(rows[-1][0]), len(rows), hashed)
     cells: list[Any] = reduce(iadd, rows, [])
     width = len(table.columns)
     columns = [_column(kind, cells[index::width]) for index, kind in enumerate(table.types)]
@@ -69,4 +74,4 @@ def _encoded(column: Any) -> bytes:
 
 def link_digest(previous: str, link: Row, parts: Iterable[Row]) -> str:
     """The digest of a link, given as its id, tick and origin."""
-    return sha256(json.dumps([previous, [*link], sorted(map(list, parts))]).encode()).hexdigest()
+    return sha256(_as_json([previous, [*link], sorted(map(list, parts))]).encode()).hexdigest()

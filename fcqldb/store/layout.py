@@ -19,7 +19,9 @@ WORKING = ("sample", "sample_stratum", "fitted_term")
 CHAIN = ("seal", "seal_part")
 DROPPED = ("step", "source_row", "step_adjustment")
 """Tables whose rows below the retention watermark are gone."""
-BUFFERED = (*DROPPED, "state", "f_value", "q_value")
+SINGLY = ("decision", "outcome")
+"""Tables that take one row a commit, thousands of times a second."""
+BUFFERED = (*DROPPED, *SINGLY, "decision_step", "state", "f_value", "q_value")
 """Tables that take many rows, and all of them through `Database.insert`."""
 
 TIMES = {
@@ -27,7 +29,7 @@ TIMES = {
     # A state is older than every row that refers to it, and so never decides that row's time.
     **dict.fromkeys(("state", *WORKING, *CHAIN, "seal_revision"), "0"),
     "episode": "{row}.first_tick",
-    "run_event": "{row}.tick + 0.5",
+    **dict.fromkeys(("run_event", *SINGLY, "decision_end"), "{row}.tick + 0.5"),
     "stretch": "iif({row}.stretch_id = 1, 0, {row}.tick + 0.5)",
     "feature": "(SELECT min(tick) FROM feature_event WHERE feature_id = {row}.feature_id)",
     "log_fit": "{row}.last_tick",

@@ -25,6 +25,7 @@ _BUFFERS = {
     "step": "",
     "source_row": "",
     "step_adjustment": "",
+    "decision_step": "",
     "feature": "",
     "feature_condition": "",
     "derived_condition": "",

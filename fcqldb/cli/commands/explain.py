@@ -1,7 +1,6 @@
 """`fcqldb explain`."""
 
-import json
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -18,6 +17,7 @@ def explain(
     ] = None,
     episode: Annotated[int | None, typer.Option(min=1, help="A logged step's episode.")] = None,
     step: Annotated[int | None, typer.Option(min=1, help="Its step. [default: 1]")] = None,
+    key: Annotated[str | None, typer.Option(help="A live decision's key.")] = None,
     mask: Annotated[
         str | None, typer.Option(metavar="1101", help="A 1 for each allowed action, else a 0.")
     ] = None,
@@ -25,31 +25,21 @@ def explain(
     form: options.OutputFormat = Format.TABLE,
     section: options.Section = None,
 ) -> None:
-    """Say why the policy chooses as it does, for an observation or at a logged step."""
+    """Say why the policy chooses as it does, for an observation, a logged step or a key."""
     if mask is not None and (not mask or set(mask) - {"0", "1"}):
         raise Error(f"--mask takes a 0 or a 1 for each action, such as 1101, not {mask!r}.")
     with options.open_knowledge(database, as_of) as knowledge:
         # A plain A/B test has nothing to observe.
-        if bool(observation) == (episode is not None) and (observation or knowledge.run.observed):
-            raise Error("Give either an observation, as NAME=VALUE pairs, or --episode and --step.")
+        is_logged = episode is not None or key is not None
+        if bool(observation) == is_logged and (observation or knowledge.run.observed):
+            raise Error(
+                "Give either an observation, as NAME=VALUE pairs, --key, or --episode and --step."
+            )
         explanation = knowledge.explain(
-            _observation(observation or []) if episode is None else None,
+            None if is_logged else options.observation(observation or []),
             action_mask=None if mask is None else [int(flag) for flag in mask],
             episode=episode,
             step=step,
+            key=key,
         )
     print_answer(explanation, form, section)
-
-
-def _observation(words: list[str]) -> Any:
-    if len(words) == 1 and (words[0].startswith(("{", "[")) or "=" not in words[0]):
-        try:
-            return json.loads(words[0])
-        except (ValueError, RecursionError) as error:
-            raise Error(f"The observation is neither NAME=VALUE nor JSON: {error}.") from None
-    # A value is text, which the attribute's read rule interprets, unless it is null or in quotes.
-    values = options.assignments(words)
-    for name, _, text in (word.partition("=") for word in words):
-        if values[name] is not None and not isinstance(values[name], str):
-            values[name] = text
-    return values

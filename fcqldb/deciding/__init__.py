@@ -1,0 +1,1 @@
+"""Decide now and reward later: what `Live` does, on an open file."""

@@ -1,0 +1,57 @@
+"""Get a file ready for live decisions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fcqldb.deciding.desk import Desk
+from fcqldb.errors import Error
+from fcqldb.logs.absorbing import add_actions
+from fcqldb.spaces.actions import Action
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.offers import action_places
+from fcqldb.store.database import Database, PathLike
+from fcqldb.store.run import Run, read_run
+from fcqldb.training.loop import Loop
+from fcqldb.training.resuming import check_same_settings
+
+WAIT_SECONDS = 10.0
+"""How long to wait for another writer: enough for a few commands, or for a round of learning."""
+
+
+def open_writer(path: PathLike) -> Database:
+    """Become the file's writer, waiting a little if it has one."""
+    return Database(path, write=True)
+
+
+def check_resumable(
+    database: Database,
+    seed: int | None,
+    settings: Mapping[str, Any],
+    declared: Sequence[Attribute] | None,
+) -> None:
+    """Refuse a stored run that cannot decide live, or that is not as the caller describes it."""
+    run = read_run(database)
+    if run.learner != "fitted":
+        raise Error(
+            f"{database.path} is a {run.learner} run, and only a fitted one can decide live. To "
+            f"start from its steps, run `fcqldb fit NEW.db {database.path}`."
+        )
+    check_same_settings(run, None, seed, settings)
+    stored = {attribute.name: attribute.kind for attribute in run.observed}
+    if declared is not None and stored != {each.name: each.kind for each in declared}:
+        listed = ", ".join(f"{name} ({kind})" for name, kind in stored.items())
+        raise Error(f"This run has other attributes: {listed:.500}. To change them, start anew.")
+
+
+def open_desk(database: Database, new_run: Run | None, listed: Sequence[Action] | None) -> Desk:
+    """In a transaction, load or create the run, and add the listed actions that it lacks."""
+    loop = Loop(database, new_run)
+    run = loop.store.run
+    places = action_places(run.actions)
+    new = [action for action in listed or () if action.name not in places]
+    if new and (run.environment or any(attribute.path for attribute in run.observed)):
+        raise Error(
+            f"This run has its environment's actions, so {new[0].name!r} cannot be added. To start "
+            f"a run that can have more, use `fcqldb fit NEW.db {database.path}`."
+        )
+    return Desk(add_actions(loop, new), listed)

@@ -1,0 +1,215 @@
+"""Check and read what a caller gives. Nothing here writes, so a refused call changes nothing."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from random import Random
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fcqldb.errors import Error, unknown
+from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
+from fcqldb.rules.policy import Mask, Policy
+from fcqldb.spaces.actions import MASK_KEY, Action, narrowed
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.offers import action_places
+from fcqldb.spaces.reader import Reader
+from fcqldb.spaces.values import ReadRule, State, read_value, scalar
+from fcqldb.store.database import Database
+from fcqldb.store.run import Run, with_seen_types
+from fcqldb.tables.identifiers import is_named_as_id
+from fcqldb.tables.options import Dialect
+from fcqldb.tables.table import Table
+from fcqldb.tables.values import recognise, yes_no_labels
+from fcqldb.training.acting import Actor, Way
+
+TYPES = {"category": "mixed", **{name: name for name in ("number", "text", "boolean", "date")}}
+"""The read rule's type for each one that a user may declare."""
+_NUMBER = ReadRule("number")
+_LISTS = (list, tuple, range, np.ndarray, pd.Series, pd.Index)
+
+
+class TypedText(dict[str, Any]):
+    """An observation from the command line, whose values' types must be told from their text."""
+
+
+def declared_attributes(types: Any) -> list[Attribute]:
+    """The attributes of a mapping from names to `TYPES`."""
+    if not isinstance(types, Mapping):
+        raise Error("attributes= gives each name its type, such as {'age': 'number'}.")
+    for type_ in types.values():
+        if not isinstance(type_, str) or type_ not in TYPES:
+            raise unknown("attribute type", type_, TYPES)
+    return [_attribute(name, TYPES[types[name]]) for name in _checked_names(types)]
+
+
+def first_attributes(observation: Any) -> list[Attribute]:
+    """The attributes of a first observation or batch, with the types that `fit` would give."""
+    if isinstance(observation, pd.DataFrame):
+        frame = observation
+    else:
+        rows = observation if isinstance(observation, list | tuple) else [observation]
+        if not all(isinstance(row, Mapping | pd.Series) for row in rows):
+            raise Error("Give an observation as a mapping from names to values.")
+        frame = pd.DataFrame([dict(row) for row in rows], dtype=object)
+    if not len(frame):
+        raise Error("The first batch is empty, so it does not show what the attributes are.")
+    names, is_text = _checked_names(list(frame.columns)), isinstance(observation, TypedText)
+    table = Table(
+        "the first observation", names, np.arange(len(frame)) + 1,
+        lambda index: frame.iloc[:, index], Dialect(), is_text,
+    )  # fmt: skip
+    attributes = []
+    for name in names:
+        cells = table.cells(name)
+        if not len(cells.values):
+            raise Error(
+                f"The first observation has no value for {name!r}, so its type is unknown. "
+                "Declare the types with attributes=, or with --attribute."
+            )
+        attribute = _attribute(name, recognise(cells, is_named_as_id(name)))
+        if attribute.type in ("text", "mixed") and (labels := yes_no_labels(cells)):
+            attribute = replace(attribute, labels=labels, type="text")
+        attributes.append(attribute)
+    return attributes
+
+
+def _attribute(name: str, type_: str) -> Attribute:
+    # One value cannot show that a code is always a number.
+    return Attribute(
+        name, "number" if type_ == "number" else "category", type=type_.replace("code", "mixed")
+    )
+
+
+def _checked_names(names: Collection[Any]) -> list[str]:
+    if len(names) > MAX_ATTRIBUTES:
+        raise Error(f"That is more than the limit of {MAX_ATTRIBUTES:,} attributes.")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise Error(f"An attribute's name must be text that is not blank, not {name!r:.80}.")
+    return list(names)
+
+
+def listed_actions(given: Any) -> list[Action]:
+    """The actions of a list of texts and numbers."""
+    if not isinstance(given, _LISTS) or not 0 < len(given) <= MAX_ACTIONS:
+        raise Error(f"actions= must be a list of 1 to {MAX_ACTIONS:,} names or numbers.")
+    actions = []
+    for raw in given:
+        try:
+            value = read_value(raw, ReadRule("any", spaces=True))
+        except ValueError as error:
+            raise Error(f"The action {raw!r:.80} {error}.") from None
+        if value is None or not str(value).strip():
+            raise Error(f"An action needs a name or a number, not {raw!r}.")
+        actions.append(Action(value, str(value)))
+    if len(action_places(actions)) < len(actions):
+        raise Error("actions= lists an action twice.")
+    return actions
+
+
+def each_row(given: Any, rows: int, name: str) -> Sequence[Any]:
+    """A batch's argument, which is one value for all its rows or a list with one for each."""
+    if not isinstance(given, _LISTS):
+        return [given] * rows
+    if len(given) != rows:
+        raise Error(f"{name} has {len(given):,} entries, and the batch has {rows:,}.")
+    return list(given)
+
+
+def is_list(given: Any) -> bool:
+    """Whether an argument has several values."""
+    return isinstance(given, _LISTS)
+
+
+def name_text(given: Any, what: str) -> str:
+    """A key or an episode's name as it is stored."""
+    if type(given) is str and given:
+        return given
+    if isinstance(given, bool) or not str(given):
+        raise Error(f"{what} must be text or a whole number, not {given!r}.")
+    if isinstance(given, str | Integral) or type(given).__name__ == "UUID":
+        return str(scalar(given))
+    raise Error(f"{what} must be text or a whole number, not {given!r:.80}.")
+
+
+def reward_value(given: Any) -> float:
+    """A reward as it is stored. SQLite has no minus zero."""
+    try:
+        value = given if type(given) is float else read_value(given, _NUMBER)
+    except ValueError:
+        value = math.nan
+    if not isinstance(value, int | float) or not abs(value) <= MAX_REWARD:
+        raise Error(f"A reward must be a number within ±{MAX_REWARD:g}, not {given!r:.80}.")
+    return value + 0.0
+
+
+class Requests:
+    """Reads observations as states, and `allowed=` as masks."""
+
+    def __init__(self, database: Database, run: Run, policy: Policy, listed: Any) -> None:
+        self._reader = Reader(with_seen_types(database, run).observed)
+        self._names = {attribute.name for attribute in run.observed}
+        self._actions, self._places = run.actions, action_places(run.actions)
+        self._actor, self._offers = Actor(policy, None, Random()), Way.of(database).offers
+        self._is_raw = any(attribute.path for attribute in run.observed)
+        columns = {row.name for row in database.rows("live/list_log_columns")}
+        self._known = {*self._names, *columns, MASK_KEY}
+        self._listed = None if listed is None else self._mask([each.name for each in listed])
+
+    def read(self, observation: Any, allowed: Any) -> tuple[list[State], list[Mask], bool]:
+        """The states, their masks, and whether they came as a batch."""
+        rows = observation if type(observation) is list else [observation]
+        masks: list[Mask]
+        if all(type(row) is dict and row.keys() == self._names for row in rows) and not (
+            self._offers or self._is_raw
+        ):
+            states, is_batch = list(map(self._reader.read_named, rows)), rows is observation
+            masks = [self._listed] * len(states)
+        else:
+            states, is_batch = self._read_any(observation)
+            # `allowed=` stands in for a log's column of offers.
+            everything = None if allowed is None else [1] * len(self._actions)
+            masks = self._actor.masks(everything, len(states), is_batch, observation, self._offers)
+            masks = [narrowed(mask, self._listed) for mask in masks]
+        if allowed is None:
+            return states, masks, is_batch
+        if is_batch and is_list(allowed) and any(a is None or _is_set(a) for a in allowed):
+            given = list(map(self._mask, each_row(allowed, len(states), "allowed=")))
+        else:
+            given = [self._mask(allowed)] * len(states)
+        return states, list(map(narrowed, masks, given)), is_batch
+
+    def _read_any(self, observation: Any) -> tuple[list[State], bool]:
+        is_rows = isinstance(observation, list | tuple)
+        for row in observation if is_rows else [observation]:
+            # A Dict space's own keys are not the attributes' names.
+            if hasattr(row, "keys") and (not self._is_raw or self._names <= set(row.keys())):
+                for name in row.keys():  # noqa: SIM118
+                    if str(name) not in self._known:
+                        raise unknown("attribute", name, sorted(self._names))
+        if self._names:
+            return self._reader.read_any(observation)
+        is_batch = is_rows or isinstance(observation, pd.DataFrame)
+        return [()] * (len(observation) if is_batch else 1), is_batch
+
+    def _mask(self, names: Any) -> Mask:
+        if names is None:
+            return None
+        if not _is_set(names):
+            raise Error(f"allowed= must be a list of actions, not {names!r:.80}.")
+        flags = ["0"] * len(self._actions)
+        for name in names:
+            place = self._places.get(str(name))
+            if place is None:
+                error = unknown("action", name, [action.name for action in self._actions])
+                raise Error(f"{error} To add one, list it in actions= or call add_actions.")
+            flags[place] = "1"
+        return "".join(flags) if "0" in flags else None
+
+
+def _is_set(given: Any) -> bool:
+    return isinstance(given, (*_LISTS, set, frozenset))

@@ -1,0 +1,189 @@
+"""A knowledge base that decides for a running system, and learns from rewards that come later."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from datetime import timedelta
+from functools import wraps
+from inspect import getmembers, isfunction
+from pathlib import Path
+from typing import Any
+
+from fcqldb.deciding import requests
+from fcqldb.deciding.desk import Desk
+from fcqldb.deciding.opening import check_resumable, open_desk, open_writer
+from fcqldb.errors import Error, whole_number
+from fcqldb.knowledge import KnowledgeBase
+from fcqldb.learners import checked_settings
+from fcqldb.spaces.attributes import Attribute
+from fcqldb.store.database import PathLike
+from fcqldb.training.loop import describe_run
+from fcqldb.training.open_run import RECENT_EPISODES
+
+
+class Live(KnowledgeBase):
+    """Creates a run, or goes on with the one in the file. Threads may share it.
+
+    `actions` are those that may be chosen. `attributes` gives a new run's names with their types,
+    which otherwise come from the first observation. `settings` are those of `fitted`.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        actions: Sequence[Any] | None = None,
+        seed: int | None = None,
+        *,
+        attributes: Mapping[str, str] | None = None,
+        **settings: Any,
+    ) -> None:
+        self.path, self.horizon = Path(path), None
+        self._seed = None if seed is None else whole_number(seed, "seed")
+        self._listed = None if actions is None else requests.listed_actions(actions)
+        declared = None if attributes is None else requests.declared_attributes(attributes)
+        checked_settings("fitted", settings)
+        self._settings = settings
+        self._desk: Desk | None = None
+        self._deciding, self._reading = threading.Lock(), threading.RLock()
+        self._is_closed = False
+        with ExitStack() as self._resources:
+            self._writer = open_writer(path)
+            self._resources.callback(self._writer.close)
+            if not self._writer.is_new:
+                check_resumable(self._writer, self._seed, settings, declared)
+                self._begin(None)
+            elif self._listed is None:
+                raise Error(f"{path} holds no run yet. To start one, list its actions.")
+            elif declared is not None:
+                self._begin(declared)
+            self._resources = self._resources.pop_all()
+
+    def _begin(self, attributes: Sequence[Attribute] | None) -> Desk:
+        """Open the stored run, or write a new one that has these attributes."""
+        new_run = None
+        if attributes is not None:
+            described = (self._seed or 0, attributes, self._listed or ())
+            new_run = describe_run("fitted", self._settings, *described)
+        with self._writer.transaction():
+            desk = open_desk(self._writer, new_run, self._listed)
+            desk.catch_up()
+        super().__init__(self.path)
+        self._resources.callback(self._database.close)
+        self._desk = desk
+        return desk
+
+    def _ready(self) -> Desk:
+        """Call it with `_deciding` held."""
+        if self._is_closed:
+            raise Error(f"{self.path} has been closed.")
+        if self._desk is None:
+            raise Error(f"{self.path} holds no run yet: the first decision begins it.")
+        if self._desk.is_spoiled:
+            with self._writer.transaction():
+                desk = open_desk(self._writer, None, self._listed)
+                desk.catch_up()
+            self._desk = desk
+        return self._desk
+
+    def decide(
+        self, observation: Any, key: Any = None, *, allowed: Any = None, episode: Any = None
+    ) -> Any:
+        """Choose an action, commit the decision, and return its `action`, `probability` and `key`.
+
+        A key that was used before gets its first answer again. `allowed` lists the actions on
+        offer, and `episode` names a sequence of decisions. A list of observations or a DataFrame
+        gives a list of decisions, and takes lists for the other arguments.
+        """
+        with self._deciding, self._writer.explaining_errors():
+            if self._desk is None and not self._is_closed:
+                self._begin(requests.first_attributes(observation))
+            return self._ready().decide(observation, key, allowed, episode)
+
+    def reward(self, key: Any, value: Any = None, *, last: Any = False) -> None:
+        """Commit a decision's reward, and learn. `last` ends the decision's episode.
+
+        For a batch, give lists, or one mapping from keys to rewards.
+        """
+        if hasattr(key, "items") and value is None:
+            key, value = list(key.keys()), [each for _, each in key.items()]
+        keys = list(key) if requests.is_list(key) else [key]
+        values = requests.each_row(value, len(keys), "The list of rewards")
+        lasts = requests.each_row(last, len(keys), "last=")
+        rewards = [
+            (requests.name_text(key, "A key"), requests.reward_value(value), bool(last))
+            for key, value, last in zip(keys, values, lasts, strict=True)
+        ]
+        with self._deciding, self._writer.explaining_errors():
+            self._ready().reward(rewards)
+
+    def expire(self, older_than: timedelta, reward: float = 0.0, *, last: bool = True) -> int:
+        """Give a reward to the decisions that have been pending so long, and return their number.
+
+        An episode that has had no decision for so long ends, unless `last` is False.
+        """
+        if not isinstance(older_than, timedelta) or older_than < timedelta(0):
+            raise Error(f"older_than must be a timedelta of 0 or more, not {older_than!r:.80}.")
+        value = requests.reward_value(reward)
+        with self._deciding:
+            if self._desk is None and not self._is_closed:
+                return 0
+            return self._ready().expire(time.time() - older_than.total_seconds(), value, last)
+
+    def add_actions(self, actions: Sequence[Any]) -> None:
+        """Offer more actions from now on. Each is tried a little until its rewards are known."""
+        added = requests.listed_actions(actions)
+        with self._deciding:
+            listed = [*(self._listed or self._ready().loop.store.run.actions)]
+            listed += [each for each in added if each.name not in {a.name for a in listed}]
+            if self._desk is not None:
+                earlier = self._ready()
+                with earlier.writing():
+                    earlier.write_steps()
+                    desk = open_desk(self._writer, None, listed)
+                    desk.catch_up()
+                self._desk = desk
+            self._listed = listed
+
+    def backlog(self) -> dict[str, int]:
+        """The number of `decisions`, of those `pending`, of rewarded ones that are `held_up`
+        behind those, and of `open_episodes`."""
+        with self._deciding:
+            return self._ready().backlog()
+
+    def summary(self, last: int = RECENT_EPISODES) -> dict[str, Any]:
+        """The summary of a knowledge base, and the `backlog`."""
+        return {**super().summary(last), **self.backlog()}
+
+    def _write_steps(self) -> None:
+        desk = self._ready()
+        if desk.has_unwritten_steps:
+            with desk.writing():
+                desk.write_steps()
+
+    def close(self) -> None:
+        """Finish the step log, and release the file and its lock."""
+        with self._reading, self._deciding, self._resources:
+            try:
+                if not (self._desk is None or self._desk.is_spoiled or self._is_closed):
+                    self._write_steps()
+            finally:
+                self._is_closed = True
+
+
+def _one_reader_at_a_time(method: Callable[..., Any]) -> Callable[..., Any]:
+    """The threads share one reading connection, which must see every accepted reward's step."""
+
+    @wraps(method)
+    def read(live: Live, /, *arguments: Any, **options: Any) -> Any:
+        with live._reading:
+            with live._deciding:
+                live._write_steps()
+            return method(live, *arguments, **options)
+
+    return read
+
+
+for _name, _ in getmembers(KnowledgeBase, isfunction):
+    if not _name.startswith("_") and _name != "close":
+        setattr(Live, _name, _one_reader_at_a_time(getattr(Live, _name)))

@@ -1,0 +1,123 @@
+"""Which rewarded decisions reach the learner, and in what order."""
+
+import random
+from datetime import timedelta
+
+import pytest
+
+from fcqldb import Error, Live
+
+NOW = timedelta(0)
+
+
+@pytest.fixture
+def live(db):
+    with Live(db, ["a", "b"], attributes={"x": "category"}) as opened:
+        yield opened
+
+
+def learned(live):
+    return live.sql("SELECT key FROM decisions WHERE learned ORDER BY tick")["key"].tolist()
+
+
+def test_shuffled_rewards_are_learned_in_the_order_of_deciding(live):
+    keys = [each.key for each in live.decide([{"x": 0}] * 30)]
+    for key in random.Random(0).sample(keys, 30):
+        live.reward(key, 1)
+    assert learned(live) == keys
+
+
+def test_successes_alone_teach_nothing_until_the_rest_expire(live):
+    for number in range(400):
+        live.decide({"x": 0}, number)
+        if number % 4 == 3:
+            live.reward(number, 1)
+    assert live.backlog() == {"decisions": 400, "pending": 300, "held_up": 100, "open_episodes": 0}
+    assert live.summary()["steps"] == 0
+    assert live.expire(timedelta(days=1)) == 0
+    assert live.expire(NOW, reward=0) == 300
+    assert live.sql("SELECT avg(reward), count(*) FROM steps").values.tolist() == [[0.25, 400]]
+    assert live.summary()["held_up"] == 0
+    with pytest.raises(Error, match=r"has expired with the reward 0\.0"):
+        live.reward(0, 1)
+
+
+def test_a_rare_actions_silent_failures_are_not_passed(live):
+    """They are 2% of all decisions, but most of that action's."""
+    for number in range(600):
+        is_rare = number % 40 == 0
+        live.decide({"x": 0}, number, allowed=["b" if is_rare else "a"])
+        if not is_rare or number % 200 == 160:
+            live.reward(number, is_rare)
+    assert live.summary()["steps"] == 0
+
+
+def test_a_few_lost_rewards_are_passed_and_learned_if_they_come(db):
+    lost = [0, 1, 250]
+    with Live(db, ["a", "b"]) as live:
+        for number in range(500):
+            live.decide({"x": 0}, number, allowed=["ab"[number % 2]])
+            if number not in lost:
+                live.reward(number, 1)
+        assert live.summary()["steps"] == 497
+    with Live(db) as live:
+        live.reward(1, 0)
+        assert learned(live)[-2:] == ["499", "1"]
+        assert live.verify().ok
+
+
+def test_a_lost_reward_of_an_action_that_is_not_taken_again_is_passed(live):
+    live.decide({"x": 0}, allowed=["b"])
+    live.reward([each.key for each in live.decide([{"x": 0}] * 520, allowed=["a"])], 1)
+    assert live.summary()["steps"] == 520
+
+
+def test_interleaved_episodes_enter_whole(live):
+    for step in range(3):
+        for name in "uv":
+            live.decide({"x": step}, f"{name}{step}", episode=name)
+    live.reward({"v2": 5, "u2": 3}, last=True)
+    live.reward(["v1", "u1", "v0", "u0"], 1)
+    assert learned(live) == ["u0", "u1", "u2", "v0", "v1", "v2"]
+    steps = live.sql("SELECT state_id, next_state_id, terminated FROM steps WHERE episode = 1")
+    assert steps.values.tolist() == [[1, 2, 0], [2, 3, 0], [3, 3, 1]]
+    assert live.sql("SELECT total_reward FROM episodes")["total_reward"].tolist() == [5, 7]
+    with pytest.raises(Error, match="inside episode 2, which was decided live"):
+        live.as_of(steps=4)
+    assert live.verify().ok
+
+
+def test_an_open_episode_holds_up_nothing_and_can_end_later(live):
+    live.decide({"x": 0}, "first", episode="long")
+    live.reward("first", 0)
+    live.reward(live.decide({"x": 1}, "other").key, 1)
+    assert (learned(live), live.backlog()["open_episodes"]) == (["other"], 1)
+    live.reward(live.decide({"x": 2}, "second", episode="long").key, 2)
+    with pytest.raises(Error, match=r"cannot be the last .* went on to 'second'"):
+        live.reward("first", 0, last=True)
+    live.reward("second", 2, last=True)
+    live.decide({"x": 0}, "anew", episode="long")
+    live.reward("second", 2, last=True)
+    live.reward("anew", 0, last=True)
+    assert learned(live) == ["other", "first", "second", "anew"]
+    assert live.summary()["episodes"] == 3
+
+
+def test_expire_ends_idle_episodes_unless_told_not_to(live):
+    live.decide([{"x": 0}] * 3, ["u0", "u1", "v0"], episode=["u", "u", "v"])
+    live.reward("v0", 1)
+    assert live.expire(NOW, -1, last=False) == 2
+    assert learned(live) == []
+    assert live.expire(NOW) == 0
+    assert live.sql("SELECT total_reward FROM episodes")["total_reward"].tolist() == [-2, 1]
+
+
+def test_a_later_reward_teaches_an_earlier_decision_with_history(db):
+    with Live(db, ["left", "right"], history=1) as live:
+        for chat in range(120):
+            first = live.decide({"turn": "first"}, episode=chat)
+            second = live.decide({"turn": "second"}, episode=chat)
+            live.reward([first.key, second.key], [0, first.action == "right"], last=[False, True])
+        assert live.predict({"turn": "first"})[0] == "right"
+        assert first.action in live.explain(key=second.key).state["value"].tolist()
+        assert live.verify().ok
