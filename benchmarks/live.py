@@ -79,17 +79,17 @@ class VowpalWabbit:
 def play(
     kind, decisions, seed=0, batch=1, late=False, changes_at=None, watch: Callable | None = None
 ):
-    """The regret, the CPU seconds of the whole loop, and the time that each `decide` took."""
+    """The regret, the CPU seconds of the loop, and the clock and CPU time of each `decide`."""
     random, delays = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-    regret, waits, owed = 0.0, np.zeros(decisions // batch), []
+    regret, waits, owed = 0.0, np.zeros((decisions // batch, 2)), []
     with TemporaryDirectory() as folder:
         learner, started = kind(folder, seed), time.process_time()
         for call in range(len(waits)):
             steps = range(call * batch, (call + 1) * batch)
             rows, means = zip(*(offers(random, step, changes_at) for step in steps), strict=True)
-            asked = time.perf_counter()
+            asked = time.perf_counter(), time.thread_time()
             decided = learner.decide(rows, steps)
-            waits[call] = time.perf_counter() - asked
+            waits[call] = time.perf_counter() - asked[0], time.thread_time() - asked[1]
             for step, mean, (action, ticket) in zip(steps, means, decided, strict=True):
                 regret += mean.max() - mean[action]
                 due = step + delays.integers(2 * MEAN_DELAY) if late else step
@@ -111,11 +111,10 @@ def speed(arguments):
     print(f"Vowpal Wabbit: {count / theirs:,.0f} decisions a CPU second")
     for batch in (1, 100):
         _, seconds, waits = play(Ours, count, batch=batch)
-        median, slow = np.percentile(waits, [50, 99]) * 1e6
-        print(
-            f"fcqldb, {batch} a call: {count / seconds:,.0f}, or {theirs / seconds:.2f} of that; "
-            f"decide takes {median:,.0f} µs, 99th percentile {slow / median:.1f} times that"
-        )
+        print(f"fcqldb, {batch} a call: {count / seconds:,.0f}, or {theirs / seconds:.2f} of that")
+        for clock, times in zip(("clock", "CPU"), waits.T, strict=True):
+            median, slow = np.percentile(times, [50, 99]) * 1e6
+            print(f"  decide, {clock} time: median {median:,.0f} µs, 99% within {slow:,.0f} µs")
 
 
 def regret(arguments):

@@ -1,5 +1,6 @@
 """A knowledge base that decides for a running system, and learns from rewards that come later."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -46,7 +47,7 @@ class Live(KnowledgeBase):
         self._settings = settings
         self._desk: Desk | None = None
         self._deciding, self._reading = threading.Lock(), threading.RLock()
-        self._is_closed = False
+        self._is_closed, self._process = False, os.getpid()
         with ExitStack() as self._resources:
             self._writer = open_writer(path)
             self._resources.callback(self._writer.close)
@@ -57,6 +58,9 @@ class Live(KnowledgeBase):
                 raise Error(f"{path} holds no run yet. To start one, list its actions.")
             elif declared is not None:
                 self._begin(declared)
+            # A notebook's next cell may take the file over. A server's threads wait their turn.
+            if threading.current_thread() is threading.main_thread():
+                self._writer.stand_by()
             self._resources = self._resources.pop_all()
 
     def _begin(self, attributes: Sequence[Attribute] | None) -> Desk:
@@ -79,7 +83,9 @@ class Live(KnowledgeBase):
             raise Error(f"{self.path} has been closed.")
         if self._desk is None:
             raise Error(f"{self.path} holds no run yet: the first decision begins it.")
-        if self._desk.is_spoiled:
+        if self._process != os.getpid():
+            raise Error(f"{self.path} was opened before this process forked. Open it afterwards.")
+        if self._desk.is_spoiled or self._writer.is_taken_over:
             with self._writer.transaction():
                 desk = open_desk(self._writer, None, self._listed)
                 desk.catch_up()
@@ -156,13 +162,14 @@ class Live(KnowledgeBase):
         return {**super().summary(last), **self.backlog()}
 
     def _write_steps(self) -> None:
-        desk = self._ready()
-        if desk.has_unwritten_steps:
+        if not self._writer.is_taken_over and (desk := self._ready()).has_unwritten_steps:
             with desk.writing():
                 desk.write_steps()
 
     def close(self) -> None:
         """Finish the step log, and release the file and its lock."""
+        if self._process != os.getpid():
+            return  # They are the parent's.
         with self._reading, self._deciding, self._resources:
             try:
                 if not (self._desk is None or self._desk.is_spoiled or self._is_closed):

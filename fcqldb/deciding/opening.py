@@ -1,6 +1,8 @@
 """Get a file ready for live decisions."""
 
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from fcqldb.deciding.desk import Desk
@@ -10,16 +12,23 @@ from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.offers import action_places
 from fcqldb.store.database import Database, PathLike
+from fcqldb.store.lock import HasWriterError
 from fcqldb.store.run import Run, read_run
 from fcqldb.training.loop import Loop
 from fcqldb.training.resuming import check_same_settings
 
 WAIT_SECONDS = 10.0
 """How long to wait for another writer: enough for a few commands, or for a round of learning."""
+_RETRY_SECONDS = 0.02
 
 
 def open_writer(path: PathLike) -> Database:
     """Become the file's writer, waiting a little if it has one."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(HasWriterError):
+            return Database(path, write=True)
+        time.sleep(_RETRY_SECONDS)
     return Database(path, write=True)
 
 

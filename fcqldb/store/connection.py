@@ -68,8 +68,6 @@ class Connection:
         if journal.ends_inside_page(self.driver, self.path.resolve()):
             raise self.damaged("it ends in the middle of a page")
         engine = sa.create_engine("sqlite://", creator=lambda: self.driver, poolclass=sa.NullPool)
-        begin = "BEGIN IMMEDIATE" if self.write else "BEGIN"
-        sa.event.listen(engine, "begin", lambda _: self.driver.execute(begin))
         # SQLAlchemy takes Ctrl-C for a broken connection, and would close it for good.
         sa.event.listen(engine, "handle_error", lambda c: setattr(c, "is_disconnect", False))
         self._connection = resources.enter_context(engine.connect())
@@ -113,26 +111,31 @@ class Connection:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Commit on success and roll back on failure. For a reader this is one snapshot."""
+        """Commit on success and roll back on failure. For a reader this is one snapshot.
+
+        Each live decision is a transaction, so the bare driver begins and ends them.
+        """
         with self.explaining_errors():
             if self._connection.closed:
                 raise Error(f"{self.path} has been closed.")
-            if self._connection.in_transaction():
+            if self.driver.in_transaction:
                 yield
                 return
             try:
-                self._connection.begin()
+                self._begin()
                 yield
-                self._connection.commit()
+                self.driver.commit()
             except BaseException:
-                self._connection.rollback()
                 self.driver.rollback()
                 raise
 
     def commit(self) -> None:
         """Inside `transaction`, make the work so far durable and carry on."""
-        self._connection.commit()
-        self._connection.begin()
+        self.driver.commit()
+        self._begin()
+
+    def _begin(self) -> None:
+        self.driver.execute("BEGIN IMMEDIATE" if self.write else "BEGIN")
 
     def rows(self, name: str, /, **parameters: Any) -> list[Any]:
         """Run the statements of a named query, and return the last one's rows, with names."""

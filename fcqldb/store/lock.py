@@ -15,6 +15,10 @@ from fcqldb.errors import Error
 _MARK = b"fcqldb locks this file while it writes.\n"
 
 
+class HasWriterError(Error):
+    """The file has a writer just now."""
+
+
 @contextmanager
 def writer_lock(path: Path) -> Iterator[None]:
     """Hold the lock on a sidecar file. It dies with the process, so it is never stale."""
@@ -26,7 +30,7 @@ def writer_lock(path: Path) -> Iterator[None]:
         is_ours = _claim(sidecar)
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise Error(f"{path} already has a writer: another program has it open.") from None
+        raise HasWriterError(f"{path} already has a writer: another program has it open.") from None
     except OSError as error:
         raise Error(f"Cannot write {path}: {error.strerror or error} ({sidecar.name}).") from error
     try:
@@ -72,7 +76,9 @@ class Hold:
         elif earlier._busy.acquire(blocking=False):
             self._borrow(earlier)
         else:
-            raise Error(f"{path} already has a writer: this program is writing to it just now.")
+            raise HasWriterError(
+                f"{path} already has a writer: this program is writing to it just now."
+            )
 
     @property
     def is_borrowed(self) -> bool:

@@ -6,6 +6,7 @@ or removed never gets a digest that fits it, whatever the writer does afterwards
 
 import json
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from math import inf
 from typing import Any
 
@@ -13,6 +14,7 @@ from fcqldb.errors import Error
 from fcqldb.store.connection import Connection
 from fcqldb.store.digests import link_digest, rows_digest
 from fcqldb.store.layout import BUFFERED, CHAIN, DROPPED, WORKING, Row, TableLayout, read_layout
+from fcqldb.store.sql import query
 
 PART_ROWS = 20_000
 """About the most rows in one part, which bounds the memory that writing and checking it take."""
@@ -130,12 +132,14 @@ class Sealer:
 
     def link(self, origin: str | None = None) -> None:
         """Add a link over the changes since the last one, if there are any."""
-        if not self._parts and not any(self._changes.values()):
+        changed = list(compress(self._changes, self._changes.values()))
+        if not self._parts and not changed:
             return
-        last = self._database.row("seal/read_last_link")
-        link = (last.link_id + 1, last.steps, origin)
+        # The bare driver, as this runs for every live decision.
+        last_id, last_digest, steps = self._execute(query("seal/read_last_link")).fetchone()
+        link = (last_id + 1, steps, origin)
         # Settling the other tables adds rows to `seal_revision`.
-        for name in sorted(self._tables, key=lambda name: name == "seal_revision"):
+        for name in [*(name for name in changed if name != "seal_revision"), "seal_revision"]:
             if name in WORKING and self._changes[name]:
                 self._parts.append(self._whole(name))
             elif self._changes[name]:
@@ -144,7 +148,7 @@ class Sealer:
         parts = [(name, link[0], *rest) for name, *rest in self._parts]
         self._parts.clear()
         if parts:
-            self._database.insert("seal", [(*link, link_digest(last.digest, link, parts))])
+            self._database.insert("seal", [(*link, link_digest(last_digest, link, parts))])
             self._database.insert("seal_part", parts)
 
     def _settle(self, table: TableLayout) -> None:

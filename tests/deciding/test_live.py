@@ -11,6 +11,7 @@ import pytest
 import fcqldb
 from fcqldb import Error, Live
 from fcqldb.deciding.backlog import Backlog
+from tests.support.crashes import spawn
 from tests.support.live_crashes import survive_live_kills
 
 SEEN = {"plan": "basic", "age": 41}
@@ -191,3 +192,37 @@ def test_a_failure_while_learning_loses_no_accepted_reward(live, monkeypatch):
 
 def test_kills_lose_and_double_nothing(tmp_path):
     assert survive_live_kills(tmp_path, 3, seconds=0.15)[1] > 0
+
+
+def _decide_often(path, worker):
+    for number in range(8):
+        with Live(path, ["a", "b"]) as live:
+            live.reward(live.decide({"x": number}, f"{worker}-{number}").key, 1)
+
+
+def test_processes_take_turns(db):
+    workers = [spawn(_decide_often, db, worker) for worker in range(3)]
+    for worker in workers:
+        worker.join()
+    assert [worker.exitcode for worker in workers] == [0] * 3
+    with fcqldb.open(db) as knowledge:
+        assert knowledge.summary()["steps"] == 24
+        assert knowledge.verify().ok
+
+
+def test_a_cell_can_run_again(live, db):
+    first = serve(live, 5)
+    with Live(db) as again:
+        assert again.summary()["steps"] == 5
+        with pytest.raises(Error, match="opened again for writing"):
+            live.decide({"x": "p"})
+        assert live.explain(key="#1").action == first[0].action
+        live.close()
+        assert again.decide({"x": "p"}).key == "#6"
+
+
+def test_a_forked_worker_is_refused(live, monkeypatch):
+    live.decide(SEEN)
+    with monkeypatch.context() as patch, pytest.raises(Error, match="before this process forked"):
+        patch.setattr("os.getpid", lambda: 0)
+        live.decide(SEEN)

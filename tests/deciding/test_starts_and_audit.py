@@ -110,7 +110,7 @@ def test_a_log_can_follow_live_decisions(db, log):
 def test_a_decision_is_explained_by_the_policy_that_made_it(db):
     with Live(db, ["none", "coupon"]) as live:
         made = serve(live, 150)
-        assert live.assess()["value"][0] == pytest.approx(1, abs=0.1)
+        assert live.assess()["policy_value"][0] == pytest.approx(1, abs=0.1)
         made.append(live.decide({"x": "p"}))
         for decision in (made[0], made[60], made[-1]):
             explanation = live.explain(key=decision.key)
