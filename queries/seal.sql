@@ -21,12 +21,27 @@ WHERE owner.type = 'table' AND owner.name NOT GLOB 'sqlite_*'
 ORDER BY owner.rowid, field.cid;
 
 -- name: list_links
--- The chain, oldest link first.
-SELECT link_id, tick, origin, digest FROM seal ORDER BY link_id;
+-- The chain, oldest link first, with a row for each of a link's parts.
+SELECT link_id, tick, origin, seal.digest, table_name, link_id, first, last, rows, seal_part.digest
+FROM seal LEFT JOIN seal_part USING (link_id) ORDER BY link_id;
+
+-- name: list_origins
+-- The links over rows that were already there.
+SELECT link_id, tick, origin FROM seal WHERE origin != '' ORDER BY link_id;
+
+-- name: find_link
+-- The link that has a digest.
+SELECT link_id, tick FROM seal WHERE digest = :digest ORDER BY link_id LIMIT 1;
+
+-- name: find_part_without_link
+-- The first link that a part refers to, and that is not there.
+SELECT link_id FROM seal_part WHERE link_id NOT IN (SELECT link_id FROM seal)
+ORDER BY link_id LIMIT 1;
 
 -- name: list_parts
--- Every link's parts.
-SELECT table_name, link_id, first, last, rows, digest FROM seal_part ORDER BY link_id, first;
+-- The parts of one table.
+SELECT table_name, link_id, first, last, rows, digest FROM seal_part WHERE table_name = ?
+ORDER BY first, link_id;
 
 -- name: list_revisions
 -- The changes to sealed rows of the table :name, from the revision :first on.

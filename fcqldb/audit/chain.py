@@ -2,17 +2,18 @@
 
 import heapq
 import json
-from collections import defaultdict
-from collections.abc import Iterator
-from itertools import islice
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 from fcqldb.audit.findings import Problem
 from fcqldb.store.database import Database
 from fcqldb.store.digests import link_digest, rows_digest
 from fcqldb.store.layout import DROPPED, WORKING, Row, TableLayout, read_layout
 from fcqldb.store.seal import is_sealed_by_rows
+from fcqldb.store.sql import query
 
 # The changes that a writer makes to rows of the past: the columns, and when it may change them.
 _REVISABLE = {
@@ -41,16 +42,25 @@ _REVISABLE = {
 _ADDABLE = {"attribute_label": "TRUE", "attribute_text": "here.role = 'spelling'"}
 
 
+class _SealedPart(NamedTuple):
+    table_name: str
+    link_id: int
+    first: float
+    last: float
+    rows: int
+    digest: str
+
+
 class Chain:
-    """A file's links and parts."""
+    """A file's links and parts. A live run has millions, so they are read as they are needed."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._execute = database.driver.execute
         self._tables = [t for t in read_layout(database).values() if is_sealed_by_rows(t.name)]
         self._first_kept = database.row("store/read_retention").first_kept_tick
-        self._parts = database.rows("seal/list_parts")
-        self.links = database.rows("seal/list_links")
+        self.last = database.row("seal/read_last_link")
+        """Its id is 0 if there is no link."""
 
     def problems(self) -> Iterator[Problem]:
         """The first link that does not follow, and each table that does not match its parts."""
@@ -60,24 +70,26 @@ class Chain:
                 yield Problem(None, table.name, *problem)
 
     def _broken_links(self) -> Iterator[Problem]:
-        parts = defaultdict(list)
-        for part in self._parts:
-            parts[part.link_id].append(part)
         previous = ""
-        for link in self.links:
-            if link.digest != link_digest(previous, link[:3], parts.pop(link.link_id, [])):
-                yield Problem(None, "seal", f"link_id = {link.link_id}", "the link was changed")
-            previous = link.digest
-        for link_id in [*parts] if self.links else [1]:
+        for link, rows in groupby(self._execute(query("seal/list_links")), lambda row: row[:4]):
+            parts = [row[4:] for row in rows if row[4] is not None]
+            if link[3] != link_digest(previous, link[:3], parts):
+                yield Problem(None, "seal", f"link_id = {link[0]}", "the link was changed")
+            previous = link[3]
+        lost = [row.link_id for row in self._database.rows("seal/find_part_without_link")]
+        for link_id in lost if previous else [1]:
             yield Problem(None, "seal", f"link_id = {link_id}", "the link is missing")
 
-    def _parts_of(self, table: TableLayout) -> list[Any]:
-        """Those whose rows should still be there, in order of position."""
-        parts = [part for part in self._parts if part.table_name == table.name]
+    def _parts(self, table: TableLayout) -> Iterator[_SealedPart]:
+        """All of a table's parts, in order of position."""
+        return map(_SealedPart._make, self._execute(query("seal/list_parts"), (table.name,)))
+
+    def _parts_of(self, table: TableLayout) -> Iterable[_SealedPart]:
+        """Those whose rows should still be there."""
+        parts = self._parts(table)
         if table.name in WORKING:
-            return parts[-1:]
-        kept = (p for p in parts if table.name not in DROPPED or p.first >= self._first_kept)
-        return sorted(kept, key=lambda part: part.first)
+            return deque(parts, maxlen=1)
+        return (p for p in parts if table.name not in DROPPED or p.first >= self._first_kept)
 
     def _mismatch(self, table: TableLayout) -> tuple[str, str] | None:
         """Read the table once, and give each part as many rows as it sealed."""
@@ -147,8 +159,8 @@ class Chain:
         dropped = max(
             (
                 part.last
-                for part in self._parts
-                if part.table_name == table.name in DROPPED and part.first < self._first_kept
+                for part in self._parts(table)
+                if table.name in DROPPED and part.first < self._first_kept
                 if part.link_id <= link.link_id
             ),
             default=-inf,

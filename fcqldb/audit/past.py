@@ -35,7 +35,7 @@ def finish_backup_of_past(name: Path, tick: float, draft: Path) -> None:
             chain = Chain(whole)
             if any(changed_definitions(whole, "table", "view")) or any(chain.problems()):
                 raise Error(f"{name} does not match its seal. `fcqldb verify` says where.")
-            source = f"the run with the seal {chain.links[-1].digest}"
+            source = f"the run with the seal {chain.last.digest}"
     with closing(Database(draft, write=True, sealing=False)) as copy:
         rewind(copy, tick)
         with copy.transaction():

@@ -136,26 +136,27 @@ class _Audit:
         self.checks.append(Check(name, NOT_CHECKED, reason))
 
     def _seal(self, given: str | None) -> None:
-        links = []
+        origins, found = [], []
         if self._database.format < FIRST_SEALED_FORMAT:
             self._skip("seal", "a file of format 1 has no seal until a writer upgrades it")
         else:
             chain = Chain(self._database)
-            links = chain.links
-            detail = f"every row, against a chain of {len(links):,} links"
-            for link in (link for link in links if link.origin):
+            origins = self._database.rows("seal/list_origins")
+            found = self._database.rows("seal/find_link", digest=given) if given else []
+            detail = f"every row, against a chain of {chain.last.link_id:,} links"
+            for link in origins:
                 detail += f"; those up to step {link.tick:,} were sealed when it was {link.origin}"
             self._check("seal", detail, chain.problems())
-            self.seal = links[-1].digest if links else None
+            self.seal = chain.last.digest or None
         if given is None:
             return
-        link = next((link for link in links if link.digest == given), None)
-        if link is None:
+        if not found:
             problem = "no link has the given seal, so the history is not the one that it sealed"
-            if links and str(links[0].origin).startswith("copied from"):
+            if origins and origins[0].link_id == 1 and origins[0].origin.startswith("copied from"):
                 problem = _IS_COPY
             self._check("given seal", given, [Problem(None, "seal", "any row", problem)])
             return
+        (link,) = found
         changed: list[str] = []
         detail = f"the history up to step {link.tick:,} is unchanged"
         self._check("given seal", detail, chain.since(link, changed))

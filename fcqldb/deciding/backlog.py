@@ -50,20 +50,21 @@ class Backlog:
         self._execute = loop.store.database.driver.execute
         self.watermark = watermark
         """Each decision up to this one is learned from, or is as soon as its episode is whole."""
-        self._closed_since_search = 0
+        self._closed_since_search = inf
 
     def follow(self, closed: Sequence[int], newest: int, search: bool = False) -> bool:
         """Learn what new rewards or ends allow. Say whether any came from behind the watermark."""
+        is_first = self._closed_since_search == inf
         late = sorted(number for number in closed if number <= self.watermark)
         offered: set[float] = set()
         for number in late:
             self._offer(self._read(number, number), offered, is_late=True)
-        if search or self.watermark + 1 in closed:
+        if is_first or self.watermark + 1 in closed:
             self._advance(newest)
         # A search reads the whole backlog, so the longer that is, the less often it comes.
         self._closed_since_search += len(closed)
         waiting = newest - self.watermark
-        is_due = self._closed_since_search >= max(_LEAST_BETWEEN_SEARCHES, waiting // 4)
+        is_due = closed and self._closed_since_search >= max(_LEAST_BETWEEN_SEARCHES, waiting // 4)
         if waiting and (search or is_due):
             self._closed_since_search = 0
             self._offer(self._read(self.watermark + 1, self._furthest_fair()), offered)

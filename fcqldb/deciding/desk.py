@@ -219,7 +219,7 @@ class Desk:
         """In a transaction, learn from the rewards that a stopped process left."""
         place = {"watermark": self._backlog.watermark, "tick": self._least_tick}
         left = self._database.rows("live/list_left_behind", **place)
-        self._learn([row.decision_id for row in left], search=True)
+        self._learn([row.decision_id for row in left], search=False)
         self.write_steps()
 
     def _learn(self, closed: Sequence[int], search: bool) -> None:

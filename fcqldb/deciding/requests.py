@@ -173,7 +173,12 @@ class Requests:
             states, is_batch = self._read_any(observation)
             # `allowed=` stands in for a log's column of offers.
             everything = None if allowed is None else [1] * len(self._actions)
-            masks = self._actor.masks(everything, len(states), is_batch, observation, self._offers)
+            try:
+                masks = self._actor.masks(
+                    everything, len(states), is_batch, observation, self._offers
+                )
+            except Error as error:
+                raise Error(str(error).replace("action_mask=", "allowed=")) from None
             masks = [narrowed(mask, self._listed) for mask in masks]
         if allowed is None:
             return states, masks, is_batch
