@@ -3,7 +3,7 @@
 -- scaled so that a single step of the commonest outcome weighs 1. Termination is next state 0.
 SELECT
     action_id, state_id, iif(stratum & 1, 0, next_state_id) AS next_state_id, sample.steps,
-    mean_reward, reward_scatter AS scatter, mean_weight, mean_level, adjusted_steps,
+    mean_reward, reward_scatter AS scatter, mean_weight, mean_level, adjusted_steps, lot,
     sample.steps * mean_weight / (1 - pow(1 - keep_rate, sample.steps))
         * (SELECT min(keep_rate) FROM sample_stratum) AS weight,
     next_mask

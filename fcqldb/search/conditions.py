@@ -80,12 +80,14 @@ def _thresholds(
 
 
 def cuts_near(values: Floats, cut: float) -> list[float]:
-    """Cuts that move a few of the values to the other side."""
+    """Cuts that move a few of the values to the other side, and the roundest on the way there."""
     ordered = np.sort(values[np.isfinite(values)])
     distinct, shares = np.unique(ordered), np.outer([-1, 1], _NUDGES).ravel()
     places = ordered.searchsorted(cut, "right") + np.rint(len(ordered) * shares).astype(int)
     gaps = np.unique(distinct.searchsorted(ordered[places[(places > 0) & (places < len(ordered))]]))
-    return [short_number(*distinct[gap - 1 : gap + 1].tolist()) for gap in gaps if gap]
+    cuts = [short_number(*distinct[gap - 1 : gap + 1].tolist()) for gap in gaps if gap]
+    spans = {(min(near, cut), max(near, cut)) for near in cuts if near != cut}
+    return cuts + [short_number(float(low), float(high), False) for low, high in sorted(spans)]
 
 
 def short_number(low: float, high: float, clear: bool = True) -> float:

@@ -73,6 +73,8 @@ CONTRAST = 2.0
 """What a rule must earn for one action beyond what it earns for the baseline, to be a feature."""
 NEGATION, DERIVED = 2.5, 2.5
 """What `!=` and a derived attribute cost, so that of two equal accounts the plainer is chosen."""
+DECADE = 1.5
+"""What each further digit of a log's threshold costs, so that a round one wins where both fit."""
 KEEP = 0.7
 """A term stays while it earns this share of its cost, so that borderline ones do not flicker."""
 LEAST_PROFIT, PLAINER = 1.0, 0.02

@@ -66,7 +66,9 @@ class Construction:
     def _examples(self, fit: Fit, work: float) -> Examples:
         sample, residuals = fit.sample, np.round(fit.residuals / np.sqrt(fit.variance), 6)
         examples = Examples(sample.pair_states, sample.pair_actions, sample.weights, residuals)
-        return examples.thinned(int(constants.EXAMPLES + work / 100), self._random)
+        return examples.chosen(sample.shuffled).thinned(
+            int(constants.EXAMPLES + work / 100), self._random
+        )
 
     def _find_families(self, fit: Fit, work: float) -> list[Tied]:
         """Search the pairs as their actions see them, all as if of one action."""
@@ -94,7 +96,9 @@ class Construction:
             rules += [near for rule in plain for near in _nudges(rule, fit.sample)]
         rules = [rule for rule in rules if rule not in self._store.banned]
         slopes = fit.sample.slopes + [LEVEL] * fit.sample.is_level
-        selection = Selection(fit, [*families, *rules, *slopes], self._free, self.conditions)
+        selection = Selection(
+            fit, [*families, *rules, *slopes], self._free, self.conditions, self._polishes
+        )
         terms = selection.run(self._most_features)
         self._note(search, selection, _features(fit.terms), _features(terms))
         return terms, selection.share_left

@@ -7,6 +7,7 @@ Then every rule goes that changes next to no decision.
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import Choice, choice_among, evidence_for
@@ -38,7 +39,7 @@ class Imitation:
         """`temperature` is that of a policy which will be published as sampled, and else 0."""
         self._temperature = temperature
         self._sample, self._random = sample, random
-        states = np.flatnonzero(sample.state_weights)
+        states = pd.unique(sample.pair_states[sample.shuffled])
         if len(states) > constants.IMITATED_STATES:
             # The states that weigh most are the likeliest to stay.
             every = Examples(states, states, sample.state_weights[states], np.ones(len(states)))
@@ -101,6 +102,7 @@ class Imitation:
         every = Examples(
             self._states[places], actions, weights, residuals[actions, places].round(6)
         )
+        every = every.chosen(np.lexsort((every.residuals, places)))
         return every.thinned(constants.IMITATION_EXAMPLES, self._random)
 
     def _added(

@@ -57,6 +57,7 @@ class Sample:
             i for i in range(len(policy.attributes)) if i not in self.columns.categories
         ]
         self._slopes: dict[Slope, Floats] = {}
+        self._scales: dict[int, tuple[float, float]] = {}
 
         keys = np.array(read["action_id"]) * len(ids) + np.searchsorted(self.state_ids, state_ids)
         self.pair_keys, self.row_pairs = np.unique(keys, return_inverse=True)
@@ -69,6 +70,10 @@ class Sample:
         self._find_levels(read["mean_level"], np.divide(read["adjusted_steps"], read["steps"]))
         if self.is_level and "changed_tick" not in policy.parameters:
             self._match_means(store.database.rows("fitted/read_logged_means"))
+        lots = np.full(len(self.weights), np.inf)
+        np.minimum.at(lots, self.row_pairs, read["lot"])
+        self.shuffled: Integers = np.argsort(lots, kind="stable")
+        """The pairs in an order that neither the actions' names nor a log's own order changes."""
         next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
         self._find_arrivals(next_states, [read["next_mask"][row] for row in self.continues])
 
@@ -166,7 +171,12 @@ class Sample:
 
     def scale(self, attribute: int) -> tuple[float, float]:
         """A number's mean and standard deviation, to digits on which machines agree."""
-        values = self.columns.array(attribute)
+        if attribute not in self._scales:
+            self._scales[attribute] = self._measured(self.columns.array(attribute))
+        return self._scales[attribute]
+
+    @staticmethod
+    def _measured(values: Floats) -> tuple[float, float]:
         values = values[~np.isnan(values)]
         unit = np.abs(values).max(initial=0) or 1.0  # Squares of huge numbers would overflow.
         centre, spread = ((values / unit).mean(), (values / unit).std()) if len(values) else (0, 0)

@@ -1,7 +1,8 @@
 """Stepwise selection of terms: each must earn, in nats of evidence, what it took to find it."""
 
 from collections.abc import Collection, Sequence
-from math import lgamma, log
+from decimal import Decimal
+from math import lgamma, log, log10
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from fcqldb.learners.fitted.choices import Choice, choice_among
 from fcqldb.learners.fitted.design import Design
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.regression import Regression
-from fcqldb.learners.fitted.sample import Slope, totals
+from fcqldb.learners.fitted.sample import Sample, Slope, totals
 from fcqldb.learners.fitted.terms import (
     ALL,
     OWN,
@@ -21,7 +22,7 @@ from fcqldb.learners.fitted.terms import (
     size_of,
 )
 from fcqldb.rules.columns import Floats, Integers
-from fcqldb.rules.conditions import Rule
+from fcqldb.rules.conditions import THRESHOLDS, Rule
 
 _INDEPENDENT = 1e-3
 """A term must differ from what the others span by this much weight."""
@@ -48,6 +49,7 @@ class Selection:
         candidates: Sequence[Line | Slope],
         free: Collection[Rule],
         conditions: Conditions,
+        rounds_cuts: bool,
     ) -> None:
         """`free` rules need no finding."""
         self._sample = sample = fit.sample
@@ -81,6 +83,10 @@ class Selection:
         self._term_cost = constants.TERM_MARGIN + log(sample.actions)
         self._is_free = np.array([rule in free for rule in design.rules])
         costs = [rule_cost(rule, conditions) for rule in design.rules]
+        if rounds_cuts:
+            costs = [
+                cost + _fineness(r, sample) for cost, r in zip(costs, design.rules, strict=True)
+            ]
         # A family's term needs no choice of an action.
         saved = log(sample.actions) * np.array([isinstance(rule, Tied) for rule in design.rules])
         self._rule_costs = np.where(self._is_free, 0.0, costs - saved)
@@ -308,6 +314,17 @@ def _calm(fit: Fit, design: Design) -> Floats:
     sizes = design.sums(sample.weights, squared=True) + 1e-9
     within = (squares - design.sums(sample.weights * fit.residuals) ** 2 / sizes) / sizes
     return 1 / np.maximum(within / fit.variance, 1)
+
+
+def _fineness(rule: Line | Slope, sample: Sample) -> float:
+    """What a rule's cuts cost for lying on a finer grid than a tenth of their numbers' spreads."""
+    cost = 0.0
+    for attribute, op, cut in rule if isinstance(rule, tuple) else ():
+        if op in THRESHOLDS and isinstance(attribute, int):
+            exponent = Decimal(str(cut)).normalize().as_tuple().exponent if cut else 400
+            decades = log10(sample.scale(attribute)[1]) - int(exponent)
+            cost += constants.DECADE * (min(max(decades, 0), 2) - 1)
+    return cost
 
 
 def rule_cost(rule: Line | Slope, among: Conditions) -> float:
