@@ -83,10 +83,19 @@ WHERE tick = :tick AND role = 'value' AND kind = 'removed';
 SELECT feature_id, forbidden_action_id AS action_id, action_rows
 FROM caution JOIN feature_lives USING (feature_id) WHERE live ORDER BY feature_id;
 
--- name: find_loop
--- A state that one of the latest episodes was in twice, if there is one.
-SELECT state_id FROM (SELECT episode, state_id FROM step ORDER BY tick DESC LIMIT 20000)
-GROUP BY episode, state_id HAVING count(*) > 1 LIMIT 1;
+-- name: measure_idling
+-- The share of the latest steps that went to and fro for the :usual reward, in a state that no other
+-- episode had. There a policy sees only its surroundings, and a greedy one may never get out.
+WITH latest AS (SELECT * FROM step ORDER BY tick DESC LIMIT 10000),
+marked AS (
+    SELECT
+        state_id != next_state_id AND reward = :usual AND lead(reward) OVER later = :usual
+            AND lead(next_state_id) OVER later = state_id
+            AND min(episode) OVER alike = max(episode) OVER alike AS is_idle
+    FROM latest
+    WINDOW later AS (PARTITION BY episode ORDER BY tick), alike AS (PARTITION BY state_id)
+)
+SELECT total(is_idle) / count(*) AS share FROM marked;
 
 -- name: read_logged_means
 -- Each action's weighted mean reward over all the fitted steps of logs, without their levels.
@@ -123,10 +132,17 @@ ORDER BY tick;
 SELECT since_tick, feature_id FROM change WHERE tick = :tick ORDER BY since_tick, change_id;
 
 -- name: set_aside
--- Take out of the sample the states in which a feature's rule holds. The rows that stay keep their
+-- Take out of the sample the states in which a feature's rule holds, or that of another member of its
+-- family in the last draft before :tick. The rows that stay keep their
 -- weights, but thinning starts afresh, or few of the new steps would get in.
 DELETE FROM sample WHERE EXISTS (
-    SELECT 1 FROM rule_matches WHERE feature_id = :feature_id AND state_id = sample.state_id
+    SELECT 1 FROM rule_matches WHERE state_id = sample.state_id AND feature_id IN (
+        SELECT :feature_id
+        UNION SELECT other.feature_id
+        FROM family_value AS own JOIN family_value AS other USING (tick, family)
+        WHERE own.feature_id = :feature_id
+            AND tick = (SELECT max(tick) FROM baseline_rule WHERE tick < :tick)
+    )
 );
 UPDATE sample SET
     mean_weight = mean_weight * share, reward_scatter = reward_scatter * share, lot = lot / keep_rate

@@ -4,9 +4,9 @@
 CREATE TABLE log_use (
     source_id INTEGER NOT NULL REFERENCES source,
     name TEXT NOT NULL,
-    use TEXT NOT NULL CHECK (
-        use IN ('unit', 'adjusted for', 'predicts the action', 'seems recorded afterwards')
-    ),
+    use TEXT NOT NULL CHECK (use IN (
+        'unit', 'adjusted for', 'compared within', 'predicts the action', 'seems recorded afterwards'
+    )),
     PRIMARY KEY (source_id, name, use)
 ) STRICT, WITHOUT ROWID;
 

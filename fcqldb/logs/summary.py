@@ -17,7 +17,7 @@ def sections(knowledge: OpenRun, most_rows: int) -> Iterator[Section]:
     """The summary of the last log that a knowledge base took in."""
     database = knowledge.database
     last = database.row("logs/summarise_last_log")
-    others = f" The evidence below covers all {last.source_id} logs." if last.source_id > 1 else ""
+    others = f" It is log {last.source_id} of this file." if last.source_id > 1 else ""
     yield (
         [f"{last.source}: {last.rows:,} rows, {last.held_out_rows:,} of them held out.{others}"],
         database.frame("logs/list_columns"),

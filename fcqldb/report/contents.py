@@ -43,7 +43,8 @@ def _answer(database: Database) -> Contents:
     return {
         "lines": database.rows("inspect/list_rules"),
         "estimates": database.rows("report/read_estimate"),
-        "own_play": database.rows("report/read_own_play"),
+        "own_play": database.rows("inspect/read_own_play"),
+        "changes": database.rows("inspect/list_last_changes"),
         "cost_lines": cost_lines(database),
         "notes": database.rows("report/list_log_notes"),
         "log_columns": database.rows("logs/list_columns"),

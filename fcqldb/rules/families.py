@@ -63,6 +63,15 @@ class Families:
                 members[action] = conjunction(filter(None, conditions))
         return members
 
+    def family_of(self, rule: Rule, action: int) -> Rule | None:
+        """The family of which a rule is an action's member, if there is one."""
+        own = {each.get(action): place for place, each in zip(self.own, self._places, strict=True)}
+        if any(isinstance(each.attribute, Derived) for each in rule):
+            return None
+        places = [own.get(each.sources[0], each.sources[0]) for each in rule]
+        family = conjunction(c._replace(attribute=p) for c, p in zip(rule, places, strict=True))
+        return family if self.is_family(family) and set(places) <= set(self.seen) else None
+
     def _for_action(self, condition: Condition, action: int) -> Condition | None:
         places: list[Any] = [
             self._places[place - self._shared].get(action) if place in self.own else place
@@ -119,7 +128,7 @@ def _inferred(
     return {
         name: dict(sorted(own.items()))
         for (name, _), own in found.items()
-        if len(own) >= max(2, len(actions) / 2) and name not in taken
+        if len(own) >= max(2, min(3, len(actions)), len(actions) / 2) and name not in taken
     }
 
 

@@ -53,6 +53,26 @@ def test_a_harm_is_found_where_the_plain_means_show_a_gain(db, make):
     assert found["ci95_low"] < 0.4 < found["ci95_high"]
 
 
+def test_an_effect_that_differs_within_a_patient_is_not_understated(db):
+    log = confounded_logs.frail_patients(np.random.default_rng(0), size=2000)
+    log["reward"] += (log["action"] == "treat") * np.where(log["tenure"] > 29, 3, -3)
+    with fit(db, log) as knowledge:
+        differences = knowledge.sql("SELECT difference FROM contrasts")["difference"]
+    assert differences.tolist() == pytest.approx([3, 3], abs=0.35)
+
+
+def test_episodes_with_a_hidden_level_are_compared_within_and_get_no_verdict(db):
+    random = np.random.default_rng(0)
+    case, level = np.arange(2400) // 4, np.repeat(random.normal(size=600), 4)
+    treated = random.random(2400) < 1 / (1 + np.exp(-1.5 * level))
+    log = pd.DataFrame({"case": case, "x": random.integers(3, size=2400), "action": treated})
+    log["reward"] = 2 * level - 0.5 * treated + random.normal(size=2400)
+    with fit(db, log, episode="case", ends="terminated") as knowledge:
+        assert not knowledge.predict(log)[0].any()
+        assert estimate(knowledge)["verdict"] == UNSURE
+        assert "a verdict needs --propensity" in estimate(knowledge)["remarks"]
+
+
 def test_steering_keeps_the_adjustment_and_marks_the_estimate(db):
     fit(db, confounded_logs.seasons(np.random.default_rng(0), effect=-0.4)).close()
     with fcqldb.Agent(db, confounded_logs.Tenures()) as agent:

@@ -93,9 +93,21 @@ def few_states(random, effect=0.0, size=2500):
     return _log(random, slope, 2 * time, effect, day=days, plan=plan).drop(columns="tenure")
 
 
+def numbered_branches(random, effect=0.0, size=2500):
+    """Nothing but its values says that the number is a label."""
+    branch, quality = random.integers(300, size=size), random.normal(size=300)
+    return _log(random, quality[branch], quality[branch], effect, branch=branch + 100)
+
+
+def numbered_rooms(random, effect=0.0, size=2500):
+    log = classrooms(random, effect, size)
+    return log.assign(room=log["room"].str[1:].astype(int))
+
+
 CONFOUNDED = [
     seasons, evenings, campaign_days, region_by_region, extremes, interaction, clinics,
-    frail_patients, classrooms, rare_sales, three_offers, few_states,
+    frail_patients, classrooms, rare_sales, three_offers, few_states, numbered_branches,
+    numbered_rooms,
 ]  # fmt: skip
 
 

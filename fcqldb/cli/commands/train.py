@@ -64,7 +64,7 @@ def _figures(agent: "Agent") -> Iterator[str]:
     """The run's size and scores, each with the policy that earned it."""
     from fcqldb.training.open_run import RECENT_EPISODES
 
-    summary, published = agent.summary(), agent.database.row("inspect/read_published_score")
+    summary = agent.summary()
     yield f"{summary['episodes']:,} episodes, {summary['steps']:,} steps."
     if summary["measure"] != "return":
         yield (
@@ -74,12 +74,15 @@ def _figures(agent: "Agent") -> Iterator[str]:
     if summary["episodes"]:
         last, mean = min(summary["episodes"], RECENT_EPISODES), summary["recent_return"]
         yield f"Mean return of the last {last} episodes: {mean:.4g} ({_EXPLORING})"
-    policy = f"published policy ({'sampled' if published.sampled else 'greedy'})"
-    if published.score is None:
-        yield f"To score the {policy} by itself, run `fcqldb evaluate`."
+    way = agent.way.name()
+    own = [row for row in agent.database.rows("inspect/read_own_play") if row.way == way]
+    if own and own[0].margin is not None:
+        figure = f"{own[0].mean:.4g} ± {own[0].margin:.2g} in {own[0].legs:,} trials"
+        yield f"{own[0].measure.capitalize()} of the published policy ({way}): {figure}"
     else:
-        measure = published.measure.capitalize()
-        yield f"{measure} of the {policy} in its last contest: {published.score:.4g}"
+        yield f"To score the published policy ({way}) by itself, run `fcqldb evaluate`."
+    for change in agent.database.rows("inspect/list_last_changes")[:1]:
+        yield f"The world changed after about step {change.since_tick:,}. See the view `changes`."
     yield f"{summary['features']:,} features, {summary['table_states']:,} Q-table states."
 
 

@@ -136,8 +136,9 @@ class Fitted(base.Learner):
             self._schedule.postpone_round()
 
     def _loops(self) -> bool:
-        """Chance breaks loops, which only an episode that comes back to a state can have."""
-        return bool(self.store.database.rows("fitted/find_loop"))
+        """Whether a greedy policy may go round in circles, so that it is better to sample."""
+        idling = self.store.database.row("fitted/measure_idling", usual=self._facts["usual_reward"])
+        return bool(idling.share > constants.IDLING)
 
     def settle(self, changes: Sequence[Change] = ()) -> None:
         """Take in every logged step, search until the features stop changing, and publish.
@@ -174,6 +175,10 @@ class Fitted(base.Learner):
     def change(self, settings: Any, names: set[str]) -> None:
         """Refit at once where the published policy could keep an old value by winning contests."""
         before, self.settings = self.settings, settings
+        if "env" in names:
+            self.store.set_parameter("changed_tick", float(self.store.tick))
+            self._schedule.restart()
+            self._schedule.postpone_round()
         if "sample_size" in names:
             self._resample(settings.sample_size > before.sample_size)
         features = sum(bool(feature.rule) for feature in self.published().features.values())
@@ -261,7 +266,7 @@ class Fitted(base.Learner):
         """Take in some steps, and at each change among them set aside what it has made void."""
         for change in self.store.database.rows("fitted/list_changes", tick=last):
             self._add_to_sample(first, change.since_tick)
-            self.store.database.rows("fitted/set_aside", feature_id=change.feature_id)
+            self.store.database.rows("fitted/set_aside", feature_id=change.feature_id, tick=last)
             first = change.since_tick + 1
         self._add_to_sample(first, last)
 

@@ -123,8 +123,8 @@ CONDITION_PRICE, DERIVED_LENGTH = 2e-3, 0.3
 """The share of the preferences that a condition must explain. A derived one is so much longer."""
 GOOD_ENOUGH, LOSS_OF_ONE, LOSS_OF_ALL = 1e-3, 3e-4, 2e-3
 """Rules are added until GOOD_ENOUGH is lost, and dropped while one and all lose next to nothing."""
-RULE_DOUBT = 0.3
-"""A cut that is chosen on n rows loses about so many deviations of a reward, over n ** (2 / 3)."""
+RULE_DOUBT = 1.0
+"""In a log, a rule that follows a slope must gain so many standard errors where it decides."""
 LOSS_BESIDE_MISFIT = 0.08
 """One rule may also lose this share of what the rules lose anyway, and all five times as much."""
 
@@ -136,6 +136,8 @@ WARMTH = 0.5
 residuals' spread. That breaks the loops of a policy that cannot see the whole state."""
 UNTESTED_WARMTH = 0.6
 """The same for a log, which cannot show the loops that its new policy will fall into."""
+IDLING = 0.01
+"""Without contests, a policy samples if this share of the steps went to and fro for nothing."""
 LEAST_EPSILON, GREATEST_EPSILON = 0.3, 0.8
 """The least is divided by the root of the steps. Without it, a wrong value may stay untested."""
 UNTRIED_DOUBT = 3.0

@@ -54,6 +54,22 @@ class Construction:
                 break
         return fit
 
+    def reselect(self, empty: Fit, fit: Fit, work: float) -> Fit:
+        """Choose afresh among a fit's rules and their parts. One part may do the work of two."""
+        parts = [affirmed(short) for rule in _plain(fit.terms) for short in _shortenings(rule)]
+        if not any(parts):
+            return fit
+        parts += [near for rule in parts for near in _nudges(rule, fit.sample)]
+        offered = [
+            rule
+            for rule in [*(term.rule for term in fit.terms), *parts]
+            if rule not in self._store.banned
+        ]
+        selection = Selection(empty, offered, self._free, self.conditions, self._polishes)
+        terms = selection.run(self._most_features)
+        self._note(self.search(empty, work), selection, _features(fit.terms), _features(terms))
+        return empty.with_terms(terms)
+
     def search(self, fit: Fit, work: float) -> Search:
         """A search of what a fit leaves unexplained."""
         known, examples = _plain(fit.terms), self._examples(fit, work)

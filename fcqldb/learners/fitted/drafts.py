@@ -32,6 +32,7 @@ from fcqldb.store.writer import Evidence, Store
 
 _VALUE_BITS = 26
 _NEGLIGIBLE = 1e-5
+_COMPLETING = Evidence(reason="it completes a family")
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ def _write_features(store: Store, rules: list[Rule], draft: Draft) -> None:
     before = {feature.rule: feature for feature in store.policy.features.values()}
     for rule in rules:
         if rule not in before:
-            parent, evidence = _nearest(rule, before), draft.arrivals.get(rule, Evidence())
+            parent, evidence = _nearest(rule, before), draft.arrivals.get(rule, _COMPLETING)
             if parent is not None:
                 reason = "shortens its parent" if set(rule) < set(parent.rule) else evidence.reason
                 evidence = replace(evidence, parent_id=parent.feature_id, reason=reason)

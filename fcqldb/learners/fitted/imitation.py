@@ -134,7 +134,8 @@ class Imitation:
     ) -> dict[Term, float]:
         """The terms that matter with their values: all of `kept`, and at `most` so many more.
 
-        A rule that only follows a slope must also gain more than the `doubt` about that slope.
+        A rule that only follows a slope must also gain more than chance would give. `doubt` is
+        the standard error of a difference between two actions, over all the steps.
         """
         system, rules = self._system(terms, self._weights), lines_of(terms)
 
@@ -157,10 +158,13 @@ class Imitation:
         while doubt:
             guessed = [i for i in np.unique(system.owners[chosen]) if rules[i] in self.arrivals]
             rests = [chosen[system.owners[chosen] != index] for index in guessed]
-            costs = np.round([(loss(rest) - lost) / doubt for rest in rests], 6)
-            if costs.min(initial=1) >= 1:
+            regrets = self._regrets(system.solve(chosen)[1])
+            changes = [self._regrets(system.solve(rest)[1]) - regrets for rest in rests]
+            gains = [self._visits @ c / (self._visits @ (c != 0) + 1e-12) ** 0.5 for c in changes]
+            scores = np.round(np.array(gains) / doubt, 6)
+            if scores.min(initial=1) >= 1:
                 break
-            chosen = rests[costs.argmin()]
+            chosen = rests[scores.argmin()]
             lost = loss(chosen)
         terms = [terms[index] for index in chosen]
         # Values fitted to all states alike mean more to a reader, if they decide as well.

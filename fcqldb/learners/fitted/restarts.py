@@ -28,15 +28,15 @@ class _Sure(NamedTuple):
 
 
 def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: float) -> Fit:
-    """Start again from the sure rules of each of a few actions, and keep the shortest account."""
+    """Start again from nothing, and from the sure rules of some actions. Keep the shortest."""
     overall = [Term((), action) for action in range(fit.sample.actions)]
-    if fit.variance > constants.FORESEEABLE * fit.with_terms(overall).variance:
-        return fit
-    starts = [list(_sure_rules(store, fit, action)) for action in range(len(overall))]
+    empty = fit.with_terms(overall)
+    fits = [fit, construction.reselect(empty, fit, work)]
+    is_foreseeable = fit.variance <= constants.FORESEEABLE * empty.variance
+    starts = [list(_sure_rules(store, fit, a)) for a in range(len(overall) * is_foreseeable)]
     starts.sort(key=lambda start: -sum(each.choice.score for each in start))
-    fits = [fit]
     for start in filter(None, starts[: constants.RESTARTS]):
-        search = construction.search(fit.with_terms(overall), work)
+        search = construction.search(empty, work)
         construction.arrivals = evidence_for(dict(start), search, _REASON) | construction.arrivals
         terms = [Term(rule, action) for rule, choice in start for action in (choice.action, ALL)]
         first = fit.with_terms([*overall, *terms])

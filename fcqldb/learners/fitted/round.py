@@ -1,5 +1,6 @@
 """One round, top to bottom: from the sample to a new draft of the policy."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -18,14 +19,17 @@ from fcqldb.learners.fitted.sample import Sample, Slope
 from fcqldb.learners.fitted.settings import Settings
 from fcqldb.learners.fitted.terms import (
     ALL,
+    OWN,
     Line,
     Term,
+    Tied,
     lines_of,
     preferences_of,
     rules_of,
 )
 from fcqldb.learners.fitted.values import Iteration
 from fcqldb.learners.fitted.waves import Waves
+from fcqldb.rules.families import Families
 from fcqldb.rules.policy import Policy
 from fcqldb.store.writer import Evidence, Store
 
@@ -74,6 +78,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     for policy in (store.policy, brief.published) if searches else ():
         known += terms_of(store, policy)
     known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
+    known += _shared(old, store.run.families) if searches else []
     known = [term for term in dict.fromkeys(known) if _is_allowed(term, store)]
     sloped = sample.slopes[: constants.MOST_SLOPES] if searches and not sample.is_level else []
     slopes = [Term(slope, action) for slope in sloped for _, action in overall[1:]]
@@ -105,7 +110,11 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
         readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
     kept: Sequence[Line] = lines_of(readable) if brief.kind == "steering" else pinned
-    doubt = sample.is_level * constants.RULE_DOUBT * fit.variance**0.5 / sample.size ** (2 / 3)
+    doubt = (
+        sample.is_level
+        * constants.RULE_DOUBT
+        * (2 * sample.actions * fit.variance / sample.size) ** 0.5
+    )
     values = imitation.pruned(
         readable, kept, max(settings.max_features - len(pinned) + 1, 0), doubt
     )
@@ -154,6 +163,16 @@ def _on_the_action_that_moves(sample: Sample, values: dict[Term, float]) -> dict
                 term, value = Term(rule, 1 - action), -value
         named[term] = named.get(term, 0.0) + value
     return named
+
+
+def _shared(terms: dict[Term, float], families: Families) -> list[Term]:
+    """The families that several separate features agree on. Selection keeps the cheaper account."""
+    votes = Counter(
+        (family, value > 0)
+        for (rule, action), value in terms.items()
+        if isinstance(rule, tuple) and (family := families.family_of(rule, action))
+    )
+    return [Term(Tied.of(family, families), OWN) for (family, _), n in votes.items() if n > 1]
 
 
 def _is_allowed(term: Term, store: Store) -> bool:

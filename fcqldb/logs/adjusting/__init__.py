@@ -16,16 +16,19 @@ from fcqldb.logs.adjusting.balance import Balance
 from fcqldb.logs.adjusting.models import Predictors, cross_fitted
 from fcqldb.logs.adjusting.units import HELD_OUT, Units, divide, likeness
 from fcqldb.logs.assessing.contrasts import discounted_sums
-from fcqldb.logs.assessing.decisions import AFTERWARDS, Use
-from fcqldb.logs.reading.circumstances import MANY_VALUES, fixes_the_action
+from fcqldb.logs.assessing.decisions import AFTERWARDS, HIDDEN_CAUSE, Use
+from fcqldb.logs.reading.circumstances import MANY_VALUES, fixes_the_action, whole_groups
 from fcqldb.logs.reading.log import Circumstance, Log, hashed
 from fcqldb.store.writer import OPEN
 from fcqldb.tables.table import Array
 
 _MODELLED_ACTIONS = 32
 """The rarer actions are modelled as one."""
-_CONFOUNDS = 2.0
-"""Groups whose actions are alike by so many standard errors are compared only within themselves."""
+_CONFOUNDS, _ALIKE = 2.0, 0.002
+"""Groups whose actions are alike by so many standard errors, and at least by this correlation, are
+compared only within themselves."""
+_HIDDEN = 5.0
+"""The same for episodes. It is higher, as any error of the action model makes their steps alike."""
 _RARE, _LEAST_WEIGHT = 0.1, 0.02
 """An action with under this share of its usual chance is left out of a row's comparison. A row
 with nothing to be compared to keeps a little weight, so that its state still gets a value."""
@@ -67,7 +70,14 @@ def adjust(
         levels, balanced = expected, chances
         if steps.goes_on.any():
             # Here attributes are the fruit of earlier decisions, so what they earn must stay.
+            is_hidden = np.isnan(stated).any() and not fixes_the_action(
+                units.episodes, steps.actions
+            )
+            is_hidden = is_hidden and steps.is_confounded_by(units.episodes, shares, _HIDDEN)
             levels, shares = steps.predict(circumstances, steps.rewards)
+            if is_hidden:
+                shares = steps.balanced_within(units.episodes, shares)
+                uses.append(Use(log.roles.get("episode", ""), HIDDEN_CAUSE))
             balanced = steps.chances(shares)
     weights = steps.overlap_weights(shares, balanced) * steps.independence(errors)
     if len(np.unique(steps.actions)) == 1:
@@ -86,7 +96,7 @@ def _columns(log: Log) -> tuple[list[Circumstance], list[Circumstance]]:
     for attribute, column in zip(log.attributes, log.columns, strict=True):
         if attribute.kind == "number":
             numbers = column[positions, None].astype(float)
-            attributes.append(Circumstance(attribute.name, numbers, None))
+            attributes.append(Circumstance(attribute.name, numbers, whole_groups(numbers[:, 0])))
         else:
             codes = pd.factorize(hashed(column[positions]), sort=True)[0]
             attributes.append(Circumstance(attribute.name, None, codes))
@@ -127,6 +137,8 @@ class _Steps:
         self._modelled = np.minimum(self.actions, _MODELLED_ACTIONS)
         self._usual = np.bincount(self._modelled) / len(self.actions)
         self._taken = (self._modelled[:, None] == np.arange(len(self._usual))).astype(np.float32)
+        self._worth = np.ones(len(self.actions))
+        """Less than 1 where a step's level comes from only a few others."""
         self.places: list[Circumstance] = []
         """What the log itself says of each decision: its step in the episode, and its choices."""
         if self.goes_on.any():
@@ -152,7 +164,11 @@ class _Steps:
         expected = cross_fitted(predictors, outcomes[:, None], self.units)[:, 0]
         shares = self._shares(predictors)
         for groups in sorted(large, key=np.max):
-            expected, shares = self._within(groups + 1, outcomes, expected, shares)
+            if self.is_confounded_by(groups + 1, shares, _CONFOUNDS + np.log(len(large)) / 2):
+                shares = self.balanced_within(groups + 1, shares)
+                expected = expected + self._own_levels(groups + 1, outcomes - expected, shares)
+            elif not self.goes_on.any():  # There an action has a hand in its neighbours' returns.
+                expected = expected + self._shrunken_levels(groups + 1, outcomes - expected)
         return expected, shares
 
     def _shares(self, predictors: Predictors) -> Array:
@@ -168,30 +184,43 @@ class _Steps:
                 shares[rows, action] = IsotonicRegression().fit_transform(score[rows], taken)
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
-    def _within(
-        self, groups: Array, outcomes: Array, expected: Array, shares: Array
-    ) -> tuple[Array, Array]:
-        """Allow for each group's own level, and its own use of the actions if that differs.
+    def is_confounded_by(self, groups: Array, shares: Array, errors: float) -> bool:
+        """Whether groups differ in their use of the actions, by so many standard errors."""
+        alike, score = likeness(self._taken - shares, groups)
+        return score > errors and alike > _ALIKE
+
+    def balanced_within(self, groups: Array, shares: Array) -> Array:
+        """The chances, scaled so that each group expects the actions that it got."""
+        taken, due = (
+            np.column_stack([np.bincount(groups, column) for column in table.T])
+            for table in (self._taken, shares)
+        )
+        shares = shares * (taken / np.maximum(due, 1e-12))[groups]
+        return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+
+    def _sums(self, groups: Array, values: Array) -> Array:
+        """Over each step's group. A fitted step learns nothing from a held-out one."""
+        parts = (np.bincount(groups, each)[groups] for each in (values * self.fitted, values))
+        return np.where(self.fitted, *parts)
+
+    def _own_levels(self, groups: Array, left: Array, shares: Array) -> Array:
+        """What the other steps of each one's group earn, apart from what their actions do.
 
         Shrunken estimates for many small groups would leave part of the confounding.
         """
-        left = outcomes - expected
-        sums, sizes = (
-            # A fitted step learns nothing from a held-out one.
-            np.where(self.fitted, *(np.bincount(groups, w)[groups] for w in (v * self.fitted, v)))
-            for v in (left, np.ones(len(left)))
-        )
-        if likeness(self._taken - shares, groups)[1] > _CONFOUNDS:
-            taken, due = (
-                np.column_stack([np.bincount(groups, column) for column in table.T])
-                for table in (self._taken, shares)
-            )
-            shares = shares * (taken / np.maximum(due, 1e-12))[groups]
-            return expected + sums / sizes, shares / shares.sum(axis=1, keepdims=True)
-        if self.goes_on.any():
-            return expected, shares  # A step's action would have a hand in its neighbours' returns.
+        sizes = self._sums(groups, np.ones(len(left)))
+        centred = (self._taken - shares)[self.fitted]
+        within = (left - self._sums(groups, left) / sizes)[self.fitted]
+        effects = np.linalg.lstsq(centred.T @ centred, centred.T @ within, rcond=1e-6)[0]
+        net = left - (self._taken - shares) @ effects
+        self._worth = np.minimum(self._worth, np.maximum(1 - 1 / sizes, 0.5))
+        return np.where(sizes > 1, (self._sums(groups, net) - net) / np.maximum(sizes - 1, 1), left)
+
+    def _shrunken_levels(self, groups: Array, left: Array) -> Array:
+        """The same where a group confounds nothing, and so only noise is at stake."""
         alike = float(np.clip(likeness(left[self.fitted, None], groups[self.fitted])[0], 0, 0.99))
-        return expected + (sums - left) * alike / (1 + (sizes - 2) * alike), shares
+        sizes = self._sums(groups, np.ones(len(left)))
+        return np.asarray((self._sums(groups, left) - left) * alike / (1 + (sizes - 2) * alike))
 
     def chances(self, shares: Array) -> Array:
         """Of each step's own action."""
@@ -217,4 +246,4 @@ class _Steps:
         groups = pd.factorize(self.units.codes * len(self.usual) + self.actions)[0]
         left = (errors - means[self.actions])[self.fitted, None]
         alike = np.clip(likeness(left / (np.abs(left).max() or 1), groups[self.fitted])[0], 0, 1)
-        return np.asarray(1 / (1 + (np.bincount(groups)[groups] - 1) * alike))
+        return np.asarray(self._worth / (1 + (np.bincount(groups)[groups] - 1) * alike))

@@ -16,7 +16,7 @@ from fcqldb.store.writer import OPEN
 from fcqldb.tables.table import Array
 from fcqldb.training.acting import Way
 
-AFTERWARDS = "seems recorded afterwards"
+AFTERWARDS, HIDDEN_CAUSE = "seems recorded afterwards", "compared within"
 
 
 class Use(NamedTuple):

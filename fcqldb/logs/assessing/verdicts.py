@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fcqldb.logs.assessing.contrasts import Contrasts
-from fcqldb.logs.assessing.decisions import AFTERWARDS, Decider, Decisions, Use, ask
+from fcqldb.logs.assessing.decisions import AFTERWARDS, HIDDEN_CAUSE, Decider, Decisions, Use, ask
 from fcqldb.logs.assessing.estimates import Interval, Trial, Worth, rounded
 from fcqldb.tables.table import Array
 
@@ -105,6 +105,10 @@ class Assessment:
                 f"The gain's interval excludes 0, but it rests on only about {few} that followed "
                 "the policy, which is too few to trust it."
             ]
+        if self._used_as(HIDDEN_CAUSE):
+            return UNSURE, [
+                "The gain's interval excludes 0, but it cannot allow for a hidden cause."
+            ]
         policy = self._decider.policy
         rules = [each.rule for each in (*policy.features.values(), *policy.prohibitions)]
         tested = {policy.attributes[i].name for rule in rules for c in rule for i in c.sources}
@@ -131,6 +135,8 @@ class Assessment:
 
     def _on_the_policy(self, own: Worth) -> Iterator[str]:
         answers = self.answers
+        if self._decider.samples:
+            yield "The policy draws its actions, the better ones more often."
         if own.unsupported >= 0.01:
             yield (
                 f"For at least {own.unsupported:.0%} of its decisions the log has no like example, "
@@ -145,6 +151,11 @@ class Assessment:
     def _assumptions(self, is_stated: bool) -> Iterator[str]:
         if suspects := self._used_as(AFTERWARDS):
             yield afterwards(suspects)
+        if self._used_as(HIDDEN_CAUSE):
+            yield (
+                "Episodes differ in their use of the actions more than the columns explain. The "
+                "rules compare actions within each episode, but a verdict needs --propensity."
+            )
         if is_stated:
             return
         log = self._log

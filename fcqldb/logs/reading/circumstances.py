@@ -12,6 +12,7 @@ from fcqldb.tables.identifiers import identifies_rows, is_named_as_id, seconds_o
 from fcqldb.tables.table import Array, Cells, Table
 from fcqldb.tables.values import read_as, recognise
 
+MANY = "ignored: many values"
 MANY_VALUES = 20
 """A category with more values than this is a set of groups, such as stores or customers."""
 _RULED_VALUES, _ROWS_FOR_A_RULE = 64, 25
@@ -28,6 +29,23 @@ def is_too_fine(cells: Cells, actions: Cells) -> bool:
         return True
     are_ids = distinct > (MANY_VALUES if is_named_as_id(cells.name) else _RULED_VALUES)
     return are_ids and fixes_the_action(cells.codes, actions.codes)
+
+
+def names_groups(cells: Cells, numbers: Array, actions: Cells) -> bool:
+    """Whether whole numbers are labels that each get one action, unlike the labels next to them."""
+    groups = whole_groups(numbers.astype(float))
+    if groups is None or len(cells.values) <= _RULED_VALUES:
+        return False
+    taken = pd.Series(actions.codes).groupby(groups).min()
+    is_patchy = (taken.diff() != 0).mean() > 0.5 * (1 - (taken.value_counts(True) ** 2).sum())
+    return bool(is_patchy) and fixes_the_action(groups, actions.codes)
+
+
+def whole_groups(numbers: Array) -> Array | None:
+    """Whole numbers that recur may be labels, as of branches, and so are groups too."""
+    groups = pd.factorize(numbers, sort=True)[0]
+    is_whole = not np.nan_to_num(numbers % 1).any()
+    return groups if is_whole and MANY_VALUES <= groups.max() < len(groups) / 2 else None
 
 
 def fixes_the_action(groups: Array, actions: Array) -> bool:
@@ -53,10 +71,11 @@ def find_circumstances(table: Table, roles: Roles, log: Log) -> None:
             continue
         with suppress(*(() if is_named else (Error,))):  # It may be ignored as it cannot be read.
             cells = table.cells(name)
-            found = _circumstance(cells, name in roles.categories, is_named)
+            is_category = name in (*roles.categories, roles.unit) or role == MANY
+            found = _circumstance(cells, is_category, is_named)
             if found is None:
                 continue
-            if found.groups is not None:
+            if found.groups is not None and (found.numbers is None or found.numbers.shape[1] > 1):
                 is_fixed = fixes_the_action(found.groups[positions], actions)
                 # Groups that each get one action must be units, and the widest of them hold all.
                 count = len(np.unique(found.groups))
@@ -88,8 +107,9 @@ def _circumstance(cells: Cells, as_category: bool, is_named: bool) -> Circumstan
             groups = pd.factorize(days, sort=True)[0]
             return Circumstance(cells.name, np.column_stack([times, *cycles]), groups)
     elif type_ == "number":
+        amounts = np.c_[numbers].astype(float)
         # A counter may only say how the file was sorted, as by action.
-        return Circumstance(cells.name, np.c_[numbers].astype(float), None) if is_named else None
+        return Circumstance(cells.name, amounts, whole_groups(amounts[:, 0])) if is_named else None
     is_grouping = MANY_VALUES < len(cells.values) < (cells.codes >= 0).sum()
     if not is_named and not is_grouping:
         return None

@@ -9,7 +9,13 @@ import pandas as pd
 
 from fcqldb.errors import Error
 from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
-from fcqldb.logs.reading.circumstances import find_circumstances, is_too_fine
+from fcqldb.logs.reading.circumstances import (
+    MANY,
+    MANY_VALUES,
+    find_circumstances,
+    is_too_fine,
+    names_groups,
+)
 from fcqldb.logs.reading.costs import costs_of
 from fcqldb.logs.reading.episodes import link_rows
 from fcqldb.logs.reading.keys import drop_repeated_keys, identifiers_of
@@ -130,9 +136,8 @@ def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -
         if not is_chosen and (found := identifies_rows(cells, numbers, type_ == "code")):
             return Reading(name, f"ignored: {found}")
         # In a sequence, such a category may be all that tells the states apart.
-        may_be_groups = not (is_chosen or roles.is_sequence) and type_ != "number"
-        if may_be_groups and is_too_fine(cells, cells.table.cells(str(roles.action))):
-            return Reading(name, "ignored: many values")
+        if not (is_chosen or roles.is_sequence) and _is_groups(cells, type_, numbers, roles):
+            return Reading(name, MANY)
         if earlier.actions:
             return Reading(name, "ignored: not in the first log")
         if numbers is not None:
@@ -154,6 +159,15 @@ def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -
     missing = pd.isna(values)
     distinct = len(pd.unique(values[~missing]))
     return Reading(name, "attribute", attribute.rule.type, distinct, int(missing.sum()))
+
+
+def _is_groups(cells: Cells, type_: str, numbers: Array | None, roles: Roles) -> bool:
+    if len(cells.values) <= MANY_VALUES:
+        return False
+    actions = cells.table.cells(str(roles.action))
+    if numbers is not None and type_ == "number":
+        return names_groups(cells, numbers, actions)
+    return is_too_fine(cells, actions)
 
 
 def _new_attribute(cells: Cells, type_: str) -> Attribute:

@@ -12,6 +12,9 @@ scores AS (
     WHERE from_start OR measure != 'return'
 )
 SELECT
-    way, measure, count(*) AS legs, avg(score) AS mean, min(score) AS lowest,
-    max(score) AS highest
-FROM scores GROUP BY way ORDER BY way;
+    way, measure, count(*) AS legs, mean, min(score) AS lowest, max(score) AS highest,
+    -- Half of a 95% interval. The factor is close to Student's t from three legs on.
+    (1.96 + 2.4 / (count(*) - 1.97))
+        * sqrt(total((score - mean) * (score - mean)) / (count(*) - 1) / count(*))
+        * nullif(count(*) > 2, 0) AS margin
+FROM (SELECT *, avg(score) OVER (PARTITION BY way) AS mean FROM scores) GROUP BY way ORDER BY way;
