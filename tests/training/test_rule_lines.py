@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from scipy import stats
 
 import fcqldb
 from fcqldb.rules.policy import LOG
@@ -275,12 +276,14 @@ def test_users_text_stays_text_in_a_terminal_and_a_notebook(db, cli):
 
 
 def test_train_ends_with_the_lines_and_says_which_policy_earned_each_score(db, cli):
-    printed = cli("train", db, "--steps", 1500).stdout
+    printed = cli("train", db, "--steps", 4000).stdout
     with fcqldb.open(db) as run:
         assert run.rules()["text"][0] in printed
-        last = run.sql("SELECT * FROM contests ORDER BY contest_id").iloc[-1]
-    score = last["score"] if last["promoted"] else last["holder_score"]
+        legs = run.sql("SELECT * FROM legs JOIN published_policy USING (policy_tick)")
+        scores = legs["reward"][legs["way"] == run.way.name()]
+    margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores)
     assert re.search(r"Mean return of the last \d+ episodes: \S+ \(while learning", printed)
-    assert re.search(rf"published policy \(\w+\) in its last contest: {score:.4g}\n", printed)
+    shown = re.search(r"published policy \(\w+\): (\S+) ± (\S+) in", printed).groups()
+    assert list(map(float, shown)) == pytest.approx([scores.mean(), margin], rel=0.06)
     paper = cli("train", db.with_name("paper.db"), "--learner", "q-learning", "--steps", 50).stdout
     assert "run `fcqldb evaluate`" in paper

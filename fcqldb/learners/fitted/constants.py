@@ -18,7 +18,7 @@ EXAMPLES = 3000
 FAMILY_WORK = 0.25
 """The search for families reads this share as much, as it has fewer tests and one action."""
 FEW_VALUES = 6
-"""A family on a category with no more values is also offered with each of the others."""
+"""A number with no more values has no slope. A family on such a category is tried with each."""
 PASSES, PROGRESS = 6, 0.8
 """Another search follows one that leaves no more than this share of the squared residuals."""
 

@@ -106,7 +106,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     readable = [term for term in terms if not isinstance(term.rule, Slope)]
     if len(readable) < len(terms):
         earlier = [term for term in old if _is_allowed(term, store)]
-        care = constants.THOROUGH if sample.is_level else constants.QUICK
+        care = constants.THOROUGH if brief.kind == "log" else constants.QUICK
         readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
     kept: Sequence[Line] = lines_of(readable) if brief.kind == "steering" else pinned

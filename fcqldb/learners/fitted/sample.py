@@ -160,8 +160,12 @@ class Sample:
 
     @cached_property
     def slopes(self) -> list[Slope]:
-        """Of the numbers that vary in many states. A few far values would pass for a trend."""
-        slopes = map(Slope, self.numbers)
+        """Of the numbers that vary in many states. A few far values would pass for a trend.
+
+        A number with only a few values may be a code, and its thresholds can say all anyway.
+        """
+        counts = ((index, len(np.unique(self.columns.array(index)))) for index in self.numbers)
+        slopes = (Slope(index) for index, count in counts if count > constants.FEW_VALUES)
         return [slope for slope in slopes if self._kurtosis(slope) < constants.MOST_KURTOSIS]
 
     def _kurtosis(self, slope: Slope) -> float:

@@ -148,6 +148,8 @@ class Selection:
         bounds = np.where(np.abs(regression.coefficients) > self._reach, np.inf, 1.5 * bounds)
         losses = np.minimum(self._losses, bounds) * self._scales[regression.chosen]
         slack = np.round(losses - constants.KEEP * self._refunds, 6)
+        # Of the terms that do not earn their place, a family goes last: it may stand for the rest.
+        slack[self._is_own[regression.chosen] & (slack < 0)] *= 1e-9
         slack[: self._sample.actions] = np.inf
         weakest = int(slack.argmin())
         if slack[weakest] < 0:
