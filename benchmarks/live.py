@@ -1,7 +1,7 @@
 """Live decisions beside Vowpal Wabbit's Python loop: speed, regret, scale and crashes.
 
 python -m benchmarks.live speed [--decisions 40000]
-python -m benchmarks.live regret [--decisions 40000] [--seeds 3]
+python -m benchmarks.live regret [--decisions 40000] [--seeds 8]
 python -m benchmarks.live scale [--decisions 1000000]
 python -m benchmarks.live crashes [--kills 200]
 """
@@ -161,7 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--decisions", type=int)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--kills", type=int, default=200)
     arguments = parser.parse_args()
     parts[arguments.part](arguments)
