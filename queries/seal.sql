@@ -21,9 +21,14 @@ WHERE owner.type = 'table' AND owner.name NOT GLOB 'sqlite_*'
 ORDER BY owner.rowid, field.cid;
 
 -- name: list_links
--- The chain, oldest link first, with a row for each of a link's parts.
+-- The chain, oldest link first, with a row for each of a link's parts, or one if it has none.
+-- No index finds a link's parts, so the parts are read once and sorted.
 SELECT link_id, tick, origin, seal.digest, table_name, link_id, first, last, rows, seal_part.digest
-FROM seal LEFT JOIN seal_part USING (link_id) ORDER BY link_id;
+FROM seal_part CROSS JOIN seal USING (link_id)
+UNION ALL
+SELECT link_id, tick, origin, digest, NULL, NULL, NULL, NULL, NULL, NULL
+FROM seal WHERE link_id NOT IN (SELECT link_id FROM seal_part)
+ORDER BY 1;
 
 -- name: list_origins
 -- The links over rows that were already there.

@@ -10,6 +10,7 @@ import pytest
 
 import fcqldb
 from fcqldb import Error, Live
+from fcqldb.audit.chain import Chain
 from fcqldb.store.database import Database
 from tests.deciding.test_live import serve
 
@@ -176,3 +177,20 @@ def test_an_edit_is_found_even_under_a_new_seal(db, edit, problem):
         copy.seal_rows(None)
     with fcqldb.open(db) as knowledge:
         assert problem in knowledge.verify().headline
+
+
+def test_checking_the_seal_takes_work_in_proportion_to_the_commits(db):
+    def work():
+        calls = []
+        with closing(Database(db)) as reader, reader.transaction():
+            reader.driver.set_progress_handler(lambda: calls.append(1), 1000)
+            assert list(Chain(reader).problems()) == []
+        return len(calls)
+
+    with Live(db, ["none", "coupon"]) as live:
+        measured = []
+        for more in (300, 900):
+            for _ in range(more):
+                live.decide({"x": "p"})
+            measured.append(work())
+    assert measured[1] < 5 * measured[0]
