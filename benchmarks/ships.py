@@ -2,7 +2,8 @@
 
 python -m benchmarks.ships [--seeds 1 2 3] [--training 2000] [--episodes 300]
 
-`training` is the run's own mean return over its last 100 episodes.
+`training` is the run's own mean return over its last 100 episodes, and `early` that of episodes
+11 to 50. `list` is what `simplify` makes of the run.
 """
 
 import argparse
@@ -77,7 +78,14 @@ def measure(folder: Path, seed: int, training: int, episodes: int) -> dict[str, 
         names = [attribute.name for attribute in agent.run.observed]
         returns = {name: mean_return(route, names, episodes) for name, route in routes.items()}
         trained = agent.summary()["recent_return"]
-        return {"seed": seed, "policy": agent.way.name(), "training": trained, **returns}
+        early = agent.sql("SELECT avg(total_reward) FROM episodes WHERE episode BETWEEN 11 AND 50")
+        with agent.simplify(folder / f"{seed}-list.db") as short:
+            listed = mean_return(lambda rows: short.predict(rows)[0], names, episodes)
+            list_lines = len(short.rules())
+        return {
+            "seed": seed, "policy": agent.way.name(), "early": early.iloc[0, 0], "training": trained,
+            "lines": len(agent.rules()), **returns, "list": listed, "list_lines": list_lines,
+        }  # fmt: skip
 
 
 def main() -> None:
