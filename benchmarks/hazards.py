@@ -36,7 +36,7 @@ def false_findings(bench, name, logs, **options):
                 better=found["verdict"].startswith("better"),
                 with_a_rule=len(fitted.features()) > 0,
                 with_a_caution=len(fitted.sql("SELECT * FROM cautions")) > 0,
-                gain_covered=found["gain_ci95_low"] <= 0 <= found["gain_ci95_high"],
+                gain_covered=int(found["gain_ci95_low"] <= 0 <= found["gain_ci95_high"]),
                 contrast_covered=not ((contrast["ci95_low"] > 0) | (contrast["ci95_high"] < 0))[
                     :1
                 ].any(),

@@ -83,8 +83,9 @@ def measure(folder: Path, seed: int, training: int, episodes: int) -> dict[str, 
             listed = mean_return(lambda rows: short.predict(rows)[0], names, episodes)
             list_lines = len(short.rules())
         return {
-            "seed": seed, "policy": agent.way.name(), "early": early.iloc[0, 0], "training": trained,
-            "lines": len(agent.rules()), **returns, "list": listed, "list_lines": list_lines,
+            "seed": seed, "policy": agent.way.name(), "early": early.iloc[0, 0],
+            "training": trained, "lines": len(agent.rules()), **returns,
+            "list": listed, "list_lines": list_lines,
         }  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from itertools import groupby, product
+from itertools import combinations, groupby, product
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Fitter:
         return [self._finished((*rules.lines[:-1], Line()))] if is_offered else []
 
     def variations(self, rules: RuleList, max_rules: int) -> list[RuleList]:
-        """The best few lists with something less, and with a line more from an earlier list.
+        """The best few lists in another order, with something less, and with a line more.
 
         What is nearest to the original need not earn most, so trials choose among these.
         """
@@ -105,7 +105,14 @@ class Fitter:
             for index, line in enumerate(lines[:-1])
             for others in [(), *((other,) for other in self._wording.shorter(line))]
         ]
-        found = sorted(shorter, key=self._score)[:_VARIATIONS]
+        # A slight preference of the original is absolute in a list, and may then lead in circles.
+        lowered = [
+            (*lines[:old], *lines[old + 1 : new + 1], lines[old], *lines[new + 1 :])
+            for old, new in combinations(range(0 if is_plain(lines) else len(lines) - 1), 2)
+        ]
+        lowered = [each for each in lowered if self._scorer.loss(each) != self._scorer.loss(lines)]
+        found = [self._in_families(lines), *sorted(lowered, key=self._score)[:_VARIATIONS]]
+        found += sorted(shorter, key=self._score)[:_VARIATIONS]
         if rules.draws:
             decided = ((*lines[:-1], Line((), action)) for action in self._actions)
             found.append(min(decided, key=self._score))
@@ -113,6 +120,17 @@ class Fitter:
             longer = (self._placed(line, lines) for line in self._met if line not in lines)
             found += sorted(filter(self._is_exact, longer), key=self._score)[:_VARIATIONS]
         return [each for each in map(self._finished, found) if each != rules]
+
+    def _in_families(self, lines: Lines) -> Lines:
+        """In a list that narrows the choice, put each line's family in place of its members."""
+        lifted = [
+            line._replace(rule=family, action=None)
+            if line.action is not None
+            and (family := self._families.family_of(line.rule, line.action))
+            else line
+            for line in lines
+        ]
+        return lines if is_plain(lines) else tuple(dict.fromkeys(lifted))
 
     def _grown(self, default: int | None, caution: float, depth: int, most: int) -> list[Lines]:
         """Add the line that gains most, until none gains enough. Returns each stage.

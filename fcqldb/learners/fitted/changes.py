@@ -44,10 +44,10 @@ def find_changes(store: Store, first: int, known: dict[int, State]) -> Iterator[
     old = store.database.frame("fitted/read_sampled_rewards")
     new = store.database.frame("fitted/read_new_rewards", first=first)
     if len(old) and len(new):
-        yield from _Cells(store, old, new, known).changes()
+        yield from _ThenAndNow(store, old, new, known).changes()
 
 
-class _Cells:
+class _ThenAndNow:
     def __init__(
         self, store: Store, old: pd.DataFrame, new: pd.DataFrame, known: dict[int, State]
     ) -> None:
