@@ -21,6 +21,7 @@ from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.database import PathLike
 from fcqldb.training.loop import describe_run
 from fcqldb.training.open_run import RECENT_EPISODES
+from fcqldb.training.steering import set_settings
 
 
 class Live(KnowledgeBase):
@@ -150,6 +151,16 @@ class Live(KnowledgeBase):
                     desk.catch_up()
                 self._desk = desk
             self._listed = listed
+
+    def set(self, /, *, reason: str | None = None, **settings: Any) -> "Live":
+        """Change settings from the next decision on, as an audited event."""
+        with self._deciding:
+            desk = self._ready()
+            with desk.writing():
+                desk.write_steps()
+                set_settings(desk.loop, settings, reason)
+            desk.is_spoiled = True  # The policy that it serves may have been fitted again.
+        return self
 
     def backlog(self) -> dict[str, int]:
         """The number of `decisions`, of those `pending`, of rewarded ones that are `held_up`

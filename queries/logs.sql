@@ -77,7 +77,7 @@ SELECT
     iif(step.ending = 0 AND tick = first_tick + steps - 1, 2, step.ending) AS ending,
     nullif(mask, '') AS mask, nullif(next_mask, '') AS next_mask, source_id
 FROM step JOIN episode USING (episode) LEFT JOIN source_row USING (tick)
-WHERE source_id IS NOT NULL OR NOT :logged_only
+WHERE (source_id IS NOT NULL OR NOT :logged_only) AND tick <= (SELECT tick FROM horizon)
 ORDER BY tick;
 
 -- name: read_source_rows

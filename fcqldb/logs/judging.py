@@ -44,39 +44,46 @@ def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFra
     database, (roles, dialect) = knowledge.database, _sorted_options(options)
     with database.transaction():
         run, decider = knowledge.run, _decider(database, knowledge.run)
-        log = None if data is None else read_log(database, run, data, roles, dialect, False)
-        name = knowledge.path.name if log is None else log.name
-        remarks = [_UNKNOWN_ROWS] * (run.learner == "simplified")
-        if log is not None and not roles.all_new:
-            steps = len(log.steps)
-            log.steps = log.steps[:0] if is_known(database, log) else new_steps(database, run, log)
-            if log.steps.empty:
-                log, remarks = (
-                    None,
-                    ["The policy was fitted on this log, and is tried as it was then."],
-                )
-            elif steps > len(log.steps):
-                remarks = [
-                    f"{steps - len(log.steps):,} rows that the policy has seen were left out."
-                ]
-        if log is None and database.rows("logs/find_adjusted_step"):
-            decisions: Decisions = StoredSteps(_Opened(database, decider.policy))
+        if data is None:
+            name, (log, remarks) = knowledge.path.name, _own_steps(database, run)
+        else:
+            given = read_log(database, run, data, roles, dialect, False)
+            name, (log, remarks) = given.name, _unseen_steps(database, run, given, roles.all_new)
+        if log is not None:
+            decisions, uses = _decisions(knowledge, log)
+        elif database.rows("logs/find_adjusted_step"):
+            decisions = StoredSteps(_Opened(database, decider.policy))
             uses = [Use(*row) for row in database.rows("logs/read_uses")]
         else:
-            own = log is None
-            log = log or stored_log(database, run, logged_only=False)
-            if log is None:
-                raise Error(
-                    f"{knowledge.path} has no steps of its own. Give a log to assess it on."
-                )
-            decisions, uses = _decisions(knowledge, log)
-            remarks += [
-                "The policy learned from these steps, so the estimate may be too good."
-            ] * own
+            raise Error(f"{knowledge.path} has no rows to be tried on. Give it a log of new ones.")
     found = Assessment(decider, decisions, _discount(run), uses).estimate(remarks)
     if found is None:
         raise Error(f"{name} has under two units that the policy has not seen, which is too few.")
     return pd.DataFrame([{"source_id": None, "source": name, **found, "current": 1}])
+
+
+def _own_steps(database: Database, run: Run) -> tuple[Log | None, list[str]]:
+    """The steps that the run took itself, or else those of its logs. None if these are adjusted."""
+    log = stored_log(database, run, logged_only=False)
+    if log is not None and (is_own := log.steps["source_id"].isna()).any():
+        log.steps = log.steps[is_own].reset_index(drop=True)
+    elif database.rows("logs/find_adjusted_step"):
+        return None, []
+    return log, ["The policy learned from these steps, so the estimate may be too good."]
+
+
+def _unseen_steps(
+    database: Database, run: Run, log: Log, all_new: bool
+) -> tuple[Log | None, list[str]]:
+    """A log without the rows that the run has. None if that leaves nothing."""
+    if all_new or run.learner == "simplified":
+        return log, [_UNKNOWN_ROWS] * (not all_new)
+    steps = len(log.steps)
+    log.steps = log.steps[:0] if is_known(database, log) else new_steps(database, run, log)
+    if log.steps.empty:
+        return None, ["The policy was fitted on this log, and is tried on its held-out rows."]
+    seen = steps - len(log.steps)
+    return log, [f"{seen:,} rows that the policy has seen were left out."] * bool(seen)
 
 
 def _sorted_options(options: dict[str, Any]) -> tuple[Roles, Dialect]:

@@ -226,3 +226,16 @@ def test_a_forked_worker_is_refused(live, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Error, match="before this process forked"):
         patch.setattr("os.getpid", lambda: 0)
         live.decide(SEEN)
+
+
+def test_a_setting_changes_between_decisions_and_a_fitted_log_is_assessed_on_the_live_ones(db):
+    log = pd.DataFrame({"x": [0, 1] * 100, "a": [*"aabb"] * 50, "r": [0, 0, 1, 1] * 50})
+    fcqldb.fit(db, log, "a", "r").close()
+    with fcqldb.Live(db) as live:
+        for number in range(120):
+            if number == 60:
+                live.set(exploration=2)
+            live.reward(live.decide({"x": number % 2}).key, 1)
+        assert live.sql("SELECT name FROM setting_changes")["name"].tolist() == ["exploration"]
+        assert live.assess()["episodes"].iloc[0] == 120
+        assert live.verify().ok

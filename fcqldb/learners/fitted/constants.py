@@ -140,6 +140,8 @@ IDLING = 0.01
 """Without contests, a policy samples if this share of the steps went to and fro for nothing."""
 LEAST_EPSILON, GREATEST_EPSILON = 0.3, 0.8
 """The least is divided by the root of the steps. Without it, a wrong value may stay untested."""
+EVEN_SHARE = 0.5
+"""In single decisions, this much of the exploring is spread over all the actions alike."""
 UNTRIED_DOUBT = 3.0
 """An untried action of a state in the table is raised by at most so many standard deviations."""
 SUSPICION = 1.2

@@ -37,10 +37,10 @@ class Construction:
         self._store, self._random, self._polishes = store, random, polishes
         self.conditions = Conditions()
         self._live = {feature.rule for feature in store.policy.features.values()}
-        self._free = [f.rule for f in store.policy.features.values() if f.pinned]
-        self._most_features = max(most_features - len(self._free) + 1, 0)
+        self.free = [f.rule for f in store.policy.features.values() if f.pinned]
+        self._most_features = max(most_features - len(self.free) + 1, 0)
         # Where the world has changed, the rule still says where to look.
-        self._free += read_rules(store.database, "fitted/read_changed_rules").values()
+        self.free += read_rules(store.database, "fitted/read_changed_rules").values()
         self.arrivals: dict[Rule, Evidence] = {}
         self.departures: dict[Rule, str] = {}
 
@@ -65,7 +65,7 @@ class Construction:
             for rule in [*(term.rule for term in fit.terms), *parts]
             if rule not in self._store.banned
         ]
-        selection = Selection(empty, offered, self._free, self.conditions, self._polishes)
+        selection = Selection(empty, offered, self.free, self.conditions, self._polishes)
         terms = selection.run(self._most_features)
         self._note(self.search(empty, work), selection, _features(fit.terms), _features(terms))
         return empty.with_terms(terms)
@@ -106,14 +106,14 @@ class Construction:
     def _select(self, fit: Fit, work: float) -> tuple[list[Term], float]:
         families = self._find_families(fit, work) if self._store.run.families.own else []
         search = self.search(fit, work)
-        rules = [*self._free, *_candidates(search, _plain(fit.terms), work)]
+        rules = [*self.free, *_candidates(search, _plain(fit.terms), work)]
         if self._polishes:
             plain = [line for line in _features(fit.terms) if not isinstance(line, Tied)]
             rules += [near for rule in plain for near in _nudges(rule, fit.sample)]
         rules = [rule for rule in rules if rule not in self._store.banned]
         slopes = fit.sample.slopes + [LEVEL] * fit.sample.is_level
         selection = Selection(
-            fit, [*families, *rules, *slopes], self._free, self.conditions, self._polishes
+            fit, [*families, *rules, *slopes], self.free, self.conditions, self._polishes
         )
         terms = selection.run(self._most_features)
         self._note(search, selection, _features(fit.terms), _features(terms))

@@ -65,5 +65,8 @@ def boldness(
     sureness = max(2 * trust.misfit / (trust.misfit + trust.noise) - 1, 0) * trust.shares.mean()
     untried = untried_actions(fit).sum() / len(trust.shares)
     mapping = 2 * untried**0.5 * sureness * sample.continuing
-    epsilon = max(short, mapping, constants.LEAST_EPSILON / steps**0.5)
+    # A softmax spends that share on the runners-up. An action that chance has put far behind may
+    # still be the best somewhere, and in single decisions nothing else would bring it up again.
+    even = constants.EVEN_SHARE * wanted * (1 - sample.continuing)
+    epsilon = max(short, even, mapping, constants.LEAST_EPSILON / steps**0.5)
     return float(f"{temperature:.4g}"), float(f"{min(epsilon, constants.GREATEST_EPSILON):.4g}")

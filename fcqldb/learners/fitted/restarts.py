@@ -41,7 +41,17 @@ def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: f
         terms = [Term(rule, action) for rule, choice in start for action in (choice.action, ALL)]
         first = fit.with_terms([*overall, *terms])
         fits.append(construction.improve(first, work, fit.with_terms))
-    return min(fits, key=lambda each: _length(each, construction.conditions))
+
+    def length(each: Fit) -> float:
+        return _length(each, construction.conditions)
+
+    best = min(fits, key=length)
+    # A rule that only takes back what two sure ones add up to is no part of the account.
+    for line in lines_of(best.terms)[:0:-1] if is_foreseeable else ():
+        if line not in construction.free:
+            rest = best.with_terms([term for term in best.terms if term.rule != line])
+            best = min(best, rest, key=length)
+    return best
 
 
 def _sure_rules(store: Store, fit: Fit, action: int) -> Iterator[_Sure]:
