@@ -1,6 +1,6 @@
 """Construction: search the residuals, select terms, refit, and repeat while that pays."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import evidence_for
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.sample import LEVEL, Sample, Slope
-from fcqldb.learners.fitted.selection import Conditions, Selection
+from fcqldb.learners.fitted.prices import Conditions
+from fcqldb.learners.fitted.sample import LEVEL, Slope
+from fcqldb.learners.fitted.selection import Selection
 from fcqldb.learners.fitted.terms import (
     ALL,
     Line,
@@ -18,10 +19,9 @@ from fcqldb.learners.fitted.terms import (
     lines_of,
     rules_of,
 )
-from fcqldb.rules.columns import Columns
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
+from fcqldb.learners.fitted.variations import affirmations, affirmed, nudges, shortenings, siblings
+from fcqldb.rules.conditions import Rule
 from fcqldb.search.beam import Search
-from fcqldb.search.conditions import cuts_near
 from fcqldb.search.examples import Examples
 from fcqldb.store.run import read_rules
 from fcqldb.store.writer import Evidence, Store
@@ -56,10 +56,10 @@ class Construction:
 
     def reselect(self, empty: Fit, fit: Fit, work: float) -> Fit:
         """Choose afresh among a fit's rules and their parts. One part may do the work of two."""
-        parts = [affirmed(short) for rule in _plain(fit.terms) for short in _shortenings(rule)]
+        parts = [affirmed(short) for rule in _plain(fit.terms) for short in shortenings(rule)]
         if not any(parts):
             return fit
-        parts += [near for rule in parts for near in _nudges(rule, fit.sample)]
+        parts += [near for rule in parts for near in nudges(rule, fit.sample)]
         offered = [
             rule
             for rule in [*(term.rule for term in fit.terms), *parts]
@@ -97,7 +97,7 @@ class Construction:
         )
         self.conditions = self.conditions._replace(own=search.conditions_on(families.own))
         offered = _candidates(search, known, work * constants.FAMILY_WORK)
-        offered += [sibling for rule in known for sibling in _siblings(rule, columns)]
+        offered += [sibling for rule in known for sibling in siblings(rule, columns)]
         rules = filter(families.is_family, offered)
         found = [Tied.of(rule, families) for rule in dict.fromkeys(rules)]
         found = [each for each in found if is_whole(each, self._store.banned)]
@@ -109,7 +109,7 @@ class Construction:
         rules = [*self.free, *_candidates(search, _plain(fit.terms), work)]
         if self._polishes:
             plain = [line for line in _features(fit.terms) if not isinstance(line, Tied)]
-            rules += [near for rule in plain for near in _nudges(rule, fit.sample)]
+            rules += [near for rule in plain for near in nudges(rule, fit.sample)]
         rules = [rule for rule in rules if rule not in self._store.banned]
         slopes = fit.sample.slopes + [LEVEL] * fit.sample.is_level
         selection = Selection(
@@ -145,12 +145,12 @@ class Construction:
 
 def _candidates(search: Search, known: list[Rule], work: float) -> list[Rule]:
     """What the search finds, and the known rules said in other ways."""
-    shortened = [short for rule in known for short in _shortenings(rule)]
+    shortened = [short for rule in known for short in shortenings(rule)]
     found = search.beam(list(dict.fromkeys([*known, *shortened])), work)
     # Where a known rule is split, the other part may be the one to keep.
     opposites = [c.opposite for c in found if c.parent and c.parent in known]
     rules = [*(candidate.rule for candidate in found), *opposites, *shortened]
-    rules += [plain for rule in known for plain in _affirmations(rule)]
+    rules += [plain for rule in known for plain in affirmations(rule)]
     return list(map(affirmed, rules))
 
 
@@ -159,54 +159,9 @@ def is_whole(family: Tied, banned: Collection[Rule]) -> bool:
     return len(family.members) > 1 and not any(rule in banned for _, rule in family.members)
 
 
-def affirmed(rule: Rule) -> Rule:
-    """The plainest rule that says the same, beside the actions' overall values.
-
-    One `!=` alone becomes `=`, and `a = 1 AND a = b` becomes `a = 1 AND b = 1`.
-    """
-    fixed = {c.attribute: c.value for c in rule if c.op == "=" and c.value is not None}
-    for pair, value in fixed.items():
-        if isinstance(pair, Derived) and not pair.weight and value == 1:
-            for one, other in (pair[:2], pair[1::-1]):
-                if one in fixed:
-                    rest = [condition for condition in rule if condition.attribute != pair]
-                    return affirmed(conjunction([*rest, Condition(other, "=", fixed[one])]))
-    return next(iter(_affirmations(rule)), rule) if len(rule) == 1 else rule
-
-
 def _plain(terms: Sequence[Term]) -> list[Rule]:
     return [line for line in lines_of(terms) if not isinstance(line, Tied)]
 
 
 def _features(terms: Sequence[Term]) -> list[Line]:
     return lines_of(term for term in terms if term.action != ALL)
-
-
-def _shortenings(rule: Rule) -> Iterable[Rule]:
-    return (rule[:index] + rule[index + 1 :] for index in range(len(rule)))
-
-
-def _siblings(rule: Rule, columns: Columns) -> Iterable[Rule]:
-    """The rule with another value of a category that has only a few."""
-    for index, condition in enumerate(rule):
-        values = columns.categories.get(condition.attribute, [])
-        for value in values if len(values) <= constants.FEW_VALUES else ():
-            other = Condition(condition.attribute, "=", value)
-            yield conjunction([*rule[:index], other, *rule[index + 1 :]])
-
-
-def _nudges(rule: Rule, sample: Sample) -> Iterable[Rule]:
-    """The rule with one threshold moved past a small share of the states."""
-    for index, condition in enumerate(rule):
-        if condition.op in THRESHOLDS:
-            for cut in cuts_near(sample.columns.array(condition.attribute), condition.value):
-                yield conjunction(
-                    [*rule[:index], condition._replace(value=cut), *rule[index + 1 :]]
-                )
-
-
-def _affirmations(rule: Rule) -> Iterable[Rule]:
-    """The rule with one `!=` turned to `=`, which beside its parent can say the same."""
-    for index, condition in enumerate(rule):
-        if condition.op == "!=":
-            yield conjunction([*rule[:index], condition._replace(op="="), *rule[index + 1 :]])

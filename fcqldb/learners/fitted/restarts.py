@@ -9,7 +9,7 @@ from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import Choice, evidence_for
 from fcqldb.learners.fitted.construction import Construction
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.selection import Conditions, rule_cost
+from fcqldb.learners.fitted.prices import Conditions, rule_cost
 from fcqldb.learners.fitted.terms import (
     ALL,
     Term,

@@ -29,6 +29,7 @@ from fcqldb.learners.fitted.terms import (
 )
 from fcqldb.learners.fitted.values import Iteration
 from fcqldb.learners.fitted.waves import Waves
+from fcqldb.rules.conditions import Rule
 from fcqldb.rules.families import Families
 from fcqldb.rules.policy import Policy
 from fcqldb.store.writer import Evidence, Store
@@ -72,17 +73,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     old = terms_of(store, brief.start)
     before = preferences_of(sample, old)
     iteration = Iteration(sample, needed, settings.discount, brief.longest, brief.softness, before)
-    overall = [Term((), action) for action in range(sample.actions)]
-    # Without a search this is steering, which must not publish the rules of a draft that lost.
-    known = [*overall, *old, *brief.added]
-    for policy in (store.policy, brief.published) if searches else ():
-        known += terms_of(store, policy)
-    known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
-    known += _shared(old, store.run.families) if searches else []
-    known = [term for term in dict.fromkeys(known) if _is_allowed(term, store)]
-    sloped = sample.slopes[: constants.MOST_SLOPES] if searches and not sample.is_level else []
-    slopes = [Term(slope, action) for slope in sloped for _, action in overall[1:]]
-    fit = iteration.run([*known, *slopes])
+    fit = iteration.run(_first_terms(store, sample, brief, old, bool(searches)))
 
     # 2. Search the residuals for better terms, until two searches change nothing.
     construction = Construction(store, settings.max_features, random, brief.kind == "log")
@@ -97,29 +88,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
 
     # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
     suspected = suspicions(fit) if brief.explores and searches else {}
-    wanted = preferences_of(sample, fit.differences) + preferences_of(sample, suspected)
-    temperature = brief.published.parameters.get("temperature", 0.0) * (brief.kind != "log")
-    imitation, terms = (
-        Imitation(sample, wanted, temperature, random),
-        list(fit.differences | suspected),
-    )
-    readable = [term for term in terms if not isinstance(term.rule, Slope)]
-    if len(readable) < len(terms):
-        earlier = [term for term in old if _is_allowed(term, store)]
-        care = constants.THOROUGH if brief.kind == "log" else constants.QUICK
-        readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
-    pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
-    kept: Sequence[Line] = lines_of(readable) if brief.kind == "steering" else pinned
-    doubt = (
-        sample.is_level
-        * constants.RULE_DOUBT
-        * (2 * sample.actions * fit.variance / sample.size) ** 0.5
-    )
-    values = imitation.pruned(
-        readable, kept, max(settings.max_features - len(pinned) + 1, 0), doubt
-    )
-    if sample.is_level and sample.actions == 2:
-        values = _on_the_action_that_moves(sample, values)
+    values, imitated = _shortened(store, fit, brief, settings, old, suspected, random)
     preferences = preferences_of(sample, values)
 
     # 4. The baseline takes what the rules leave, and the Q table what it trusts of the rest.
@@ -137,7 +106,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     # 5. Write it down, with how boldly it is to be played.
     baseline = baseline_of(rest, waves, level)
     arrivals = dict.fromkeys(rules_of(suspected), _SUSPECTED)
-    arrivals |= construction.arrivals | imitation.arrivals
+    arrivals |= construction.arrivals | imitated
     draft = Draft(values, baseline, corrections, arrivals, construction.departures)
     write_draft(store, fit, draft)
     warmth = brief.is_warm * (constants.WARMTH if brief.explores else constants.UNTESTED_WARMTH)
@@ -147,6 +116,53 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     )
     store.set_parameter("temperature", temperature)
     store.set_parameter("epsilon", epsilon * brief.explores)
+
+
+def _first_terms(
+    store: Store, sample: Sample, brief: Brief, old: dict[Term, float], searches: bool
+) -> list[Term]:
+    """The terms of the last draft and of the published policy, and the first slopes."""
+    overall = [Term((), action) for action in range(sample.actions)]
+    # Without a search this is steering, which must not publish the rules of a draft that lost.
+    known = [*overall, *old, *brief.added]
+    for policy in (store.policy, brief.published) if searches else ():
+        known += terms_of(store, policy)
+    known += [Term(rule, ALL) for rule in store.policy.baseline.rules if rule]
+    known += _shared(old, store.run.families) if searches else []
+    known = [term for term in dict.fromkeys(known) if _is_allowed(term, store)]
+    sloped = sample.slopes[: constants.MOST_SLOPES] if searches and not sample.is_level else []
+    slopes = [Term(slope, action) for slope in sloped for _, action in overall[1:]]
+    return [*known, *slopes]
+
+
+def _shortened(
+    store: Store,
+    fit: Fit,
+    brief: Brief,
+    settings: Settings,
+    old: dict[Term, float],
+    suspected: dict[Term, float],
+    random: np.random.Generator,
+) -> tuple[dict[Term, float], dict[Rule, Evidence]]:
+    """The terms that decide as the fit does, and the evidence for the rules that are new."""
+    sample, is_log = fit.sample, brief.kind == "log"
+    wanted = preferences_of(sample, fit.differences) + preferences_of(sample, suspected)
+    temperature = 0.0 if is_log else brief.published.parameters.get("temperature", 0.0)
+    imitation = Imitation(sample, wanted, temperature, random)
+    terms = list(fit.differences | suspected)
+    readable = [term for term in terms if not isinstance(term.rule, Slope)]
+    if len(readable) < len(terms):
+        earlier = [term for term in old if _is_allowed(term, store)]
+        care = constants.THOROUGH if is_log else constants.QUICK
+        readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
+    pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
+    kept: Sequence[Line] = lines_of(readable) if brief.kind == "steering" else pinned
+    most = max(settings.max_features - len(pinned) + 1, 0)
+    error = (2 * sample.actions * fit.variance / sample.size) ** 0.5
+    values = imitation.pruned(readable, kept, most, sample.is_level * constants.RULE_DOUBT * error)
+    if sample.is_level and sample.actions == 2:
+        values = _on_the_action_that_moves(sample, values)
+    return values, imitation.arrivals
 
 
 def _on_the_action_that_moves(sample: Sample, values: dict[Term, float]) -> dict[Term, float]:

@@ -1,9 +1,7 @@
 """Stepwise selection of terms: each must earn, in nats of evidence, what it took to find it."""
 
 from collections.abc import Collection, Sequence
-from decimal import Decimal
-from math import lgamma, log, log10
-from typing import NamedTuple
+from math import log
 
 import numpy as np
 
@@ -11,8 +9,9 @@ from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import Choice, choice_among
 from fcqldb.learners.fitted.design import Design
 from fcqldb.learners.fitted.fit import Fit
+from fcqldb.learners.fitted.prices import Conditions, fineness, rule_cost
 from fcqldb.learners.fitted.regression import Regression
-from fcqldb.learners.fitted.sample import Sample, Slope, totals
+from fcqldb.learners.fitted.sample import Slope, totals
 from fcqldb.learners.fitted.terms import (
     ALL,
     OWN,
@@ -22,18 +21,11 @@ from fcqldb.learners.fitted.terms import (
     size_of,
 )
 from fcqldb.rules.columns import Floats, Integers
-from fcqldb.rules.conditions import THRESHOLDS, Rule
+from fcqldb.rules.conditions import Rule
 
 _INDEPENDENT = 1e-3
 """A term must differ from what the others span by this much weight."""
 _TILTS = np.outer([-1, 1], np.geomspace(1e-3, 300, 60)).ravel()
-
-
-class Conditions(NamedTuple):
-    """How many conditions the searches had to choose among, on attributes and on own ones."""
-
-    plain: int = 0
-    own: int = 0
 
 
 class Selection:
@@ -85,7 +77,7 @@ class Selection:
         costs = [rule_cost(rule, conditions) for rule in design.rules]
         if rounds_cuts:
             costs = [
-                cost + _fineness(r, sample) for cost, r in zip(costs, design.rules, strict=True)
+                cost + fineness(r, sample) for cost, r in zip(costs, design.rules, strict=True)
             ]
         # A family's term needs no choice of an action.
         saved = log(sample.actions) * np.array([isinstance(rule, Tied) for rule in design.rules])
@@ -316,26 +308,3 @@ def _calm(fit: Fit, design: Design) -> Floats:
     sizes = design.sums(sample.weights, squared=True) + 1e-9
     within = (squares - design.sums(sample.weights * fit.residuals) ** 2 / sizes) / sizes
     return 1 / np.maximum(within / fit.variance, 1)
-
-
-def _fineness(rule: Line | Slope, sample: Sample) -> float:
-    """What a rule's cuts cost for lying on a finer grid than a tenth of their numbers' spreads."""
-    cost = 0.0
-    for attribute, op, cut in rule if isinstance(rule, tuple) else ():
-        if op in THRESHOLDS and isinstance(attribute, int):
-            exponent = Decimal(str(cut)).normalize().as_tuple().exponent if cut else 400
-            decades = log10(sample.scale(attribute)[1]) - int(exponent)
-            cost += constants.DECADE * (min(max(decades, 0), 2) - 1)
-    return cost
-
-
-def rule_cost(rule: Line | Slope, among: Conditions) -> float:
-    """The log of the number of rules of this length, and a margin for looking every round."""
-    if isinstance(rule, Slope):
-        return log(max(among.plain, 2))
-    rule, own = (rule.rule, rule.own_conditions) if isinstance(rule, Tied) else (rule, 0)
-    ways = own * log(max(among.own, 2 * own, 1)) - lgamma(len(rule) + 1)
-    ways += (len(rule) - own) * log(max(among.plain, 2 * len(rule), 1))
-    ways += constants.NEGATION * sum(condition.op == "!=" for condition in rule)
-    ways += constants.DERIVED * sum(len(condition.sources) - 1 for condition in rule)
-    return constants.RULE_MARGIN + ways
