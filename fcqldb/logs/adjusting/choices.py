@@ -85,7 +85,12 @@ class Choices:
 
     def is_confounded_by(self, groups: Array, shares: Array, errors: float) -> bool:
         """Whether groups differ in their use of the actions, by so many standard errors."""
-        alike, score = likeness(self._taken - shares, groups)
+        left, cells = self._taken - shares, pd.factorize(groups * len(groups) + self.units.codes)[0]
+        if len(np.unique(groups)) < cells.max() + 1 < len(cells):
+            # The rows of one unit are alike anyway, so they count as one.
+            left = pd.DataFrame(left).groupby(cells).mean().to_numpy()
+            groups = groups[np.unique(cells, return_index=True)[1]]
+        alike, score = likeness(left, groups)
         return score > errors and alike > _ALIKE
 
     def balanced_within(self, groups: Array, shares: Array) -> Array:

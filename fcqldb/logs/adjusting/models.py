@@ -17,6 +17,8 @@ _LEAST_TRAINING_ROWS, _ROWS_AT_A_TIME = 5000, 50_000
 _MOST_DUMMIES, _MOST_VALUES = 600, 64
 _MOST_BOOSTED = 10
 """Only the first so many targets get trees, as each needs its own."""
+_BINS = 4000
+"""For all the columns. Where a cut falls inside a bin, both models are wrong on the same rows."""
 _PENALTIES = np.geomspace(0.1, 1e5, 7)
 _SIGNIFICANT = 2.0
 """A model is used if its guesses follow the target by so many standard errors."""
@@ -116,11 +118,12 @@ def _ridge(predictors: Predictors, rows: Array, targets: Array) -> Guess:
 def _trees(predictors: Predictors, rows: Array, targets: Array) -> Guess:
     # A column without any value among these rows cannot be cut into bins.
     used = np.flatnonzero(~np.isnan(predictors.matrix[rows]).all(axis=0))
+    bins = int(np.clip(_BINS // max(len(used), 1), _MOST_VALUES + 1, 255))
     boosted = HistGradientBoostingRegressor
     models = [
         boosted(
             learning_rate=0.25, max_iter=int(np.clip(len(rows) ** 0.5 / 2, 10, 60)),
-            max_leaf_nodes=6, max_bins=_MOST_VALUES + 1, early_stopping=False, random_state=0,
+            max_leaf_nodes=6, max_bins=bins, early_stopping=False, random_state=0,
             categorical_features=predictors.is_category[used],
         ).fit(predictors.matrix[np.ix_(rows, used)], target)
         for target in targets.T[: _MOST_BOOSTED * bool(len(used))]

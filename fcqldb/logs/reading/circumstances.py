@@ -103,7 +103,7 @@ def _circumstance(cells: Cells, as_category: bool, is_named: bool) -> Circumstan
         if times is not None:
             times = times.astype(float)
             days = times if seconds is None else times // _DAY
-            cycles = [] if seconds is None else [times % _DAY, days % 7]
+            cycles = [] if seconds is None else [times % _DAY // 900, days % 7]
             groups = pd.factorize(days, sort=True)[0]
             return Circumstance(cells.name, np.column_stack([times, *cycles]), groups)
     elif type_ == "number":
