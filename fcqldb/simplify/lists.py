@@ -59,6 +59,7 @@ class Fitter:
         # At depth 0, a list is made of the original's own features alone.
         pure = product(self._defaults, [_PURE], [0, _DEPTH])
         styles = [*pure, (self._defaults[0], _BOLD, _DEPTH), (None, _BOLD, _DEPTH)]
+        styles += [(None, _PURE, _DEPTH)] * self._wording.has_families
         found = self._rankings()
         for default, caution, depth in styles:
             stages = self._grown(default, caution, depth, max_rules * 3 // 2)
@@ -117,7 +118,10 @@ class Fitter:
             decided = ((*lines[:-1], Line((), action)) for action in self._actions)
             found.append(min(decided, key=self._score))
         if len(lines) < max_rules:
-            longer = (self._placed(line, lines) for line in self._met if line not in lines)
+            others = [line for line in self._met if line not in lines]
+            last = [(*lines[:-1], line, lines[-1]) for line in others if line.action is None]
+            found += sorted(filter(self._is_exact, last), key=self._score)[: _VARIATIONS // 2]
+            longer = (self._placed(line, lines) for line in others)
             found += sorted(filter(self._is_exact, longer), key=self._score)[:_VARIATIONS]
         return [each for each in map(self._finished, found) if each != rules]
 
