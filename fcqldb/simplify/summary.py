@@ -13,7 +13,7 @@ _RETURNS = (
     "Return that it costs: {return_cost:.4g} "
     "(95% interval {return_cost_ci95_low:.4g} to {return_cost_ci95_high:.4g}).",
 )
-_NO_RETURNS = ("No environment was played. For a log, `fcqldb assess` estimates the return.",)
+_NO_RETURNS = ("The return was not measured. `fcqldb assess` estimates it from a log.",)
 _RELEASE_0_1 = {"way": "greedy", "original_way": "greedy"}
 """Its files do not say how they were played."""
 _NARROWING = (

@@ -137,7 +137,8 @@ class Fitted(base.Learner):
 
     def _loops(self) -> bool:
         """Whether a greedy policy may go round in circles, so that it is better to sample."""
-        idling = self.store.database.row("fitted/measure_idling", usual=self._facts["usual_reward"])
+        usual = self._facts.get("usual_reward", 0.0)
+        idling = self.store.database.row("fitted/measure_idling", usual=usual)
         return bool(idling.share > constants.IDLING)
 
     def settle(self, changes: Sequence[Change] = ()) -> None:

@@ -23,7 +23,7 @@ PASSES, PROGRESS = 6, 0.8
 """Another search follows one that leaves no more than this share of the squared residuals."""
 
 # The sample.
-LOG_SAMPLE_SIZE = 100_000
+LOG_SAMPLE_SIZE = 60_000
 """The default `sample_size` of a run that begins as a log, which is fitted only once."""
 PAIR_CAP = 3.0
 """No state and action weighs more than this many average ones. Loops repeat them for nothing."""

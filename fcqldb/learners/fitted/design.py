@@ -1,13 +1,14 @@
 """The design matrix of a regression on terms, without ever forming it."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from fcqldb.learners.fitted.sample import Sample, Slope
 from fcqldb.learners.fitted.terms import ALL, Line, Term, Tied
-from fcqldb.rules.columns import Floats, Integers
+from fcqldb.rules.columns import Flags, Floats, Integers
 
 RIDGE = 1e-7
 
@@ -31,16 +32,17 @@ class Design:
         self.rules = list(dict.fromkeys(rules))
         self._rule_index = {rule: index for index, rule in enumerate(self.rules)}
         self._slopes = [i for i, rule in enumerate(self.rules) if not isinstance(rule, tuple)]
-        self.by_state: Floats = np.zeros((len(self.rules), len(sample.states)))
+        self._columns: list[Floats | Flags] = []
         self._own: dict[int, Floats] = {}
         """A family's column differs by action, so it is kept here, as actions by states."""
         for index, rule in enumerate(self.rules):
             if not isinstance(rule, Tied):
-                self.by_state[index] = sample.column(rule)
+                self._columns.append(sample.column(rule))
             elif rule.counts:
-                self.by_state[index] = rule.matches(sample).sum(axis=0)
+                self._columns.append(rule.matches(sample).sum(axis=0))
             else:
                 matches = rule.matches(sample)
+                self._columns.append(np.zeros(len(sample.states), bool))
                 self._own[index] = matches - sample.centres @ matches
         is_centred = [rule != () for rule in self.rules]
         self._centres: Floats = np.outer(is_centred, np.append(sample.centres, 0))
@@ -49,10 +51,16 @@ class Design:
         self._blocks = []
         for action, span in enumerate(sample.spans):
             if span.stop > span.start:
-                block = self.by_state.take(sample.pair_states[span], axis=1)
+                states = sample.pair_states[span]
+                block = np.array([column[states] for column in self._columns], float)
                 for index, column in zip(self._own, by_pair, strict=True):
                     block[index] = column[span]
                 self._blocks.append((action, span, block))
+
+    @cached_property
+    def by_state(self) -> Floats:
+        """Rules by states. A selection among hundreds of candidates never needs it."""
+        return np.array(self._columns, float)
 
     def locate(self, terms: Sequence[Term]) -> Located:
         """The rule indices and the actions of terms. A family's column spans `ALL` actions."""

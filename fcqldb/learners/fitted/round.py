@@ -66,13 +66,12 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     random = np.random.default_rng([store.run.seed, store.tick])
     searches = {"training": 1, "log": constants.SETTLING_ROUNDS}.get(brief.kind, 0)
     level = _remove_offset(store, sample, settings.discount, brief.longest)
-    waves = Waves(sample, store.run.seed, sample.numbers)
-    needed = Waves(sample, store.run.seed, []) if sample.is_level else waves
+    waves = Waves(sample, store.run.seed, [] if sample.is_level else sample.numbers)
 
     # 1. Value the next states under the policy so far, and fit the known terms to the targets.
     old = terms_of(store, brief.start)
     before = preferences_of(sample, old)
-    iteration = Iteration(sample, needed, settings.discount, brief.longest, brief.softness, before)
+    iteration = Iteration(sample, waves, settings.discount, brief.longest, brief.softness, before)
     fit = iteration.run(_first_terms(store, sample, brief, old, bool(searches)))
 
     # 2. Search the residuals for better terms, until two searches change nothing.
@@ -95,6 +94,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     levels = [Term(rule, ALL) for rule in rules_of([*fit.terms, *values])]
     taken = (fit.smooth + sample.levels)[sample.pair_states] - sample.at_pairs(preferences)
     design = Design(sample, rules_of(levels))
+    waves = Waves(sample, store.run.seed, sample.numbers) if sample.is_level else waves
     rest = Fit(design, levels, waves, fit.row_targets + taken[sample.row_pairs])
     corrections, shares = np.zeros_like(preferences), fit.trust.shares
     corrections.ravel()[sample.pair_keys] = (shares > 0) * (

@@ -8,6 +8,8 @@ from fcqldb.learners.fitted.sample import Sample, Slope
 from fcqldb.rules.baseline import Wave
 from fcqldb.rules.columns import Floats
 
+_STATES_AT_A_TIME = 8192
+
 
 class Waves:
     """The waves of a run, which its seed fixes, in the states of one sample."""
@@ -16,12 +18,17 @@ class Waves:
         self._numbers = numbers
         self._frequencies, self._phases = _drawn(len(numbers), seed)
         scaled = np.array([sample.column(Slope(index)) for index in numbers], float)
-        angles = scaled.reshape(-1, len(sample.states)).T @ self._frequencies + self._phases
-        # Single precision is ten times as quick, and its error is far below that of the fit.
-        self.values: Floats = np.cos(angles.astype(np.float32)).astype(float)
+        scaled, count = scaled.reshape(-1, len(sample.states)).T, len(self._phases)
+        self.values: Floats = np.empty((len(scaled), count))
         """States by waves."""
-        weighted = self.values * np.sqrt(sample.state_weights)[:, None]
-        gram = weighted.T @ weighted
+        gram = np.zeros((count, count))
+        for first in range(0, len(scaled), _STATES_AT_A_TIME):
+            some = slice(first, first + _STATES_AT_A_TIME)
+            angles = scaled[some] @ self._frequencies + self._phases
+            # Single precision is ten times as quick, and its error is far below that of the fit.
+            self.values[some] = np.cos(angles.astype(np.float32))
+            weighted = self.values[some] * np.sqrt(sample.state_weights[some, None])
+            gram += weighted.T @ weighted
         self.sizes, self.directions = eigh(gram) if len(gram) else (np.zeros(0), gram)
         """In these directions, a ridge regression on the waves is a division."""
 
