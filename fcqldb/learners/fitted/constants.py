@@ -96,6 +96,8 @@ FORESEEABLE = 0.5
 """Where the first search leaves more of the variance than this, no rule is sure."""
 SURE_STEPS, EXCEPTION = 3, 4
 """A sure rule needs so many good steps for each condition, and so many for each exception."""
+SATURATING = 8
+"""Refits after which the values of overlapping sure rules have nearly stopped growing."""
 EXACT = 1e-3
 """Once only this share of the variance is left, the shorter account is the better one."""
 

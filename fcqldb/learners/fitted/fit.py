@@ -39,6 +39,7 @@ class Fit:
         self.residuals: Floats = targets - sample.at_pairs(self.q_values)
         self.targets: Floats = targets - self.smooth[sample.pair_states]
         self.row_targets: Floats = row_targets - self.smooth[sample.pair_states][sample.row_pairs]
+        self._range, self._unsaturated = (self.targets.min(), self.targets.max()), row_targets
         self.least_variance = float(max((1e-6 * np.abs(targets).max()) ** 2, 1e-250))
         """What rounding alone could produce."""
         squares = sample.weights @ self.residuals**2 + self.scatter
@@ -76,6 +77,18 @@ class Fit:
         """The fit of other terms to the same targets."""
         design = Design(self.sample, [term.rule for term in terms])
         return Fit(design, terms, self._waves, self._given)
+
+    def saturated(self) -> "Fit":
+        """The fit to targets that follow it wherever it goes beyond the largest or the least.
+
+        Two rules that each say "surely" add up to more than any target. That is no error.
+        """
+        fitted = self.targets - self.residuals
+        beyond = fitted - np.clip(fitted, *self._range)
+        given = self._unsaturated + beyond[self.sample.row_pairs]
+        fit = Fit(self.design, self.terms, self._waves, given)
+        fit._range, fit._unsaturated = self._range, self._unsaturated
+        return fit
 
     @property
     def differences(self) -> dict[Term, float]:

@@ -41,6 +41,9 @@ def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: f
         terms = [Term(rule, action) for rule, choice in start for action in (choice.action, ALL)]
         first = fit.with_terms([*overall, *terms])
         fits.append(construction.improve(first, work, fit.with_terms))
+        loose = _loosened(first)
+        improved = construction.improve(loose, work, lambda terms: _loosened(fit.with_terms(terms)))
+        fits.append(fit.with_terms(improved.terms))
 
     def length(each: Fit) -> float:
         return _length(each, construction.conditions)
@@ -52,6 +55,12 @@ def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: f
             rest = best.with_terms([term for term in best.terms if term.rule != line])
             best = min(best, rest, key=length)
     return best
+
+
+def _loosened(fit: Fit) -> Fit:
+    for _ in range(constants.SATURATING):
+        fit = fit.saturated()
+    return fit
 
 
 def _sure_rules(store: Store, fit: Fit, action: int) -> Iterator[_Sure]:
@@ -80,8 +89,9 @@ def _length(fit: Fit, conditions: Conditions) -> float:
     """The nats that it takes to say the rules, and then the targets with their help."""
     sample = fit.sample
     targets = fit.targets + fit.smooth[sample.pair_states]
-    # Two rules that each say "surely" add up to more than any target. That is no error.
-    misses = targets - np.clip(targets - fit.residuals, targets.min(), targets.max())
+    loose = _loosened(fit)
+    fitted = loose.targets - loose.residuals + loose.smooth[sample.pair_states]
+    misses = targets - np.clip(fitted, targets.min(), targets.max())
     variance = (sample.weights @ misses**2 + fit.scatter) / sample.size
     variance += constants.EXACT * targets.var() + fit.least_variance
     rules = sum(rule_cost(rule, conditions) for rule in lines_of(fit.terms))
