@@ -1,7 +1,7 @@
 """Measure `fit` on confounded logs: `python -m benchmarks.hazards DATA TASKS [PART ...]`.
 
-DATA holds hillstrom.csv.gz, ihdp.csv.gz and tic-tac-toe-games.csv.gz; docs/logs.md says whose they
-are. TASKS holds hazardous_logs.py. The parts are hazards, others, plain-test, wide, ihdp,
+DATA holds hillstrom.csv.gz, ihdp.csv.gz and tic-tac-toe-games.csv.gz; docs/verdicts.md says whose
+they are. TASKS holds hazardous_logs.py. The parts are hazards, others, plain-test, wide, ihdp,
 hillstrom and games.
 """
 
