@@ -1,6 +1,5 @@
-"""Live decisions beside Vowpal Wabbit's Python loop: speed, regret, scale and crashes.
+"""Live decisions beside Vowpal Wabbit's Python loop: regret, scale and crashes.
 
-python -m benchmarks.live speed [--decisions 40000]
 python -m benchmarks.live regret [--decisions 40000] [--seeds 8]
 python -m benchmarks.live scale [--decisions 1000000]
 python -m benchmarks.live crashes [--kills 200]
@@ -105,18 +104,6 @@ def play(
         return regret, time.process_time() - started, waits
 
 
-def speed(arguments):
-    count = arguments.decisions or 40_000
-    _, theirs, _ = play(VowpalWabbit, count)
-    print(f"Vowpal Wabbit: {count / theirs:,.0f} decisions a CPU second")
-    for batch in (1, 100):
-        _, seconds, waits = play(Ours, count, batch=batch)
-        print(f"fcqldb, {batch} a call: {count / seconds:,.0f}, or {theirs / seconds:.2f} of that")
-        for clock, times in zip(("clock", "CPU"), waits.T, strict=True):
-            median, slow = np.percentile(times, [50, 99]) * 1e6
-            print(f"  decide, {clock} time: median {median:,.0f} µs, 99% within {slow:,.0f} µs")
-
-
 def regret(arguments):
     count = arguments.decisions or 40_000
     for changes_at in (None, count // 2):
@@ -157,7 +144,7 @@ def crashes(arguments):
 
 
 def main() -> None:
-    parts = {each.__name__: each for each in (speed, regret, scale, crashes)}
+    parts = {each.__name__: each for each in (regret, scale, crashes)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--decisions", type=int)
