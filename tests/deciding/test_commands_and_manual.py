@@ -1,28 +1,14 @@
-"""The commands, and the programs that the manual gives."""
+"""The commands, and the service that the manual gives."""
 
 import json
-import re
-import shlex
 import subprocess
 import sys
 from http.client import HTTPConnection
-from pathlib import Path
 
 import pytest
 
 import fcqldb
-
-PAGE = (Path(__file__).parents[2] / "docs/live.md").read_text(encoding="utf-8")
-*EXAMPLES, SERVICE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch, cli):
-    monkeypatch.chdir(tmp_path)
-    exec("\n".join(EXAMPLES), {})
-    for command in re.findall(r"^\$ fcqldb (.*)", PAGE, re.MULTILINE):
-        result = cli(*shlex.split(command))
-        assert result.exit_code == 0, result.output
-    assert "and earned -0.5" in result.output
+from tests.manual.pages import saved_file
 
 
 def test_the_manuals_service_learns(tmp_path):
@@ -32,7 +18,7 @@ def test_the_manuals_service_learns(tmp_path):
         with connection.getresponse() as response:
             return response.status, json.load(response)
 
-    (tmp_path / "service.py").write_text(SERVICE, encoding="utf-8")
+    (tmp_path / "service.py").write_text(saved_file("live.md", "service.py"), encoding="utf-8")
     command = [sys.executable, "service.py", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, cwd=tmp_path, **pipes) as service:
