@@ -157,7 +157,7 @@ class Agent(KnowledgeBase):
             episodes = DEFAULT_EPISODES
         last_episode = math.inf if episodes is None else whole_number(episodes, "episodes")
         last_step = math.inf if steps is None else whole_number(steps, "steps")
-        with deferred_signals(self._stop) as caught, self.writing() as loop:
+        with deferred_signals(self._stop, self._is_in_round) as caught, self.writing() as loop:
             store = loop.store
             if store.finished_episodes < last_episode and store.tick < last_step:
                 name_environment(loop, self._made_by)
@@ -173,6 +173,10 @@ class Agent(KnowledgeBase):
     def _stop(self) -> None:
         if self._loop is not None:
             self._loop.stopping = True
+
+    def _is_in_round(self) -> bool:
+        """A round can take seconds. A resume repeats it, with the steps since the last commit."""
+        return self._loop is not None and self._loop.learner.is_in_round
 
     def add(self, rule: str, reason: str | None = None) -> int:
         """Add a feature, which the learner may later remove, and return its id."""

@@ -1,5 +1,7 @@
 """A run's knowledge, read-only and without an environment."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Mapping, Sequence
@@ -8,12 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from fcqldb.audit.cookbook import recipe
-from fcqldb.audit.difference import Difference, difference
-from fcqldb.audit.explain import Explanation, explain_decision, explain_state, explain_step
-from fcqldb.audit.life import WINDOW, FeatureLife, feature_life
 from fcqldb.audit.selecting import select
 from fcqldb.errors import Error, whole_number
 from fcqldb.export import export
@@ -23,7 +20,13 @@ from fcqldb.store.database import PathLike
 from fcqldb.training.acting import Carried
 from fcqldb.training.open_run import OpenRun
 
+# What only some methods need is imported there, so that a short command starts quickly.
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from fcqldb.audit.difference import Difference
+    from fcqldb.audit.explain import Explanation
+    from fcqldb.audit.life import FeatureLife
     from fcqldb.audit.verify import Verdict
     from fcqldb.training.world import Environment
 
@@ -33,7 +36,7 @@ Names = str | Sequence[str] | None
 class KnowledgeBase(OpenRun):
     """A reader of one run. It follows a run that is still training, unless it has a `horizon`."""
 
-    def as_of(self, episode: int | None = None, *, steps: int | None = None) -> "KnowledgeBase":
+    def as_of(self, episode: int | None = None, *, steps: int | None = None) -> KnowledgeBase:
         """The knowledge base once this many episodes, or steps, were complete."""
         if (episode is None) == (steps is None):
             raise Error("as_of takes either episode= or steps=.")
@@ -60,7 +63,7 @@ class KnowledgeBase(OpenRun):
 
     def sql(self, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
         """The result of one SELECT, with `?` or `:name` parameters."""
-        return select(self.database, text, parameters)
+        return select(self.database, text, parameters).frame()
 
     def query(self, name: str, /, **parameters: Any) -> pd.DataFrame:
         """The result of one of the cookbook's named queries."""
@@ -78,6 +81,8 @@ class KnowledgeBase(OpenRun):
         key: str | int | None = None,
     ) -> Explanation:
         """Take apart the decision for one observation, a logged step, or a live decision's key."""
+        from fcqldb.audit.explain import explain_decision, explain_state, explain_step
+
         if key is not None:
             if any(each is not None for each in (observation, state, action_mask, episode, step)):
                 raise Error("A key names its decision, so give nothing else with it.")
@@ -93,20 +98,24 @@ class KnowledgeBase(OpenRun):
 
     def audit(self, feature: int | str, window: int | None = None) -> FeatureLife:
         """The life of the feature with this id or rule. `window` steps are searched for support."""
+        from fcqldb.audit.life import WINDOW, feature_life
+
         return feature_life(self, feature, WINDOW if window is None else window)
 
     def lineage(self) -> pd.DataFrame:
         """The family tree of every feature that has lived, each child below its parent."""
         return self.database.frame("audit/list_lineage")
 
-    def difference(self, before: "KnowledgeBase | PathLike | int") -> Difference:
+    def difference(self, before: KnowledgeBase | PathLike | int) -> Difference:
         """What changed since an episode of this run, or how this run differs from another."""
+        from fcqldb.audit.difference import difference
+
         if isinstance(before, KnowledgeBase):
             return difference(before, self)
         with open(before) if isinstance(before, str | os.PathLike) else self.as_of(before) as other:
             return difference(other, self)
 
-    def verify(self, seal: str | None = None, *, replay: bool = True) -> "Verdict":
+    def verify(self, seal: str | None = None, *, replay: bool = True) -> Verdict:
         """Check the whole run against its seal, then replay it, and name any row that disagrees.
 
         `seal` is one that an earlier verdict gave. The history that it covers must be unchanged.
@@ -129,13 +138,13 @@ class KnowledgeBase(OpenRun):
         with self._spare_world() as world:
             return evaluate(self, world, episodes, deterministic, max_steps, seed)
 
-    def _spare_world(self) -> AbstractContextManager["Environment"]:
+    def _spare_world(self) -> AbstractContextManager[Environment]:
         """An environment in which playing disturbs no training."""
         from fcqldb.training.evaluation import rebuilt_world
 
         return rebuilt_world(self.run, database=self.database)
 
-    def simplify(self, path: PathLike, **options: Any) -> "KnowledgeBase":
+    def simplify(self, path: PathLike, **options: Any) -> KnowledgeBase:
         """Write the policy as a short ordered rule list. The manual has the options."""
         from fcqldb.logs.judging import give_evidence
         from fcqldb.simplify import simplify
@@ -197,7 +206,7 @@ def open(path: PathLike) -> KnowledgeBase:
     return KnowledgeBase(path)
 
 
-def verify(path: PathLike, seal: str | None = None, *, replay: bool = True) -> "Verdict":
+def verify(path: PathLike, seal: str | None = None, *, replay: bool = True) -> Verdict:
     """Verify a file, even one that is too damaged to open as a knowledge base."""
     from fcqldb.audit.verify import verify_file
 

@@ -104,7 +104,9 @@ class Live(KnowledgeBase):
         """
         with self._deciding, self._writer.explaining_errors():
             if self._desk is None and not self._is_closed:
-                self._begin(requests.first_attributes(observation))
+                from fcqldb.deciding.first import first_attributes  # It needs pandas.
+
+                self._begin(first_attributes(observation))
             return self._ready().decide(observation, key, allowed, episode)
 
     def reward(self, key: Any, value: Any = None, *, last: Any = False) -> None:

@@ -2,7 +2,8 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -10,15 +11,37 @@ if TYPE_CHECKING:
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+class Rows(NamedTuple):
+    """A table that needs no pandas."""
+
+    columns: list[str]
+    rows: Sequence[Sequence[Any]]
+
+    def frame(self) -> "pd.DataFrame":
+        """pandas makes floats of integers beside NULLs or floats. This keeps all their digits."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.rows, columns=self.columns)
+        for index, dtype in enumerate(frame.dtypes):
+            if dtype.kind == "f" and frame.iloc[:, index].abs().max() >= 2**53:
+                values = [row[index] for row in self.rows]
+                types = set(map(type, values))
+                if int in types:
+                    frame.isetitem(index, pd.array(values, object if float in types else "Int64"))
+        return frame
+
+
 def printable(text: str) -> str:
     """Spell out the characters that a terminal would act on."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def plain_rows(frame: "pd.DataFrame") -> list[list[Any]]:
-    """A DataFrame's rows as text, finite numbers and None."""
+def plain_rows(frame: "pd.DataFrame | Rows") -> list[list[Any]]:
+    """A table's rows as text, finite numbers and None."""
+    if isinstance(frame, Rows):
+        return [list(map(_plain, row)) for row in frame.rows]
     cells = frame.astype(object).where(frame.notna(), None)
-    return [[_plain(cell) for cell in row] for row in cells.to_numpy().tolist()]
+    return plain_rows(Rows([], cells.to_numpy().tolist()))
 
 
 def _plain(cell: Any) -> Any:
@@ -31,7 +54,7 @@ def _plain(cell: Any) -> Any:
     return int(cell) if is_integer else cell
 
 
-def table_text(frame: "pd.DataFrame") -> str:
+def table_text(frame: "pd.DataFrame | Rows") -> str:
     """Align the columns and never wrap, so that a rule stays on one line and `grep` finds it."""
     from rich.cells import cell_len
 

@@ -4,7 +4,7 @@ import platform
 import sqlite3
 from functools import cache
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 
 @cache

@@ -113,15 +113,6 @@ GROUP BY family ORDER BY min(feature_id), family;
 -- Make way for another draft of the same tick.
 DELETE FROM family_value WHERE tick = :tick;
 
--- name: read_sampled_rewards
--- The rewards of the sample as they were received, with the weights of `read_sample`.
-SELECT
-    state_id, action_id, mean_reward + mean_level AS reward, sample.steps * mean_weight AS steps,
-    reward_scatter / sample.steps / mean_weight AS variance,
-    sample.steps * mean_weight / (1 - pow(1 - keep_rate, sample.steps)) AS weight
-FROM sample CROSS JOIN sample_stratum USING (stratum)
-ORDER BY action_id, state_id, sample.next_state_id, next_mask, stratum;
-
 -- name: read_new_rewards
 -- The rewards from tick :first on.
 SELECT tick, state_id, action_id, reward, ending != 1 AS goes_on FROM step WHERE tick >= :first

@@ -54,7 +54,7 @@ ORDER BY family, action_id;
 
 -- name: read_birth_counts
 -- The counts from which the gain ratio of each of the features in the array :ids was computed.
-SELECT life.feature_id, class, matched, total
+SELECT life.feature_id, class AS name, matched, total
 FROM feature_lives AS life JOIN event_class_counts ON event_id = birth_event_id
 WHERE life.feature_id IN (SELECT value FROM json_each(:ids)) ORDER BY life.feature_id, class;
 

@@ -111,6 +111,18 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     assert not {"pandas", "scipy", "sqlalchemy", "matplotlib", "pydantic"} & set(loaded.split())
 
 
+@pytest.mark.parametrize("words", [["features"], ["query", "SELECT 1"], ["decide", "age=3"]])
+def test_the_short_commands_run_without_the_heavy_libraries(db, words):
+    with fcqldb.Live(db, ["a", "b"]) as live:
+        for age in range(60):
+            live.reward(live.decide({"age": age}).key, age % 2)
+    command = [sys.executable, "-X", "importtime", "-m", "fcqldb", words[0], db, *words[1:]]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    loaded = {line.split("|")[-1].strip() for line in report.splitlines()}
+    assert "numpy" in loaded
+    assert not {"pandas", "scipy", "sqlalchemy", "sklearn"} & loaded
+
+
 @pytest.mark.parametrize("command", [command.name for command in app.registered_commands])
 def test_every_command_is_documented(command, cli):
     pages = [page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md")]

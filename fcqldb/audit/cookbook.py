@@ -3,20 +3,19 @@
 import re
 from collections.abc import Collection
 
-import pandas as pd
-
 from fcqldb.errors import Error, unknown
 from fcqldb.store.sql import query, query_names
+from fcqldb.terminal import Rows
 
 
-def recipes() -> pd.DataFrame:
+def recipes() -> Rows:
     """Each query's name, parameters and question."""
     rows = []
     for name in query_names("cookbook"):
         text = query(f"cookbook/{name}")
         question = text.removeprefix("-- ").partition("?")[0] + "?"
         rows.append((name, ", ".join(_parameters(text)), question))
-    return pd.DataFrame(rows, columns=["name", "parameters", "question"])
+    return Rows(["name", "parameters", "question"], rows)
 
 
 def recipe_text(name: str) -> str:

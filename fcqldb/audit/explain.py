@@ -195,7 +195,7 @@ def explain_state(
         f"{_basis(case, len(deciding), policy.combine)}"
     )
     if policy.baseline.rules:
-        headline += " The baseline adds alike to all."
+        headline += " The baseline adds the same to every action."
     headline += "".join(f" There is {note}." for note in notes)
     return Explanation(
         headline.strip(),

@@ -1,14 +1,14 @@
 """Run a user's own SQL, which may do nothing but read."""
 
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.store.connection import Connection
+from fcqldb.store.connection import Connection, Parameters
+from fcqldb.terminal import Rows
 
 _READS = {
     sqlite3.SQLITE_SELECT,
@@ -19,9 +19,7 @@ _READS = {
 }
 
 
-def select(
-    database: Connection, text: str, parameters: Mapping[str, Any] | Sequence[Any]
-) -> pd.DataFrame:
+def select(database: Connection, text: str, parameters: Parameters) -> Rows:
     """The result of one SELECT."""
     if isinstance(parameters, Mapping):
         parameters = {name: _bindable(value) for name, value in parameters.items()}
@@ -30,7 +28,7 @@ def select(
     with database.transaction():
         database.driver.set_authorizer(_only_reads)
         try:
-            return database.select(text, parameters)
+            return database.table(text, parameters)
         except Error as error:
             if "not authorized" in str(error) or "authorization denied" in str(error):
                 raise Error("Queries are read-only: give one SELECT statement.") from None

@@ -1,5 +1,6 @@
 """Check that a file is as its writer left it, and that what it claims follows from its log."""
 
+import logging
 import math
 import re
 import struct
@@ -17,6 +18,7 @@ from fcqldb.errors import Error
 from fcqldb.store.database import FIRST_SEALED_FORMAT, Database, PathLike
 from fcqldb.store.sql import migrations
 
+_report = logging.getLogger(__name__).info
 SecondPart = Callable[[Database, list[Problem]], list[Check]]
 """Replays a file, given the problems of its step log."""
 
@@ -117,6 +119,7 @@ class _Audit:
             return
         try:
             if replay is not None and not self.is_rule_list:
+                _report("Learning the run again from its log")
                 self.checks += replay(database, gaps)
         except _UNREADABLE as error:
             if not any(check.problems for check in self.checks):
@@ -124,6 +127,7 @@ class _Audit:
             self._skip("replay", f"it cannot be made from these rows: {error}")
 
     def _check(self, name: str, detail: str, problems: Iterable[Problem]) -> list[Problem]:
+        _report(f"Checking {name}")
         found: list[Problem] = []
         try:
             found.extend(problems)
@@ -172,7 +176,7 @@ class _Audit:
         database = self._database
         log = database.row("audit/measure_log")
         form = soundness.found_by(database, "audit/check_run")
-        self._check("run", "its policy form, retention watermark and times of values", form)
+        self._check("run", "how values combine, the oldest kept step, and each value's tick", form)
         texts = soundness.wrong_rule_texts(database)
         self._check("rules", "the text of each live rule, against its conditions", texts)
         states = soundness.changed_states(database)

@@ -99,6 +99,9 @@ def main() -> None:
     # Looking for garbage among the libraries' objects is a quarter of a short command's time.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    # Typer would otherwise build every command's options.
+    asked = [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]
+    app.registered_commands = asked or app.registered_commands
     try:
         with _checked_output():
             app(prog_name="fcqldb")

@@ -21,10 +21,13 @@ Propensity = Annotated[str | None, column("The probability that the action had."
 Ignore = Annotated[list[str] | None, column("Leave this column out.")]
 Adjust = Annotated[list[str] | None, column("Allow for this column, but make no rules from it.")]
 Unit = Annotated[str | None, column("Rows with one value, such as a customer's, belong together.")]
-KnownBefore = Annotated[list[str] | None, column("It was known before the decision.")]
+KnownBefore = Annotated[
+    list[str] | None, column("Trust that this column was known before the decision.")
+]
 Allowed = Annotated[str | None, column("Lists the actions that a row had, as a|b.")]
 Cost = Annotated[
-    list[str] | None, typer.Option(metavar="ACTION=COST", help="Taken from the action's rewards.")
+    list[str] | None,
+    typer.Option(metavar="ACTION=COST", help="Subtract COST from each reward of ACTION."),
 ]
 Key = Annotated[
     list[str] | None, column("Tells one row from another, or `new` if all rows are new.")

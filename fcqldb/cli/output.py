@@ -9,7 +9,7 @@ from io import StringIO
 from typing import TYPE_CHECKING, Any
 
 from fcqldb.errors import Error, unknown
-from fcqldb.terminal import plain_rows, printable, table_text
+from fcqldb.terminal import Rows, plain_rows, printable, table_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,8 +38,8 @@ def print_utf8(text: str) -> None:
     sys.stdout.flush()
 
 
-def print_rows(frame: "pd.DataFrame", form: Format = Format.TABLE) -> None:
-    """Print a DataFrame to standard output."""
+def print_rows(frame: "pd.DataFrame | Rows", form: Format = Format.TABLE) -> None:
+    """Print a table to standard output."""
     if form == Format.JSON:
         print_utf8(_json_text(frame))
     elif form == Format.CSV:
@@ -65,7 +65,7 @@ def print_answer(answer: "Answer", form: Format, section: str | None) -> None:
         print(answer)
 
 
-def _csv_text(frame: "pd.DataFrame") -> str:
+def _csv_text(frame: "pd.DataFrame | Rows") -> str:
     text = StringIO()
     rows = [list(map(str, frame.columns)), *plain_rows(frame)]
     csv.writer(text, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
@@ -81,7 +81,7 @@ def _csv_cell(value: Any) -> Any:
     return _FORMULA.sub("'", value)
 
 
-def _json_text(frame: "pd.DataFrame") -> str:
+def _json_text(frame: "pd.DataFrame | Rows") -> str:
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
         names = [f"{n}:{i}" if n in names[:i] else n for i, n in enumerate(names)]

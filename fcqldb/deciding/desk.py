@@ -249,4 +249,4 @@ class Desk:
     def backlog(self) -> dict[str, int]:
         """How many decisions there are, and how many are pending or wait behind such."""
         watermark = self._backlog.watermark
-        return dict(self._database.row("live/count_backlog", watermark=watermark)._mapping)
+        return dict(self._database.row("live/count_backlog", watermark=watermark)._asdict())

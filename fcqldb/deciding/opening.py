@@ -7,7 +7,6 @@ from typing import Any
 
 from fcqldb.deciding.desk import Desk
 from fcqldb.errors import Error
-from fcqldb.logs.absorbing import add_actions
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.offers import action_places
@@ -63,4 +62,8 @@ def open_desk(database: Database, new_run: Run | None, listed: Sequence[Action] 
             f"This run has its environment's actions, so {new[0].name!r} cannot be added. To start "
             f"a run that can have more, use `fcqldb fit NEW.db {database.path}`."
         )
-    return Desk(add_actions(loop, new), listed)
+    if new:
+        from fcqldb.logs.absorbing import add_actions  # It is slow to import, and seldom needed.
+
+        loop = add_actions(loop, new)
+    return Desk(loop, listed)

@@ -2,13 +2,9 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from random import Random
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
@@ -20,16 +16,11 @@ from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import ReadRule, State, read_value, scalar
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run, with_seen_types
-from fcqldb.tables.identifiers import is_named_as_id
-from fcqldb.tables.options import Dialect
-from fcqldb.tables.table import Table
-from fcqldb.tables.values import recognise, yes_no_labels
 from fcqldb.training.acting import Actor, Way
 
 TYPES = {"category": "mixed", **{name: name for name in ("number", "text", "boolean", "date")}}
 """The read rule's type for each one that a user may declare."""
 _NUMBER = ReadRule("number")
-_LISTS = (list, tuple, range, np.ndarray, pd.Series, pd.Index)
 
 
 class TypedText(dict[str, Any]):
@@ -43,48 +34,18 @@ def declared_attributes(types: Any) -> list[Attribute]:
     for type_ in types.values():
         if not isinstance(type_, str) or type_ not in TYPES:
             raise unknown("attribute type", type_, TYPES)
-    return [_attribute(name, TYPES[types[name]]) for name in _checked_names(types)]
+    return [typed_attribute(name, TYPES[types[name]]) for name in checked_names(types)]
 
 
-def first_attributes(observation: Any) -> list[Attribute]:
-    """The attributes of a first observation or batch, with the types that `fit` would give."""
-    if isinstance(observation, pd.DataFrame):
-        frame = observation
-    else:
-        rows = observation if isinstance(observation, list | tuple) else [observation]
-        if not all(isinstance(row, Mapping | pd.Series) for row in rows):
-            raise Error("Give an observation as a mapping from names to values.")
-        frame = pd.DataFrame([dict(row) for row in rows], dtype=object)
-    if not len(frame):
-        raise Error("The first batch is empty, so it does not show what the attributes are.")
-    names, is_text = _checked_names(list(frame.columns)), isinstance(observation, TypedText)
-    table = Table(
-        "the first observation", names, np.arange(len(frame)) + 1,
-        lambda index: frame.iloc[:, index], Dialect(), is_text,
-    )  # fmt: skip
-    attributes = []
-    for name in names:
-        cells = table.cells(name)
-        if not len(cells.values):
-            raise Error(
-                f"The first observation has no value for {name!r}, so its type is unknown. "
-                "Declare the types with attributes=, or with --attribute."
-            )
-        attribute = _attribute(name, recognise(cells, is_named_as_id(name)))
-        if attribute.type in ("text", "mixed") and (labels := yes_no_labels(cells)):
-            attribute = replace(attribute, labels=labels, type="text")
-        attributes.append(attribute)
-    return attributes
-
-
-def _attribute(name: str, type_: str) -> Attribute:
-    # One value cannot show that a code is always a number.
+def typed_attribute(name: str, type_: str) -> Attribute:
+    """One value cannot show that a code is always a number, so a code may be text too."""
     return Attribute(
         name, "number" if type_ == "number" else "category", type=type_.replace("code", "mixed")
     )
 
 
-def _checked_names(names: Collection[Any]) -> list[str]:
+def checked_names(names: Collection[Any]) -> list[str]:
+    """Those of a new run's attributes."""
     if len(names) > MAX_ATTRIBUTES:
         raise Error(f"That is more than the limit of {MAX_ATTRIBUTES:,} attributes.")
     for name in names:
@@ -95,7 +56,7 @@ def _checked_names(names: Collection[Any]) -> list[str]:
 
 def listed_actions(given: Any) -> list[Action]:
     """The actions of a list of texts and numbers."""
-    if not isinstance(given, _LISTS) or not 0 < len(given) <= MAX_ACTIONS:
+    if not is_list(given) or not 0 < len(given) <= MAX_ACTIONS:
         raise Error(f"actions= must be a list of 1 to {MAX_ACTIONS:,} names or numbers.")
     actions = []
     for raw in given:
@@ -113,7 +74,7 @@ def listed_actions(given: Any) -> list[Action]:
 
 def each_row(given: Any, rows: int, name: str) -> Sequence[Any]:
     """A batch's argument, which is one value for all its rows or a list with one for each."""
-    if not isinstance(given, _LISTS):
+    if not is_list(given):
         return [given] * rows
     if len(given) != rows:
         raise Error(f"{name} has {len(given):,} entries, and the batch has {rows:,}.")
@@ -122,7 +83,9 @@ def each_row(given: Any, rows: int, name: str) -> Sequence[Any]:
 
 def is_list(given: Any) -> bool:
     """Whether an argument has several values."""
-    return isinstance(given, _LISTS)
+    return isinstance(given, list | tuple | range) or (
+        getattr(given, "ndim", 0) > 0 and not hasattr(given, "columns")
+    )
 
 
 def name_text(given: Any, what: str) -> str:
@@ -196,10 +159,7 @@ class Requests:
                 for name in row.keys():  # noqa: SIM118
                     if str(name) not in self._known:
                         raise unknown("attribute", name, sorted(self._names))
-        if self._names:
-            return self._reader.read_any(observation)
-        is_batch = is_rows or isinstance(observation, pd.DataFrame)
-        return [()] * (len(observation) if is_batch else 1), is_batch
+        return self._reader.read_any(observation)
 
     def _mask(self, names: Any) -> Mask:
         if names is None:
@@ -217,4 +177,4 @@ class Requests:
 
 
 def _is_set(given: Any) -> bool:
-    return isinstance(given, (*_LISTS, set, frozenset))
+    return is_list(given) or isinstance(given, set | frozenset)

@@ -36,7 +36,8 @@ def digest_of(knowledge: KnowledgeBase, last: int, measures: Sequence[str] = ())
             tables["run_reward_block"] = database.rows(
                 "experiments/read_reward_blocks", steps=totals["steps"]
             )
-    return Digest(totals, tables)
+    # Plain tuples can be sent from one process to another.
+    return Digest(totals, {name: list(map(tuple, rows)) for name, rows in tables.items()})
 
 
 def _measure(knowledge: KnowledgeBase, measures: Sequence[str]) -> dict[str, Any]:

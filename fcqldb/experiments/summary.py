@@ -55,7 +55,7 @@ class SummaryFile(Connection):
             script = files("fcqldb_schema").joinpath("summary.sql").read_text(encoding="utf-8")
             with self.transaction():
                 for statement in statements(script):
-                    self._run(statement, {})
+                    self.driver.execute(statement)
 
     def _finish_writing(self) -> None:
         with suppress(sqlite3.Error):
@@ -144,7 +144,7 @@ class Summary:
     def sql(self, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
         """The result of one SELECT, with `?` or `:name` parameters."""
         with closing(SummaryFile(self.path)) as database:
-            return select(database, text, parameters)
+            return select(database, text, parameters).frame()
 
 
 def summary_in(folder: Path) -> closing[SummaryFile]:

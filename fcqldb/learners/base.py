@@ -72,6 +72,8 @@ class Learner:
     combine: ClassVar[str] = "max"
     table_tier: ClassVar[int] = 2
     reads_continuous: ClassVar[bool] = False
+    is_in_round = False
+    """Whether it is at long work, which a stop need not wait for."""
 
     def __init__(self, settings: Any, store: Store) -> None:
         self.settings = settings

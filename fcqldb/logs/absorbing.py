@@ -1,5 +1,6 @@
 """Take a log's steps into a run, fit them, and record the evidence. No file is needed here."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -13,17 +14,17 @@ from fcqldb.logs.assessing import caution
 from fcqldb.logs.assessing.contrasts import Contrasts, Disagreement
 from fcqldb.logs.assessing.decisions import Decider, Use, ask
 from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
-from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
+from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.logs.assessing.verdicts import Assessment
 from fcqldb.logs.steps import SourceStep, remembering
 from fcqldb.rules.policy import LOG
 from fcqldb.spaces.actions import Action
-from fcqldb.spaces.values import State
 from fcqldb.store.turns import read_published
 from fcqldb.store.writer import Store
 from fcqldb.tables.table import Array
 from fcqldb.training.loop import Loop
 
+_report = logging.getLogger(__name__).info
 _FLUSH_VALUES = 200_000
 _SURE = 10.0
 """In nats. A lesser disagreement is reported, but sets no evidence aside."""
@@ -80,11 +81,11 @@ def absorb(
     database.insert("source", [source[:3]])
     database.insert("log_use", [(source.source_id, *use) for use in uses])
     before = _decider(store) if store.tick else None
-    columns = StateColumns(store.policy.attributes)
-    held_out = _write_steps(loop, source.source_id, steps, columns)
+    held_out = _write_steps(loop, source.source_id, steps)
     database.insert("log_fit", [(source.source_id, *source[3:], first_tick, store.tick, held_out)])
 
-    log = StoredSteps(store, columns)
+    log = StoredSteps(store, learner.sampler.states)
+    _report("Looking for actions that the log does not support")
     cautions = caution.Cautions(store, log, source.min_support)
     cautions.lift_supported()
     cautions.forbid_in_gaps()
@@ -95,6 +96,7 @@ def absorb(
     if changes and database.row("store/read_retention").first_kept_tick == 1:
         log.adjusted &= latest
         learner.settle(changes)
+    _report("Weighing the evidence for the rules")
     cautions.forbid_under_features()
 
     decider, uses = _decider(store), [Use(*row) for row in database.rows("logs/read_uses")]
@@ -138,26 +140,21 @@ def record_assessment(
     store.database.insert("contrast", [(store.tick, *row) for row in assessment.contrast_rows()])
 
 
-def _write_steps(
-    loop: Loop, source_id: int, steps: Iterable[SourceStep], columns: StateColumns
-) -> int:
+def _write_steps(loop: Loop, source_id: int, steps: Iterable[SourceStep]) -> int:
     """Log the steps, and return how many are held out."""
     store = loop.store
     source_rows, held_out_rows = store.buffers["source_row"], 0
     adjustments = store.buffers["step_adjustment"]
     flush_at = _FLUSH_VALUES // (len(store.run.attributes) + 3)
-    states: dict[int, State] = {}
     for step in remembering(steps, loop.memory):
         store.log_step(*step[:6], LOG, step.mask, step.next_mask)
         source_rows.append((store.tick, source_id, step.row, step.held_out))
         adjustments.append((store.tick, *step.adjustment))
         held_out_rows += step.held_out
-        states[store.state_ids[step.state]] = step.state
         if len(source_rows) >= flush_at:
+            _report(f"Stored {store.tick:,} steps")
             store.flush()
             if store.database.sealer:
                 store.database.sealer.link()  # Or it would hold every row until the commit.
-            columns.add(states)
-            states.clear()
     store.flush()
     return held_out_rows

@@ -1,5 +1,6 @@
 """`fit`: from a user's log to a knowledge base, in one transaction."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
@@ -28,6 +29,7 @@ from fcqldb.training.loop import Loop, describe_run
 from fcqldb.training.resuming import check_same_settings
 from fcqldb.versions import versions
 
+_report = logging.getLogger(__name__).info
 _CHUNK_STEPS = 10_000
 _SUSPECTED = "ignored: recorded afterwards"
 _LOGGED_TYPES = {"date": "text", "any": "mixed"}
@@ -110,6 +112,7 @@ def _add(
     random = np.random.default_rng([loop.store.run.seed, source_id])
     sides = {row.unit: row.held_out for row in database.rows("logs/read_units")}
     discount = loop.learner.settings.discount
+    _report("Predicting each row's action and reward, to compare the actions fairly")
     uses = adjust(log, held_out, random, sides, discount, log.known_before)
     uses += [Use(each.name, AFTERWARDS) for each in log.readings if each.role == _SUSPECTED]
     if names := [each.name for each in uses if each.use == AFTERWARDS]:

@@ -11,7 +11,7 @@ from fcqldb.errors import Error, unknown
 from fcqldb.learners.fitted.constants import DISCOUNT
 from fcqldb.logs.absorbing import record_assessment
 from fcqldb.logs.assessing.decisions import Decider, Decisions, Use
-from fcqldb.logs.assessing.stored import StateColumns, StoredSteps
+from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.logs.assessing.verdicts import Assessment
 from fcqldb.logs.reading.log import Log
 from fcqldb.logs.reading.recordings import stored_log
@@ -23,6 +23,7 @@ from fcqldb.rules.policy import Policy
 from fcqldb.spaces.actions import find_action
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run, read_policy
+from fcqldb.store.state_columns import StateColumns
 from fcqldb.store.writer import Store
 from fcqldb.tables.options import Dialect, listed
 from fcqldb.training.open_run import OpenRun
@@ -117,10 +118,10 @@ def _decisions(knowledge: OpenRun, log: Log) -> tuple[Decisions, list[Use]]:
             f"{', '.join(action.name for action in run.actions[:20])}."
         )
     uses = adjust(log, 0.0, np.random.default_rng(run.seed), {}, _discount(run), log.known_before)
-    steps, columns = in_run_order(log, run), StateColumns(run.attributes)
+    steps, columns = in_run_order(log, run), StateColumns(knowledge.database, run.attributes)
     every, count = remembering(source_steps(log, run), knowledge.actor.memory), 0
     while chunk := list(islice(every, _CHUNK_VALUES // (len(run.attributes) + 1))):
-        columns.add({count + index: step.state for index, step in enumerate(chunk)})
+        columns.add(range(count, count + len(chunk)), [step.state for step in chunk])
         count += len(chunk)
     places = np.arange(count)
     steps = steps.assign(

@@ -1,4 +1,4 @@
-"""How good a state is, whatever is done there. It adds alike to every action's value.
+"""How good a state is, whatever is done there. It adds the same to every action's value.
 
 The Python export holds this source, so it may use only the standard library.
 """

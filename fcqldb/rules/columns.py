@@ -39,8 +39,8 @@ class Columns:
             if attribute.kind == "number":
                 self._arrays.append(np.array(values, float))
             else:
-                codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
-                self._arrays.append(np.fromiter(map(codes.__getitem__, values), np.intp))
+                codes: dict[Value, int] = {}
+                self._arrays.append(coded(values, codes))
                 self.categories[index] = list(codes)
 
     @classmethod
@@ -127,6 +127,23 @@ class Columns:
                 self._passing.clear()
             self._passing[condition] = self.passing(condition)
         return self._passing[condition]
+
+
+def coded(values: Sequence[Any], codes: dict[Any, int]) -> Integers:
+    """Number values in the order in which they first appear, going on from `codes`."""
+    for value in dict.fromkeys(values):
+        codes.setdefault(value, len(codes))
+    return np.fromiter(map(codes.__getitem__, values), np.intp, len(values))
+
+
+def alike(flags: Flags) -> Integers:
+    """For flags by states: a number for each state, which those with the same flags share."""
+    kinds = np.zeros(flags.shape[1], np.intp)
+    for first in range(0, len(flags), 32):
+        some = flags[first : first + 32]
+        keys = (kinds << 32) + (1 << np.arange(len(some))) @ some
+        kinds = np.unique(keys, return_inverse=True)[1]
+    return kinds
 
 
 def baselines(policy: Policy, states: Sequence[State]) -> Floats:

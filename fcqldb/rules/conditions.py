@@ -76,9 +76,10 @@ def conjunction(conditions: Iterable[Condition]) -> Rule:
         condition
         for alike in by_attribute.values()
         for condition in alike
-        if not any(other != condition and _implies(other, condition) for other in alike)
+        if len(alike) == 1
+        or not any(other != condition and _implies(other, condition) for other in alike)
     ]
-    return tuple(sorted(kept, key=_condition_order))
+    return tuple(sorted(kept, key=_condition_order if len(kept) > len(by_attribute) else _places))
 
 
 def _value_order(value: Value) -> tuple[bool, bool, Any]:
@@ -86,10 +87,13 @@ def _value_order(value: Value) -> tuple[bool, bool, Any]:
     return value is None, isinstance(value, str), value
 
 
+def _places(condition: Condition) -> tuple[Any, ...]:
+    return condition.attribute if isinstance(condition.attribute, Derived) else condition[:1]
+
+
 def _condition_order(condition: Condition) -> tuple[Any, ...]:
     values = [_value_order(member) for member in condition.members]
-    parts = condition.attribute if isinstance(condition.attribute, Derived) else condition.sources
-    return parts, condition.op != ">", condition.op, values
+    return _places(condition), condition.op != ">", condition.op, values
 
 
 def _implies(first: Condition, second: Condition) -> bool:

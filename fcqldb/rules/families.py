@@ -7,6 +7,7 @@ An own attribute stands for a different attribute for each action: `ACTION_1` is
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import Value
 
 PLACEHOLDER = "ACTION"
+_REMEMBERED = 4096
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^\W_0-9A-Za-z]+")
 
 Declared = Mapping[str, Mapping[str, str]]
@@ -45,6 +47,7 @@ class Families:
         self.seen = [place for place in range(len(self.attributes)) if place not in members]
         """What an action sees: its own attributes, and those that belong to no action."""
         self._actions = len(actions)
+        self._for_actions = lru_cache(_REMEMBERED)(self._conditions_by_action)
 
     def is_family(self, rule: Rule) -> bool:
         """Whether a rule tests an own attribute."""
@@ -56,12 +59,11 @@ class Families:
 
     def members(self, rule: Rule) -> dict[int, Rule]:
         """A family's rule for each action that has the attributes which it tests."""
-        members = {}
-        for action in range(self._actions):
-            conditions = [self._for_action(condition, action) for condition in rule]
-            if None not in conditions:
-                members[action] = conjunction(filter(None, conditions))
-        return members
+        by_action = enumerate(zip(*map(self._for_actions, rule), strict=True))
+        return {action: conjunction(each) for action, each in by_action if None not in each}
+
+    def _conditions_by_action(self, condition: Condition) -> list[Any]:
+        return [self._for_action(condition, action) for action in range(self._actions)]
 
     def family_of(self, rule: Rule, action: int) -> Rule | None:
         """The family of which a rule is an action's member, if there is one."""

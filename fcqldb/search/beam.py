@@ -7,8 +7,8 @@ import numpy as np
 
 from fcqldb.rules.columns import Columns
 from fcqldb.rules.conditions import Condition, Derived, Rule, conjunction
+from fcqldb.search.attributes import left_out, propose
 from fcqldb.search.conditions import Sides, conditions_on
-from fcqldb.search.deriving import propose
 from fcqldb.search.examples import Blocks, Examples
 from fcqldb.store.database import Database
 
@@ -16,7 +16,7 @@ _DEPTH = 8
 """Some rules, such as a multiplexer's, show little evidence until they are whole."""
 _BEAM = 25
 _LEAST_PARENTS = 8
-_SHORTLISTED = 50
+_SHORTLISTED = 25
 _PER_PARENT = 3
 """One strong effect shows through many parents and tests, so each puts forward only a few."""
 
@@ -34,7 +34,7 @@ class Objective(NamedTuple):
     """How many more conditions are tried after one that did not raise the best score."""
 
 
-RESIDUALS = Objective("search/screen_candidates", toll=2.0, screened=150, patience=0)
+RESIDUALS = Objective("search/screen_candidates", toll=2.0, screened=3 * _SHORTLISTED, patience=0)
 """The chi-square of the residuals, less about what chance alone adds with each condition."""
 
 
@@ -43,9 +43,14 @@ class Candidate(NamedTuple):
 
     rule: Rule
     parent: Rule
-    opposite: Rule
-    """The parent with the added condition negated."""
+    negation: Condition
+    """Of the condition that was added."""
     score: float
+
+    @property
+    def opposite(self) -> Rule:
+        """The rest of the parent."""
+        return conjunction([*self.parent, self.negation])
 
 
 class Counted(NamedTuple):
@@ -71,7 +76,7 @@ class Search:
     ) -> None:
         """`known` are the rules in use, whose conditions stay available.
 
-        Without `attributes`, all are searched, and derived ones that are in use or show promise.
+        Without `attributes`, any may be searched, and derived ones that are in use or show promise.
         """
         self._objective = objective
         self._database, self._columns, self._random = database, columns, random
@@ -87,21 +92,24 @@ class Search:
         self._tests: dict[Condition, tuple[int, int]] = {}
         """Each condition's test, and whether the condition is that test's negation."""
         self._rule_ids: dict[Rule, int] = {(): 0}
+        in_use = {index for rule in known for condition in rule for index in condition.sources}
         if attributes is None:
-            in_use = [condition.attribute for rule in known for condition in rule]
-            derived = [each for each in in_use if isinstance(each, Derived)]
-            plain = {index for rule in known for condition in rule for index in condition.sources}
+            derived = [c.attribute for rule in known for c in rule if len(c.sources) > 1]
             attributes = [*range(len(columns.attributes)), *derived]
-            attributes += propose(columns, examples, plain, random)
+            attributes += propose(columns, examples, in_use, random)
+        plain = [each for each in attributes if isinstance(each, int)]
+        self._left_out = left_out(columns, plain, examples, in_use, random)
         self._work_per_parent = 1 + sum(
             self._add_test(sides, searched=True)
             for attribute in dict.fromkeys(attributes)
+            if attribute not in self._left_out
             for sides in conditions_on(columns, attribute, examples, random)
         )
 
     def conditions_on(self, places: range) -> int:
         """How many conditions on these single attributes there are to choose among."""
-        return sum(each.attribute in places for each in self._tests)
+        untried = sum(tests for index, tests in self._left_out.items() if index in places)
+        return 2 * untried + sum(each.attribute in places for each in self._tests)
 
     def _add_test(self, sides: Sides, searched: bool) -> int:
         """Write the set of examples that pass a test, and return how many rows that takes."""
@@ -140,7 +148,7 @@ class Search:
     def beam(self, pool: Sequence[Rule], work: float, depth: int = _DEPTH) -> list[Candidate]:
         """Extend some rules, then the best of those extensions, reading about `work` rows each."""
         width = max(int(work / self._work_per_parent), _LEAST_PARENTS)
-        parents = [(), *self._most_misfit([rule for rule in pool if rule], width // 2)]
+        parents = [(), *self._most_misfit([rule for rule in pool if rule], width // 4)]
         found: dict[Rule, Candidate] = {}
         tried, best, patience = set(pool), -np.inf, self._objective.patience
         for _ in range(depth):
@@ -177,8 +185,9 @@ class Search:
             parent, sides = parents[row.rule_id], self._sides[row.test_id]
             added = sides[row.negated] or sides[0]
             rule = conjunction([*parent, added])
-            opposite = conjunction([*parent, sides[1 - row.negated] or added])
-            found.setdefault(rule, Candidate(rule, parent, opposite, row.score))
+            found.setdefault(
+                rule, Candidate(rule, parent, sides[1 - row.negated] or added, row.score)
+            )
         return list(found.values())
 
     def class_counts(self, asked: Sequence[tuple[Rule, int]]) -> dict[tuple[Rule, int], Counted]:

@@ -37,6 +37,16 @@ def conditions_on(
         yield from _thresholds(attribute, values, examples, random)
 
 
+def count_tests(columns: Columns, attribute: int, examples: Examples) -> int:
+    """About how many tests `conditions_on` gives, judged by a few of the examples."""
+    some = examples.states[:: len(examples.states) // 256 + 1]
+    values = len(np.unique(columns.array(attribute, some)))
+    if attribute in columns.categories:
+        return min(values, _MOST_VALUES) if values > 2 else 1
+    codes = values * (2 < values <= _MOST_CODES)
+    return 2 * _CUTS if values > _FEW_NUMBERS else max(values - 1 + codes, 1)
+
+
 def _equalities(
     attribute: int | Derived, categories: list[Value], codes: Integers
 ) -> Iterator[Sides]:

@@ -33,6 +33,14 @@ class Examples(NamedTuple):
         """The root mean square of the residuals."""
         return float(np.sqrt(np.average(self.residuals**2, weights=self.weights)))
 
+    @property
+    def noise(self) -> float:
+        """What chance gives a chi-square, as a multiple of the usual. Thinning raises it."""
+        return max(
+            round(float(self.weights @ (self.weights * self.residuals**2) / self.weights.sum()), 2),
+            1,
+        )
+
     def chosen(self, places: Integers) -> "Examples":
         """Those at some places."""
         states, actions, weights, residuals = self

@@ -9,7 +9,7 @@ import numpy as np
 from fcqldb.rules.columns import Columns, Floats
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
 from fcqldb.rules.families import Families
-from fcqldb.search.deriving import propose
+from fcqldb.search.attributes import propose
 from fcqldb.search.examples import Examples
 from fcqldb.search.stakes import Stakes
 from fcqldb.simplify.lines import AVOID, CHOOSE, HIGHEST, LOWEST, Line, own_places

@@ -120,6 +120,9 @@ class Reader:
         a DataFrame or mapping of columns, or a vector environment's batch. A tuple that holds one
         array for each part of the observation is taken for the last.
         """
+        if not self.attributes:  # As after a plain A/B test. Only the number of rows matters.
+            is_batch = isinstance(given, list | tuple) or hasattr(given, "columns")
+            return [()] * (len(given) if is_batch else 1), is_batch
         if hasattr(given, "iloc"):
             given = self._from_pandas(given)
         if self._is_named(given):

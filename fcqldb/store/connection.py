@@ -2,27 +2,38 @@
 
 import os
 import sqlite3
+from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import reduce
+from functools import cache, reduce
+from itertools import repeat
 from operator import iadd
 from pathlib import Path, PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import pandas as pd
-import sqlalchemy as sa
+import numpy as np
+from numpy.typing import NDArray
 
 from fcqldb.errors import Error
 from fcqldb.store import journal
 from fcqldb.store.sql import query, statements
+from fcqldb.terminal import Rows
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 BUSY_SECONDS = 5
 _VALUES_PER_INSERT = 500
 
+Parameters = Mapping[str, Any] | Sequence[Any]
+
 
 class Connection:
-    """SQLAlchemy Core over one SQLite connection. `driver` is for pragmas and the hot paths."""
+    """One connection of Python's own driver.
+
+    SQLAlchemy and pandas each take longer to import than a short command takes to run.
+    """
 
     kind = "an fcqldb knowledge base"
     """What the file should be, as messages name it."""
@@ -45,8 +56,6 @@ class Connection:
             if not (lacks_sidecars and journal.is_frozen(self.path.resolve())):
                 raise
             self._connect(resources, "mode=ro&immutable=1")
-        # Python handles Ctrl-C only when it runs, so a long query must call it now and then.
-        self.driver.set_progress_handler(lambda: None, 1_000_000)
 
     def _connect_writer(self, resources: ExitStack) -> None:
         self._connect(resources, "mode=rwc")
@@ -63,22 +72,22 @@ class Connection:
             check_same_thread=False,
         )
         resources.callback(self.driver.close)
+        self._is_closed = False
+        resources.callback(setattr, self, "_is_closed", True)
         _check_library(self.driver)
         self._check_format()
         if journal.ends_inside_page(self.driver, self.path.resolve()):
             raise self.damaged("it ends in the middle of a page")
-        engine = sa.create_engine("sqlite://", creator=lambda: self.driver, poolclass=sa.NullPool)
-        # SQLAlchemy takes Ctrl-C for a broken connection, and would close it for good.
-        sa.event.listen(engine, "handle_error", lambda c: setattr(c, "is_disconnect", False))
-        self._connection = resources.enter_context(engine.connect())
         self.driver.execute("PRAGMA temp_store = MEMORY")
+        # Python handles Ctrl-C only when it runs, so a long query must call it now and then.
+        self.driver.set_progress_handler(lambda: None, 1_000_000)
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
         """Turn SQLite's and the system's errors into `Error`. `transaction` does this too."""
         try:
             yield
-        except (sqlite3.Error, sa.exc.SQLAlchemyError) as error:
+        except sqlite3.Error as error:
             raise self._explained(error) from error
         except OSError as error:
             raise Error(f"{error.filename or self.path}: {error.strerror or error}.") from error
@@ -86,12 +95,11 @@ class Connection:
             raise Error(f"The text {error.object!a:.80} is not valid Unicode.") from error
 
     def _explained(self, error: BaseException) -> BaseException:
-        while not isinstance(error, sqlite3.Error) and error.__cause__:
-            error = error.__cause__
         code = getattr(error, "sqlite_errorname", "")
         if code == "SQLITE_NOTADB":
             return Error(f"{self.path} is not {self.kind}: it is not a SQLite file.")
-        if code == "SQLITE_INTERRUPT":
+        # The seal's functions raise nothing of their own.
+        if code == "SQLITE_INTERRUPT" or str(error) == "user-defined function raised exception":
             return KeyboardInterrupt()
         if code.startswith("SQLITE_CORRUPT"):
             return self.damaged(error)
@@ -111,12 +119,9 @@ class Connection:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Commit on success and roll back on failure. For a reader this is one snapshot.
-
-        Each live decision is a transaction, so the bare driver begins and ends them.
-        """
+        """Commit on success and roll back on failure. For a reader this is one snapshot."""
         with self.explaining_errors():
-            if self._connection.closed:
+            if self._is_closed:
                 raise Error(f"{self.path} has been closed.")
             if self.driver.in_transaction:
                 yield
@@ -139,11 +144,13 @@ class Connection:
 
     def rows(self, name: str, /, **parameters: Any) -> list[Any]:
         """Run the statements of a named query, and return the last one's rows, with names."""
-        found = []
         with self.transaction():
             for statement in statements(query(name)):
-                found = self._run(statement, parameters)
-        return found
+                cursor = self.driver.execute(statement, parameters)
+                found = cursor.fetchall()
+        return (
+            list(map(tuple.__new__, repeat(_row_type(cursor.description)), found)) if found else []
+        )
 
     def row(self, name: str, /, **parameters: Any) -> Any:
         """The only row of a named query."""
@@ -152,36 +159,45 @@ class Connection:
             raise self.damaged(f"the query {name} finds {len(found)} rows in place of one")
         return found[0]
 
-    def _run(self, statement: str, parameters: Mapping[str, Any]) -> list[Any]:
-        result = self._connection.exec_driver_sql(statement, parameters)
-        return list(result.all()) if result.returns_rows else []
+    def array(self, name: str, types: Mapping[str, type], /, **parameters: Any) -> NDArray[Any]:
+        """A named query of one statement. Each column is a field: of floats, or of its `types`."""
+        with self.transaction():
+            cursor = self.driver.execute(query(name), parameters)
+            return np.fromiter(cursor, [(c[0], types.get(c[0], float)) for c in cursor.description])
 
-    def frame(self, name: str, /, **parameters: Any) -> pd.DataFrame:
-        """The result of a named query of one statement."""
-        return self.select(query(name), parameters)
-
-    def select(self, sql: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
-        """The result of one SQL statement."""
+    def table(self, sql: str, parameters: Parameters = ()) -> Rows:
+        """The column names and the rows of one SQL statement."""
         bound = dict(parameters) if isinstance(parameters, Mapping) else tuple(parameters)
         with self.transaction():
-            result = self._connection.exec_driver_sql(sql, bound)
-            if not result.returns_rows:
+            cursor = self.driver.execute(sql, bound)
+            if cursor.description is None:
                 raise Error("The SQL returns no table: give one SELECT statement.")
-            return _exact_frame(list(map(tuple, result.all())), list(result.keys()))
+            return Rows([column[0] for column in cursor.description], cursor.fetchall())
+
+    def frame(self, name: str, /, **parameters: Any) -> "pd.DataFrame":
+        """The result of a named query of one statement."""
+        return self.table(query(name), parameters).frame()
 
     def insert(self, table: str, rows: Sequence[Sequence[Any]], conflict: str = "") -> None:
         """Insert whole rows, many to a statement, which is twice as fast as one at a time."""
-        if not rows:
-            return
-        width = len(rows[0])
-        size = max(1, _VALUES_PER_INSERT // width)
-        whole = len(rows) - len(rows) % size
-        head, marks = f"INSERT {conflict} INTO {table} VALUES ", f"({','.join('?' * width)})"
-        if whole:
-            starts = range(0, whole, size)
-            batches: Iterator[list[Any]] = (reduce(iadd, rows[i : i + size], []) for i in starts)
-            self.driver.executemany(head + ",".join([marks] * size), batches)
-        self.driver.executemany(head + marks, rows[whole:])
+        if len(rows) == 1:
+            self.driver.execute(_insertion(table, conflict, len(rows[0]), 1), rows[0])
+        elif rows:
+            width = len(rows[0])
+            size = max(1, _VALUES_PER_INSERT // width)
+            whole = len(rows) - len(rows) % size
+            if whole:
+                batches: Iterator[list[Any]] = (
+                    reduce(iadd, rows[i : i + size], []) for i in range(0, whole, size)
+                )
+                self.driver.executemany(_insertion(table, conflict, width, size), batches)
+            self.driver.executemany(_insertion(table, conflict, width, 1), rows[whole:])
+
+
+@cache
+def _insertion(table: str, conflict: str, width: int, rows: int) -> str:
+    marks = f"({','.join('?' * width)})"
+    return f"INSERT {conflict} INTO {table} VALUES {','.join([marks] * rows)}"
 
 
 def file_uri(path: PurePath) -> str:
@@ -190,16 +206,9 @@ def file_uri(path: PurePath) -> str:
     return f"file://{text}" if text.startswith("/") else f"file:///{text}"
 
 
-def _exact_frame(rows: list[tuple[Any, ...]], names: list[str]) -> pd.DataFrame:
-    """pandas makes floats of integers beside NULLs or floats. Undo that where it loses digits."""
-    frame = pd.DataFrame(rows, columns=names)
-    for index, dtype in enumerate(frame.dtypes):
-        if dtype.kind == "f" and frame.iloc[:, index].abs().max() >= 2**53:
-            values = [row[index] for row in rows]
-            types = set(map(type, values))
-            if int in types:
-                frame.isetitem(index, pd.array(values, object if float in types else "Int64"))
-    return frame
+@cache
+def _row_type(description: tuple[tuple[Any, ...], ...]) -> Any:
+    return namedtuple("Row", [column[0] for column in description], rename=True)
 
 
 def _check_library(driver: sqlite3.Connection) -> None:

@@ -6,6 +6,7 @@ or removed never gets a digest that fits it, whatever the writer does afterwards
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import compress
 from math import inf
 from typing import Any
@@ -41,6 +42,8 @@ class Sealer:
         self._parts: list[tuple[Any, ...]] = []
         self._marks: dict[str, float] = {}
         self._seen_version: int | None = None
+        self._last: Any = None
+        """The end of the chain, as `read_last_link` gives it, if that is known."""
         for table in self._tables.values():
             if table.name not in BUFFERED:
                 self._listen(table)
@@ -64,6 +67,7 @@ class Sealer:
         }
         if name in WORKING:
             changes = ("AFTER INSERT", "AFTER UPDATE", "AFTER DELETE")
+            self._database.driver.create_function(f"added_{name}", 0, partial(note, ()))
             triggers = dict.fromkeys(changes, f"SELECT added_{name}()")
         for event, body in triggers.items():
             trigger = f'"seal {event} {name}"'
@@ -94,14 +98,14 @@ class Sealer:
             if name in WORKING and [self._whole(name)[-1]] != [part.digest for part in found]:
                 raise self._changed(name)
             self._marks[name] = found[0].last if found else -inf
-        self._seen_version = version
+        self._seen_version, self._last = version, None
 
     def forget(self) -> None:
         """Follow a rollback."""
         for changes in self._changes.values():
             changes.clear()
         self._parts.clear()
-        self._seen_version = None
+        self._seen_version = self._last = None
 
     def adopt(self, known: Iterable[str] = ()) -> None:
         """Take the rows that are there into the next link, except in tables that are `known`."""
@@ -135,8 +139,9 @@ class Sealer:
         changed = list(compress(self._changes, self._changes.values()))
         if not self._parts and not changed:
             return
-        # The bare driver, as this runs for every live decision.
-        last_id, last_digest, steps = self._execute(query("seal/read_last_link")).fetchone()
+        if self._last is None or "episode" in changed:
+            self._last = self._execute(query("seal/read_last_link")).fetchone()
+        last_id, last_digest, steps = self._last
         link = (last_id + 1, steps, origin)
         # Settling the other tables adds rows to `seal_revision`.
         for name in [*(name for name in changed if name != "seal_revision"), "seal_revision"]:
@@ -148,7 +153,9 @@ class Sealer:
         parts = [(name, link[0], *rest) for name, *rest in self._parts]
         self._parts.clear()
         if parts:
-            self._database.insert("seal", [(*link, link_digest(last_digest, link, parts))])
+            digest = link_digest(last_digest, link, parts)
+            self._last = link[0], digest, steps
+            self._database.insert("seal", [(*link, digest)])
             self._database.insert("seal_part", parts)
 
     def _settle(self, table: TableLayout) -> None:

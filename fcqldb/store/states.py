@@ -1,7 +1,7 @@
 """States as attribute-value rows, and the Q table over them, each behind a bounded cache."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from typing import Any
 
@@ -53,6 +53,8 @@ class StateIds(dict[State, int]):
         self._holds_all = self._last_id == 0
         self._new_ids: list[tuple[int, int]] = []
         self._new_values: list[tuple[Any, ...]] = []
+        self.on_flush: Callable[[list[int], list[State]], None] | None = None
+        """Is told the ids and the values of the states that are written."""
 
     def __missing__(self, state: State) -> int:
         key = digest(state)
@@ -78,6 +80,10 @@ class StateIds(dict[State, int]):
             statement = f"INSERT INTO state_value VALUES {rows}"
             if width:
                 self._database.driver.executemany(statement, self._new_values)
+            if self.on_flush:
+                self.on_flush(
+                    [row[0] for row in self._new_values], [r[1:] for r in self._new_values]
+                )
             self._new_ids.clear()
             self._new_values.clear()
         if self and len(self) * len(next(iter(self))) > CACHED_VALUES:

@@ -5,10 +5,9 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from random import Random, SystemRandom
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from fcqldb.errors import Error, whole_number
 from fcqldb.rules.columns import baselines
@@ -18,6 +17,9 @@ from fcqldb.store.database import Database, PathLike
 from fcqldb.store.run import Run, read_policy, read_run, set_horizon, with_seen_types
 from fcqldb.store.states import QTable
 from fcqldb.training.acting import Actor, Carried, Way, shown_order
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Other = TypeVar("Other", bound="OpenRun")
 RECENT_EPISODES = 100
@@ -106,7 +108,7 @@ class OpenRun:
         database, last = self.database, whole_number(last, "last", least=1)
         with database.transaction():
             progress = database.row("inspect/read_progress", last=last)
-            return {**progress._mapping, **database.row("inspect/count_knowledge")._mapping}
+            return {**progress._asdict(), **database.row("inspect/count_knowledge")._asdict()}
 
     def predict(
         self,
@@ -156,6 +158,8 @@ class OpenRun:
         self, observation: Any, state: Carried | None = None, *, reward: Any = None
     ) -> "pd.Series[float] | pd.DataFrame":
         """The value of each action, indexed by the action. A batch gives a row an observation."""
+        import pandas as pd
+
         actor, states, batched = self._looked_at(observation, state, reward)
         order = shown_order(actor.policy.actions)
         actions = pd.Index([actor.policy.actions[index].value for index in order], name="action")
@@ -204,11 +208,7 @@ class OpenRun:
     def _read(self, observation: Any, unused: Unused | None = None) -> tuple[list[State], bool]:
         if self._read_like is not None:
             return self._read_like._read(observation, unused)
-        reader = self._reader
-        if not reader.attributes:  # As after a plain A/B test. Only the number of rows matters.
-            is_batch = isinstance(observation, pd.DataFrame | list | tuple)
-            return [()] * (len(observation) if is_batch else 1), is_batch
-        return reader.read_any(observation, unused)
+        return self._reader.read_any(observation, unused)
 
     def close(self) -> None:
         """Release the file."""

@@ -9,6 +9,7 @@ from fcqldb.learners.fitted.regression import Regression
 from fcqldb.learners.fitted.sample import Sample
 from fcqldb.learners.fitted.terms import ALL, Term
 from fcqldb.rules.conditions import Condition
+from fcqldb.store.states import read_states
 
 
 def matches(rule, state):
@@ -27,15 +28,16 @@ def sample(request, db):
     with fcqldb.Agent(db, attributes=attributes, seed=request.param) as agent:
         agent.learn(steps=800)
         with agent.writing() as loop:
-            database = loop.store.database
-            yield Sample(loop.store, database.rows("fitted/read_sample"), {})
+            sample = Sample(loop.store, loop.learner.sampler)
+            sample.values = list(read_states(loop.store.database, sample.states.tolist()).values())
+            yield sample
 
 
 def test_rank_one_updates_equal_a_fresh_least_squares_fit(sample):
     random = np.random.default_rng(1)
     rules = [
         (Condition(2, "=", value),)
-        for value in list(dict.fromkeys(s[2] for s in sample.states))[:2]
+        for value in list(dict.fromkeys(s[2] for s in sample.values))[:2]
     ]
     terms = [Term((), ALL), *(Term(rule, action) for rule in [(), *rules] for action in (0, 1, 2))]
     design = Design(sample, [term.rule for term in terms])
@@ -49,7 +51,7 @@ def test_rank_one_updates_equal_a_fresh_least_squares_fit(sample):
             regression.remove(random.integers(1, len(regression.chosen)))
         columns = np.array([
             [
-                matches(terms[index].rule, sample.states[state])
+                matches(terms[index].rule, sample.values[state])
                 and terms[index].action in (action, ALL)
                 for index in regression.chosen
             ]

@@ -199,7 +199,7 @@ def test_without_propensities_the_assumption_is_said(db):
     with fit(db, collider().drop(columns="p")) as knowledge:
         remarks = estimate(knowledge)["remarks"]
     assert "It is assumed" in remarks
-    assert "goes with 'recall'" in remarks
+    assert "predicted from 'recall'" in remarks
 
 
 def test_true_propensities_that_depend_on_a_column_raise_no_suspicion(db):

@@ -52,7 +52,7 @@ def test_a_log_without_the_policys_action_gives_no_verdict(fitted):
     log = noisy(seed=1).query("dose == 'low'")
     found = fitted.assess(log).iloc[0]
     assert found["verdict"] == "too little evidence of any gain"
-    assert "no like example" in found["remarks"]
+    assert "no similar row" in found["remarks"]
 
 
 def test_an_action_that_the_policy_lacks_still_counts_for_the_logger(fitted):

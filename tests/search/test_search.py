@@ -10,9 +10,9 @@ from scipy.stats import entropy
 from fcqldb.rules.columns import Columns
 from fcqldb.rules.conditions import Condition, Derived
 from fcqldb.rules.text import parse_rule
+from fcqldb.search.attributes import left_out, propose
 from fcqldb.search.beam import Search
 from fcqldb.search.conditions import conditions_on, short_number
-from fcqldb.search.deriving import propose
 from fcqldb.search.examples import Examples
 from fcqldb.search.stakes import Stakes
 from fcqldb.spaces.attributes import Attribute
@@ -165,3 +165,17 @@ def test_a_polished_range_earns_as_much_as_any_other(random):
         for low, high in combinations(range(-1, 100), 2)
     )
     assert polisher.earnings(polisher.polished((Condition(0, ">", 50),))) == pytest.approx(best)
+
+
+def test_of_a_wide_state_the_telling_attributes_are_tried_and_all_are_counted(database, random):
+    numbers = random.normal(size=(SIZE, 100))
+    attributes = [Attribute(f"x{index}", "number") for index in range(100)]
+    columns = Columns(attributes, list(map(tuple, numbers.tolist())))
+    residuals = 3.0 * (numbers[:, 71] > 1.9) + 0.6 * (numbers[:, 13] > 0) + random.normal(size=SIZE)
+    examples = Examples(EVERY, 0 * EVERY, np.ones(SIZE), residuals - residuals.mean())
+    untried = left_out(columns, range(100), examples, {5}, random)
+    assert len(untried) == 100 - 17  # 17 numbers of 12 cuts each are the first to pass 200 tests.
+    assert untried.keys().isdisjoint({5, 13, 71})
+    search = Search(database, columns, examples, (), random)
+    assert search.conditions_on(range(100)) == pytest.approx(100 * 12 * 2, rel=0.05)
+    assert not left_out(COLUMNS, range(6), examples, set(), random)

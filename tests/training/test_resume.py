@@ -1,12 +1,15 @@
 """A run stopped anywhere and resumed has the rows of one that was never stopped."""
 
 import signal
+import time
+from unittest.mock import patch
 
 import gymnasium as gym
 import pytest
 
 import fcqldb
 from fcqldb.learners import LEARNERS
+from fcqldb.learners.fitted.drafting import Drafter
 from fcqldb.training import loop
 from tests.support.crashes import contents, spawn, survive_kills, train
 from tests.support.toy_envs import Guess, Meddling
@@ -86,6 +89,25 @@ def test_the_command_exits_with_the_signals_status(db, number):
     process.join()
     assert process.exitcode == 128 + number
     assert len(contents(db)["steps"]) == 25
+
+
+@pytest.mark.parametrize(
+    ("number", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_does_not_wait_for_a_long_round(db, ctrl_c, number, raised):
+    def endless_round(_):
+        signal.raise_signal(number)
+        for _ in range(2000):
+            time.sleep(0.01)
+        pytest.fail("The round was not broken off.")
+
+    with agent_of(db, "fitted") as agent:
+        agent.learn(steps=20)
+        with patch.object(Drafter, "explore", endless_round), pytest.raises(raised):
+            agent.learn(steps=STEPS)
+        assert 20 <= agent.summary()["steps"] < STEPS
+        agent.learn(steps=STEPS)
+    assert_unbroken(db, "fitted")
 
 
 def test_repeating_the_command_resumes(db, cli):

@@ -90,7 +90,7 @@ def test_every_setting_changes_what_is_learned_or_is_refused(tmp_path, learner):
     # A short run in the food maze is too sparse for some settings of these two to matter.
     env = Doors() if learner in ("fcql", "q-learning") else None
     with (open_agent if env else agent_of)(tmp_path / "start.db", learner) as agent:
-        agent.learn(steps=400)
+        agent.learn(steps=100 if learner == "fitted" else 400)  # Its rules soon settle.
 
     def learned(name, changes):
         copy = shutil.copy(agent.path, tmp_path / name)

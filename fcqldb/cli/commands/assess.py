@@ -38,10 +38,11 @@ def assess(
     encoding: options.Encoding = None,
     missing: options.Missing = None,
 ) -> None:
-    """Estimate what the policy would have earned on a log, or on the run's own. Writes nothing."""
+    """Estimate the policy's reward on a log, or on the run's own steps. Writes nothing."""
+    from fcqldb.cli.progress import showing_progress
     from fcqldb.logs.summary import verdict_lines
 
-    with options.open_knowledge(database, as_of) as knowledge:
+    with options.open_knowledge(database, as_of) as knowledge, showing_progress("Assessing"):
         estimate = knowledge.assess(file, **log_options.keywords(context, "form", "as_of"))
     if form == Format.TABLE:
         print(*map(printable, verdict_lines(estimate)), sep="\n")

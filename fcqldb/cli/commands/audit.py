@@ -21,7 +21,10 @@ def audit(
         Path | None, typer.Option(metavar="DB", help="Show how the run differs from this one.")
     ] = None,
     window: Annotated[
-        int | None, typer.Option(min=1, help="Steps to search for a feature's. [default: 50000]")
+        int | None,
+        typer.Option(
+            min=1, help="Look for the feature's matches in so many recent steps. [default: 50000]"
+        ),
     ] = None,
     as_of: options.AsOf = None,
     form: options.OutputFormat = Format.TABLE,

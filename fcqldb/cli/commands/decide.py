@@ -8,6 +8,7 @@ import typer
 from fcqldb.cli import options
 from fcqldb.cli.live_options import note_backlog
 from fcqldb.cli.output import Format, print_rows
+from fcqldb.terminal import Rows
 
 
 def decide(
@@ -30,15 +31,15 @@ def decide(
     ] = None,
     attribute: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=TYPE", help="For a new run: number, category, text or so."),
+        typer.Option(
+            metavar="NAME=TYPE", help="For a new run: number, category, text, boolean or date."
+        ),
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The run's seed. [default: 0]")] = None,
     settings: options.Settings = None,
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Choose an action and record the decision, so that its reward can come later."""
-    import pandas as pd
-
     from fcqldb.deciding.requests import TypedText
     from fcqldb.live import Live
 
@@ -56,5 +57,5 @@ def decide(
             (each.key, names[str(each.action)], each.probability)
             for each in (decided if isinstance(decided, list) else [decided])
         ]
-        print_rows(pd.DataFrame(rows, columns=["key", "action", "probability"]), form)
+        print_rows(Rows(["key", "action", "probability"], rows), form)
         note_backlog(live)

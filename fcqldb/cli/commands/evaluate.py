@@ -25,6 +25,7 @@ def evaluate(
     """
     import pandas as pd
 
+    from fcqldb.cli.progress import showing_progress
     from fcqldb.training.evaluation import PER_STEP, evaluate, rebuilt_world
     from fcqldb.training.snapshot import Snapshot
 
@@ -35,6 +36,7 @@ def evaluate(
         rebuilt_world(
             knowledge.run, env, options.assignments(env_settings), database=knowledge.database
         ) as world,
+        showing_progress("Playing episodes"),
     ):
         snapshot = Snapshot.of(knowledge)
         # A file of rules alone has no steps, and is judged by the episodes played here.

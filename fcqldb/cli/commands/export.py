@@ -16,7 +16,7 @@ def export(
     database: options.DatabasePath,
     form: Annotated[str, typer.Option("--format", help="sql, python or json.")] = "sql",
     table: Annotated[
-        str, typer.Option(metavar="NAME", help="For sql: your table, with a column an attribute.")
+        str, typer.Option(metavar="NAME", help="For sql: your table of observations.")
     ] = "observations",
     column: Annotated[
         str, typer.Option(metavar="NAME", help="For sql: the column that is added.")

@@ -12,14 +12,18 @@ def features(
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Print the policy as sentences, then its features. CSV and JSON have only the features."""
+    from fcqldb.store.sql import query
     from fcqldb.training.sentences import policy_sentences
 
     with options.open_knowledge(database, as_of) as knowledge, knowledge.database.transaction():
-        rows = knowledge.features()
+        opened = knowledge.database
+        opened.copy_views()
+        opened.rows("inspect/hold_choices")
+        rows = opened.table(query("inspect/list_features"))
         if form == Format.TABLE:
-            print(*policy_sentences(knowledge.database), "", sep="\n")
+            print(*policy_sentences(opened), "", sep="\n")
     print_rows(rows, form)
-    if rows.empty:
+    if not rows.rows:
         print(
             "No features. Any values are in the views policy_values and q_values.", file=sys.stderr
         )

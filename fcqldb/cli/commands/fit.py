@@ -54,13 +54,14 @@ def fit(
     missing: options.Missing = None,
 ) -> None:
     """Learn rules, with their evidence, from a log of decisions. Repeat it to add another log."""
+    from fcqldb.cli.progress import showing_progress
     from fcqldb.knowledge import fit
     from fcqldb.logs import LogWarning
     from fcqldb.logs.summary import sections
 
     chosen = options.learner_settings(settings, inspect.signature(fit).parameters, "fit")
     chosen |= log_options.keywords(context, "settings")
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, showing_progress("Reading the log"):
         warnings.simplefilter("always", LogWarning)
         knowledge = fit(database, file, **chosen)
     with knowledge:

@@ -29,7 +29,8 @@ def query(
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Run read-only SQL on a run."""
-    from fcqldb.audit.cookbook import recipe_text, recipes
+    from fcqldb.audit.cookbook import recipe, recipe_text, recipes
+    from fcqldb.audit.selecting import select
 
     if show is not None:
         if sql is not None:
@@ -42,7 +43,7 @@ def query(
     with options.open_knowledge(database, as_of) as knowledge:
         if sql is None:
             print_rows(recipes(), form)
-        elif re.fullmatch(r"[\w-]*", sql):
-            print_rows(knowledge.query(sql, **values), form)
-        else:
-            print_rows(knowledge.sql(sql, values), form)
+            return
+        text = recipe(sql, values) if re.fullmatch(r"[\w-]*", sql) else sql
+        rows = select(knowledge.database, text, values)
+    print_rows(rows, form)

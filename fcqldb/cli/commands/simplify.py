@@ -34,8 +34,7 @@ def simplify(
     as_of: options.AsOf = None,
 ) -> None:
     """Write the policy as a short IF-THEN list in a new file, and say what that costs."""
-    from rich.console import Console
-
+    from fcqldb.cli.progress import showing_progress
     from fcqldb.simplify.summary import cost_lines, rule_lines
     from fcqldb.training.evaluation import rebuilt_world
     from fcqldb.training.making import stored_id
@@ -51,7 +50,7 @@ def simplify(
             world = resources.enter_context(rebuilt)
         elif rollouts and ":" in (run.environment or "") and any(a.path for a in run.observed[:1]):
             stored_id(run)  # Refused here, the error can give the whole command.
-        resources.enter_context(Console(stderr=True).status("Fitting and trying rule lists"))
+        resources.enter_context(showing_progress("Fitting and trying rule lists"))
         asked = {"max_rules": max_rules, "tolerance": tolerance, "rollouts": rollouts}
         asked |= {"episodes": episodes, "deterministic": greedy}
         with knowledge.simplify(path, world=world, **asked) as short:

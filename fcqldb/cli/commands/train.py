@@ -33,7 +33,7 @@ def train(
     env_settings: options.EnvironmentSettings = None,
     changed_env: Annotated[
         bool,
-        typer.Option("--changed-env", help="Go on, though --env or --env-set is not as stored."),
+        typer.Option("--changed-env", help="Continue the run in a different environment."),
     ] = False,
     keep_steps: Annotated[
         int | None,

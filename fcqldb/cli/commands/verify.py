@@ -19,9 +19,11 @@ def verify(
     section: options.Section = None,
 ) -> None:
     """Check a run against its seal and its log, and name the first row that disagrees."""
+    from fcqldb.cli.progress import showing_progress
     from fcqldb.knowledge import verify
 
-    verdict = verify(database, seal, replay=replay)
+    with showing_progress("Checking the seal"):
+        verdict = verify(database, seal, replay=replay)
     print_answer(verdict, form, section)
     if not verdict.ok:
         raise typer.Exit(1)

@@ -7,17 +7,19 @@ steps there are, so a new policy does not pass for a new world.
 
 from collections.abc import Iterator
 from math import log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.sample import totals
-from fcqldb.rules.columns import Columns, Flags, Floats, Integers
-from fcqldb.spaces.values import State
-from fcqldb.store.states import read_states
+from fcqldb.learners.fitted.sampling import Sampler
+from fcqldb.rules.columns import Flags, Floats, Integers, alike
+from fcqldb.store.state_columns import StateColumns
 from fcqldb.store.writer import Store
+
+_TYPES = dict.fromkeys(("tick", "state_id", "action_id"), np.intp)
 
 
 class Change(NamedTuple):
@@ -39,45 +41,43 @@ class _Moments(NamedTuple):
     variance: Floats
 
 
-def find_changes(store: Store, first: int, known: dict[int, State]) -> Iterator[Change]:
-    """Test the steps from tick `first` on, which are not yet sampled. `known` caches states."""
-    old = store.database.frame("fitted/read_sampled_rewards")
-    new = store.database.frame("fitted/read_new_rewards", first=first)
-    if len(old) and len(new):
-        yield from _ThenAndNow(store, old, new, known).changes()
+def find_changes(store: Store, first: int, sampler: Sampler) -> Iterator[Change]:
+    """Test the steps from tick `first` on, which are not yet sampled."""
+    new = store.database.array("fitted/read_new_rewards", _TYPES, first=first)
+    if len(sampler.rows) and len(new):
+        yield from _ThenAndNow(store, sampler.rows, new, sampler.states).changes()
 
 
 class _ThenAndNow:
     def __init__(
-        self, store: Store, old: pd.DataFrame, new: pd.DataFrame, known: dict[int, State]
+        self, store: Store, old: NDArray[Any], new: NDArray[Any], states: StateColumns
     ) -> None:
-        policy, both = store.policy, pd.concat([old, new])
-        places, ids = pd.factorize(both["state_id"])
-        known.update(read_states(store.database, set(ids.tolist()).difference(known)))
-        states = [known[state_id] for state_id in ids.tolist()]
-        columns, actions = Columns(policy.attributes, states), both["action_id"].to_numpy()
+        policy = store.policy
+        ids, places = np.unique(np.append(old["state_id"], new["state_id"]), return_inverse=True)
+        columns = states.columns(ids, keeps_others=True)
+        actions = np.append(old["action_id"], new["action_id"])
         self._features = list(policy.features.values())
         matches = columns.matrix([each.rule for each in self._features] + [*policy.baseline.rules])
-        in_table = np.array([policy.q_row(state) is not None for state in states])
-        packed = np.packbits(np.vstack([matches, in_table]), axis=0).T
-        kinds = pd.factorize(np.ascontiguousarray(packed).view(f"S{packed.shape[1]}")[:, 0])[0]
+        in_table = np.isin(ids, store.database.array("policy/read_q_table", _TYPES)["state_id"])
+        kinds = alike(np.vstack([matches, in_table]))
+        steps = old["steps"] * old["mean_weight"]
         pairs = places * len(policy.actions) + actions
-        seen = totals(pairs[: len(old)], old["steps"].to_numpy(), pairs.max() + 1)[pairs]
+        seen = totals(pairs[: len(old)], steps, pairs.max() + 1)[pairs]
         is_exact = seen >= constants.RECURRING_STEPS
         cells = np.where(is_exact, -1 - pairs, kinds[places] * len(policy.actions) + actions)
         _, firsts, cells = np.unique(cells, return_index=True, return_inverse=True)
         self._actions, self._action_count = actions[firsts], len(policy.actions)
         self._matches: Flags = matches[: len(self._features), places[firsts]]
-        self._ticks, self._cells = new["tick"].to_numpy(), cells[len(old) :]
+        self._ticks, self._cells = new["tick"], cells[len(old) :]
 
-        rewards = both["reward"].to_numpy()
+        rewards = np.append(old["mean_reward"] + old["mean_level"], new["reward"])
         rewards = rewards - np.median(rewards)
         self._unit = float(np.abs(rewards).max()) or 1.0
         rewards = rewards / self._unit
         self._rewards = rewards[len(old) :]
         self._old = self._moments(
-            cells[: len(old)], rewards[: len(old)], old["weight"].to_numpy(),
-            old["steps"].to_numpy(), old["variance"].to_numpy() / self._unit / self._unit,
+            cells[: len(old)], rewards[: len(old)], old["weight"],
+            steps, old["scatter"] / steps / self._unit / self._unit,
         )  # fmt: skip
         self._reach = np.zeros(len(firsts))
         np.maximum.at(self._reach, cells, np.abs(rewards - self._old.mean[cells]))

@@ -9,12 +9,16 @@ DISCOUNT = 0.99
 GROWTH = 0.15
 """A round comes when the log has grown by this share, which keeps their total cost linear."""
 LEAST_GAP, GREATEST_GAP = 50, 25_000
-WORK, WORK_PER_STEP = 60_000, 10
+WORK, WORK_PER_STEP = 60_000, 5
 """The rows that one level of a round's search may read, with more for each new step."""
 SETTLING_ROUNDS, SETTLING_WORK = 12, 400_000
 """A log is fitted once, so it gets the effort of many rounds."""
+LEAST_GAIN = 0.03
+"""A search is idle if it gains under this share both of what is explained and of what is left."""
 EXAMPLES = 3000
 """The search only shortlists, so it needs no more examples than this. Selection uses them all."""
+SHALLOW, DEEP_EVERY = 2, 3
+"""While rounds find no new rule, a search adds only so many conditions, but for one in so many."""
 FAMILY_WORK = 0.25
 """The search for families reads this share as much, as it has fewer tests and one action."""
 FEW_VALUES = 6
@@ -94,6 +98,8 @@ MOST_SLOPES = 8
 RESTARTS, MOST_SURE_RULES, SURE_DEPTH = 2, 12, 6
 FORESEEABLE = 0.5
 """Where the first search leaves more of the variance than this, no rule is sure."""
+TELLING = 0.2
+"""A start from one action's rules can win only if its steps hold this share of the variance."""
 SURE_STEPS, EXCEPTION = 3, 4
 """A sure rule needs so many good steps for each condition, and so many for each exception."""
 SATURATING = 8

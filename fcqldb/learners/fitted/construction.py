@@ -1,12 +1,13 @@
 """Construction: search the residuals, select terms, refit, and repeat while that pays."""
 
+import logging
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fcqldb.learners.fitted import constants
-from fcqldb.learners.fitted.choices import evidence_for
+from fcqldb.learners.fitted.choices import Choice, evidence_for
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.prices import Conditions
 from fcqldb.learners.fitted.sample import LEVEL, Slope
@@ -21,10 +22,12 @@ from fcqldb.learners.fitted.terms import (
 )
 from fcqldb.learners.fitted.variations import affirmations, affirmed, nudges, shortenings, siblings
 from fcqldb.rules.conditions import Rule
-from fcqldb.search.beam import Search
+from fcqldb.search.beam import RESIDUALS, Objective, Search
 from fcqldb.search.examples import Examples
 from fcqldb.store.run import read_rules
 from fcqldb.store.writer import Evidence, Store
+
+_report = logging.getLogger(__name__).info
 
 
 class Construction:
@@ -34,6 +37,9 @@ class Construction:
         self, store: Store, most_features: int, random: np.random.Generator, polishes: bool
     ) -> None:
         """`polishes` says whether to try the cuts near those in use too."""
+        self._is_shallow = False
+        """Whether to look only near the known rules, with half the work."""
+        self._seeks_families = bool(store.run.families.own)
         self._store, self._random, self._polishes = store, random, polishes
         self.conditions = Conditions()
         self._live = {feature.rule for feature in store.policy.features.values()}
@@ -43,6 +49,22 @@ class Construction:
         self.free += read_rules(store.database, "fitted/read_changed_rules").values()
         self.arrivals: dict[Rule, Evidence] = {}
         self.departures: dict[Rule, str] = {}
+
+    def settled(
+        self, fit: Fit, work: float, refit: Callable[[list[Term]], Fit], searches: int, rests: bool
+    ) -> Fit:
+        """Search until twice in a row that gains next to nothing. With `rests`, do it shallowly."""
+        first, idle = fit.variance, 0
+        for _ in range(searches):
+            self._is_shallow = rests or idle > 0
+            last, fit = fit, self.improve(fit, work, refit)
+            needed = constants.LEAST_GAIN * min(first - fit.variance, fit.variance)
+            is_idle = set(fit.terms) == set(last.terms) or 0 < last.variance - fit.variance < needed
+            idle = idle + 1 if is_idle else 0
+            if idle == 2:
+                break
+        self._is_shallow = False
+        return fit
 
     def improve(self, fit: Fit, work: float, refit: Callable[[list[Term]], Fit]) -> Fit:
         """Spend about `work` rows of screening, and more for as long as the misfit falls fast."""
@@ -73,7 +95,14 @@ class Construction:
     def search(self, fit: Fit, work: float) -> Search:
         """A search of what a fit leaves unexplained."""
         known, examples = _plain(fit.terms), self._examples(fit, work)
-        search = Search(self._store.database, fit.sample.columns, examples, known, self._random)
+        search = Search(
+            self._store.database,
+            fit.sample.columns,
+            examples,
+            known,
+            self._random,
+            _objective(examples),
+        )
         self.conditions = self.conditions._replace(
             plain=search.conditions_on(range(len(fit.sample.columns.attributes)))
         )
@@ -93,10 +122,16 @@ class Construction:
         pairs = examples._replace(states=np.arange(columns.size), actions=0 * examples.actions)
         known = [line.rule for line in lines_of(fit.terms) if isinstance(line, Tied)]
         search = Search(
-            self._store.database, columns, pairs, known, self._random, attributes=families.seen
+            self._store.database,
+            columns,
+            pairs,
+            known,
+            self._random,
+            _objective(pairs),
+            families.seen,
         )
         self.conditions = self.conditions._replace(own=search.conditions_on(families.own))
-        offered = _candidates(search, known, work * constants.FAMILY_WORK)
+        offered = _candidates(search, known, work * constants.FAMILY_WORK, self._is_shallow)
         offered += [sibling for rule in known for sibling in siblings(rule, columns)]
         rules = filter(families.is_family, offered)
         found = [Tied.of(rule, families) for rule in dict.fromkeys(rules)]
@@ -104,9 +139,11 @@ class Construction:
         return found + [replace(each, counts=True) for each in found]
 
     def _select(self, fit: Fit, work: float) -> tuple[list[Term], float]:
-        families = self._find_families(fit, work) if self._store.run.families.own else []
+        known = len(_features(fit.terms)) - 1
+        _report(f"Step {self._store.tick:,}: searching for rules, with {known} so far")
+        families = self._find_families(fit, work) if self._seeks_families else []
         search = self.search(fit, work)
-        rules = [*self.free, *_candidates(search, _plain(fit.terms), work)]
+        rules = [*self.free, *_candidates(search, _plain(fit.terms), work, self._is_shallow)]
         if self._polishes:
             plain = [line for line in _features(fit.terms) if not isinstance(line, Tied)]
             rules += [near for rule in plain for near in nudges(rule, fit.sample)]
@@ -117,18 +154,23 @@ class Construction:
         )
         terms = selection.run(self._most_features)
         self._note(search, selection, _features(fit.terms), _features(terms))
+        self._seeks_families = any(isinstance(line, Tied) for line in lines_of(terms))
         return terms, selection.share_left
 
     def _note(
         self, search: Search, selection: Selection, before: list[Line], after: list[Line]
     ) -> None:
+        choices, reasons = dict[Rule, Choice](), dict[Rule, str]()
         for line in (line for line in after if line not in before):
             choice = selection.choices.get(line)
             if choice is not None:
                 members = Term(line, choice.action).members()
                 new = {r: choice._replace(action=a) for r, a in members if r not in self._live}
-                reason = f"a member of {self._text(line)}" if isinstance(line, Tied) else None
-                self.arrivals |= evidence_for(new, search, reason)
+                choices |= new
+                if isinstance(line, Tied):
+                    reasons |= dict.fromkeys(new, f"a member of {self._text(line)}")
+        for rule, evidence in evidence_for(choices, search).items():
+            self.arrivals[rule] = replace(evidence, reason=reasons.get(rule))
         for line in (line for line in before if line not in after):
             heir, reason = selection.replaced.get(line), "too little evidence"
             if line in selection.crowded_out:
@@ -143,10 +185,18 @@ class Construction:
         return self._store.run.families.text(line.rule if isinstance(line, Tied) else line)
 
 
-def _candidates(search: Search, known: list[Rule], work: float) -> list[Rule]:
+def _objective(examples: Examples) -> Objective:
+    """Or the beam would go on adding conditions that fit only the draw of the examples."""
+    return RESIDUALS._replace(toll=RESIDUALS.toll * examples.noise)
+
+
+def _candidates(search: Search, known: list[Rule], work: float, is_shallow: bool) -> list[Rule]:
     """What the search finds, and the known rules said in other ways."""
     shortened = [short for rule in known for short in shortenings(rule)]
-    found = search.beam(list(dict.fromkeys([*known, *shortened])), work)
+    pool = list(dict.fromkeys([*known, *shortened]))
+    found = (
+        search.beam(pool, work / 2, constants.SHALLOW) if is_shallow else search.beam(pool, work)
+    )
     # Where a known rule is split, the other part may be the one to keep.
     opposites = [c.opposite for c in found if c.parent and c.parent in known]
     rules = [*(candidate.rule for candidate in found), *opposites, *shortened]

@@ -17,11 +17,15 @@ Located = tuple[Integers, Integers]
 """Terms as the indices of their rules in a `Design`, and their actions."""
 
 
+def regular(gram: Floats) -> Floats:
+    """A Gram matrix with the ridge that lets terms coincide."""
+    return np.asarray(gram + max(RIDGE, 1e-11 * gram.max()) * np.eye(len(gram)))
+
+
 def inverse_of(gram: Floats) -> Floats:
-    """The inverse of a Gram matrix, with the ridge that lets terms coincide."""
+    """The inverse of a Gram matrix, made regular."""
     identity = np.eye(len(gram))
-    ridge = max(RIDGE, 1e-11 * gram.max())
-    return np.asarray(cho_solve(cho_factor(gram + ridge * identity), identity), float)
+    return np.asarray(cho_solve(cho_factor(regular(gram)), identity), float)
 
 
 class Design:
@@ -32,35 +36,42 @@ class Design:
         self.rules = list(dict.fromkeys(rules))
         self._rule_index = {rule: index for index, rule in enumerate(self.rules)}
         self._slopes = [i for i, rule in enumerate(self.rules) if not isinstance(rule, tuple)]
-        self._columns: list[Floats | Flags] = []
-        self._own: dict[int, Floats] = {}
+        self._flags = np.zeros((len(self.rules), len(sample.states)), np.uint8)
+        """Rules by states. The columns that are not 0 or 1 are in `_numbers`."""
+        self._numbers: dict[int, Floats | Flags] = {}
+        self._own: dict[int, Flags] = {}
         """A family's column differs by action, so it is kept here, as actions by states."""
         for index, rule in enumerate(self.rules):
-            if not isinstance(rule, Tied):
-                self._columns.append(sample.column(rule))
+            if isinstance(rule, tuple):
+                self._flags[index] = sample.columns.matching(rule)
+            elif not isinstance(rule, Tied):
+                self._numbers[index] = sample.column(rule)
             elif rule.counts:
-                self._columns.append(rule.matches(sample).sum(axis=0))
+                self._numbers[index] = rule.matches(sample).sum(axis=0, dtype=np.int16)
             else:
-                matches = rule.matches(sample)
-                self._columns.append(np.zeros(len(sample.states), bool))
-                self._own[index] = matches - sample.centres @ matches
+                self._own[index] = rule.matches(sample)
         is_centred = [rule != () for rule in self.rules]
         self._centres: Floats = np.outer(is_centred, np.append(sample.centres, 0))
         """Rules by actions: what is taken from a term's column for every action."""
-        by_pair = [sample.at_pairs(matches) for matches in self._own.values()]
-        self._blocks = []
-        for action, span in enumerate(sample.spans):
-            if span.stop > span.start:
-                states = sample.pair_states[span]
-                block = np.array([column[states] for column in self._columns], float)
-                for index, column in zip(self._own, by_pair, strict=True):
-                    block[index] = column[span]
-                self._blocks.append((action, span, block))
+        by_pair = self._flags.take(sample.pair_states, axis=1).astype(float)
+        for index, column in self._numbers.items():
+            by_pair[index] = column.take(sample.pair_states)
+        for index in self._own:
+            by_pair[index] = sample.at_pairs(self._centred(index))
+        spans = enumerate(sample.spans)
+        self._blocks = [(a, span, by_pair[:, span]) for a, span in spans if span.stop > span.start]
+
+    def _centred(self, family: int) -> Floats | Flags:
+        matches = self._own[family]
+        return matches - self.sample.centres @ matches if self.sample.is_level else matches
 
     @cached_property
     def by_state(self) -> Floats:
         """Rules by states. A selection among hundreds of candidates never needs it."""
-        return np.array(self._columns, float)
+        table = self._flags.astype(float)
+        for index, column in self._numbers.items():
+            table[index] = column
+        return table
 
     def locate(self, terms: Sequence[Term]) -> Located:
         """The rule indices and the actions of terms. A family's column spans `ALL` actions."""
@@ -90,18 +101,18 @@ class Design:
     def gram(self, left: Located, right: Located, weights: Floats) -> Floats:
         """The weighted inner products of two lists of located terms."""
         gram = np.zeros((len(left[0]), len(right[0])))
+        ours, theirs = self._loadings(left), self._loadings(right)
+        rules, places = np.unique(left[0], return_inverse=True)
         for action, span, block in self._blocks:
-            ours, theirs = self._loadings(left, action), self._loadings(right, action)
-            rows, columns = np.flatnonzero(ours), np.flatnonzero(theirs)
-            if len(rows):
-                products = (block[left[0][rows]] * weights[span]) @ block.T
-                products = ours[rows, None] * products[:, right[0][columns]] * theirs[columns]
-                gram[np.ix_(rows, columns)] += products
+            if len(rows := ours[action].nonzero()[0]):
+                products = ((block[rules] * weights[span]) @ block.T)[places[rows]]
+                gram[rows] += ours[action, rows, None] * products[:, right[0]] * theirs[action]
         return gram
 
-    def _loadings(self, terms: Located, action: int) -> Floats:
-        """What each term's column holds where its rule matches a pair of this action."""
-        return np.asarray(((terms[1] == action) | (terms[1] == ALL)) - self._centres[terms])
+    def _loadings(self, terms: Located) -> Floats:
+        """Actions by terms: what each column holds where its rule matches a pair of that action."""
+        is_for = (terms[1] == np.arange(self.sample.actions)[:, None]) | (terms[1] == ALL)
+        return np.asarray(is_for - self._centres[terms])
 
     def crossed(self, terms: Located, by_state: Floats) -> Floats:
         """The weighted inner products of terms with the columns of an array over the states."""
@@ -113,7 +124,7 @@ class Design:
         columns = self.by_state[terms[0]] * centred
         for place, index in enumerate(terms[0].tolist()):
             if index in self._own:
-                columns[place] = (self._own[index] * weights[:ALL]).sum(axis=0)
+                columns[place] = (self._centred(index) * weights[:ALL]).sum(axis=0)
         return np.asarray(columns @ by_state)
 
     def advantages(self, terms: Located, chances: Floats) -> Floats:
@@ -129,8 +140,8 @@ class Design:
         """Actions by states: the sum of some terms."""
         values = self.f_values(terms, coefficients)
         table = values.T @ self.by_state
-        for index, matches in self._own.items():
-            table += values[index, 0] * matches
+        for index in self._own:
+            table += values[index, 0] * self._centred(index)
         return table
 
     def f_values(self, terms: Located, coefficients: Floats) -> Floats:

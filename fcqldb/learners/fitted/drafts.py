@@ -167,16 +167,16 @@ def _write_corrections(store: Store, fit: Fit, corrections: Floats, sums: Floats
     variances[sample.pair_keys] = fit.trust.shares * fit.trust.noise / sample.pair_steps
     keys = np.flatnonzero(corrections)
     columns = [column.ravel()[keys].tolist() for column in (corrections, sums, steps, variances)]
-    kept = set()
+    kept = set(sample.states[corrections.any(axis=0)].tolist())
+    states = read_states(store.database, kept | {state_id for state_id, _ in stale})
     for key, correction, total, support, variance in zip(keys.tolist(), *columns, strict=True):
         action, index = divmod(key, len(sample.states))
-        state, state_id = sample.states[index], int(sample.state_ids[index])
+        state_id = int(sample.states[index])
+        state = states[state_id]
         if store.table.row(state) is None:
             store.add_to_table(state)
         store.set_q(state, action, correction, total, int(support), _error(variance))
         stale.discard((state_id, action))
-        kept.add(state_id)
-    states = read_states(store.database, (state_id for state_id, _ in stale))
     for state_id, action in sorted(stale):
         store.set_q(states[state_id], action, None)
     for state_id in states.keys() - kept:

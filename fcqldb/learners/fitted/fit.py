@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fcqldb.learners.fitted import constants
-from fcqldb.learners.fitted.design import Design, inverse_of
+from fcqldb.learners.fitted.design import Design, inverse_of, regular
 from fcqldb.learners.fitted.sample import totals
 from fcqldb.learners.fitted.table import Trust
 from fcqldb.learners.fitted.terms import (
@@ -54,14 +54,16 @@ class Fit:
             design.gram(located, located, sample.weights),
             design.sums(weighted)[located],
         )
-        cross = design.crossed(located, waves.values) @ waves.directions
+        cross = np.zeros((len(self.terms), 0))
+        if len(waves.sizes):
+            cross = design.crossed(located, waves.values) @ waves.directions
         sums = totals(sample.pair_states, weighted, len(sample.states)) @ waves.values
         sums = sums @ waves.directions
         total, best = float(weighted @ targets) + self.scatter, np.inf
         for ridge in sample.size * np.array([0, *constants.RIDGES[: len(sums)]]):
             shrink = 1 / (waves.sizes + ridge) if ridge else np.zeros(len(sums))
-            left = inverse_of(gram - (cross * shrink) @ cross.T)
-            coefficients = left @ (moments - cross @ (shrink * sums))
+            left = regular(gram - (cross * shrink) @ cross.T)
+            coefficients = np.linalg.solve(left, moments - cross @ (shrink * sums))
             along = shrink * (sums - coefficients @ cross)
             squares = total - coefficients @ moments - along @ sums - ridge * along @ along
             used = len(self.terms) + waves.sizes @ shrink
@@ -70,7 +72,7 @@ class Fit:
             )
             if error < best:
                 best, self.freedom = error, float(max(sample.size - used, 1))
-                self.coefficients: Floats = coefficients
+                self.coefficients: Floats = np.asarray(coefficients, float)
                 self.wave_weights: Floats = waves.directions @ along
 
     def with_terms(self, terms: Sequence[Term]) -> "Fit":

@@ -7,7 +7,6 @@ Then every rule goes that changes next to no decision.
 from collections.abc import Collection, Sequence
 
 import numpy as np
-import pandas as pd
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.choices import Choice, choice_among, evidence_for
@@ -40,7 +39,8 @@ class Imitation:
         """`temperature` is that of a policy which will be published as sampled, and else 0."""
         self._temperature = temperature
         self._sample, self._random = sample, random
-        states = pd.unique(sample.pair_states[sample.shuffled])
+        states = sample.pair_states[sample.shuffled]
+        states = states[np.sort(np.unique(states, return_index=True)[1])]
         if len(states) > constants.IMITATED_STATES:
             # The states that weigh most are the likeliest to stay.
             every = Examples(states, states, sample.state_weights[states], np.ones(len(states)))

@@ -49,7 +49,9 @@ class Regression:
         row = (products - products[self.chosen] @ self.projections) / size
         coefficient = self.own_sums[index] / size
         border = np.append(column, -1.0)
-        self.inverse = np.pad(self.inverse, (0, 1)) + np.outer(border, border / size)
+        inverse = np.outer(border, border / size)
+        inverse[:-1, :-1] += self.inverse
+        self.inverse = inverse
         self._subtract(column, row)
         if len(self._rows) == len(self.chosen):
             self._rows = np.pad(self._rows, ((0, 32), (0, 0)))

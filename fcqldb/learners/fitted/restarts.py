@@ -10,6 +10,7 @@ from fcqldb.learners.fitted.choices import Choice, evidence_for
 from fcqldb.learners.fitted.construction import Construction
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.prices import Conditions, rule_cost
+from fcqldb.learners.fitted.sample import totals
 from fcqldb.learners.fitted.terms import (
     ALL,
     Term,
@@ -33,7 +34,13 @@ def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: f
     empty = fit.with_terms(overall)
     fits = [fit, construction.reselect(empty, fit, work)]
     is_foreseeable = fit.variance <= constants.FORESEEABLE * empty.variance
-    starts = [list(_sure_rules(store, fit, a)) for a in range(len(overall) * is_foreseeable)]
+    squares = totals(fit.sample.pair_actions, fit.sample.weights * empty.residuals**2)
+    telling = (
+        np.flatnonzero((squares / squares.sum()).round(6) >= constants.TELLING)
+        if is_foreseeable and squares.any()
+        else ()
+    )
+    starts = [list(_sure_rules(store, fit, int(action))) for action in telling]
     starts.sort(key=lambda start: -sum(each.choice.score for each in start))
     for start in filter(None, starts[: constants.RESTARTS]):
         search = construction.search(empty, work)
@@ -50,7 +57,7 @@ def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: f
 
     best = min(fits, key=length)
     # A rule that only takes back what two sure ones add up to is no part of the account.
-    for line in lines_of(best.terms)[:0:-1] if is_foreseeable else ():
+    for line in lines_of(best.terms)[:0:-1] if any(starts) else ():
         if line not in construction.free:
             rest = best.with_terms([term for term in best.terms if term.rule != line])
             best = min(best, rest, key=length)

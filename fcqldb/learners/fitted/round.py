@@ -74,14 +74,13 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     iteration = Iteration(sample, waves, settings.discount, brief.longest, brief.softness, before)
     fit = iteration.run(_first_terms(store, sample, brief, old, bool(searches)))
 
-    # 2. Search the residuals for better terms, until two searches change nothing.
+    # 2. Search the residuals for better terms, while that pays.
     construction = Construction(store, settings.max_features, random, brief.kind == "log")
-    idle = 0
-    for _ in range(searches):
-        last, fit = set(fit.terms), construction.improve(fit, brief.work, iteration.run)
-        idle = idle + 1 if set(fit.terms) == last else 0
-        if idle == 2:
-            break
+    fruitless = store.policy.parameters.get("fruitless_rounds", 0.0)
+    rests = brief.kind == "training" and fruitless > 1 and fruitless % constants.DEEP_EVERY > 0
+    fit = construction.settled(fit, brief.work, iteration.run, searches, rests)
+    if brief.kind == "training":
+        store.set_parameter("fruitless_rounds", 0.0 if construction.arrivals else fruitless + 1)
     if brief.kind == "log":
         fit = iteration.run(best_of_restarts(store, construction, fit, brief.work).terms)
 
@@ -154,6 +153,8 @@ def _shortened(
     if len(readable) < len(terms):
         earlier = [term for term in old if _is_allowed(term, store)]
         care = constants.THOROUGH if is_log else constants.QUICK
+        # Each slope may need a threshold of its own.
+        care = care._replace(terms=max(care.terms, (len(terms) - len(readable)) // care.passes))
         readable = imitation.grown(list(dict.fromkeys([*readable, *earlier])), store, care)
     pinned = [feature.rule for feature in store.policy.features.values() if feature.pinned]
     kept: Sequence[Line] = lines_of(readable) if brief.kind == "steering" else pinned

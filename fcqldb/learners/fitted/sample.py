@@ -6,13 +6,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from fcqldb.learners.fitted import constants
-from fcqldb.rules.columns import Columns, Flags, Floats, Integers
+from fcqldb.learners.fitted.sampling import Sampler
+from fcqldb.rules.columns import Flags, Floats, Integers, coded
 from fcqldb.rules.conditions import Rule
-from fcqldb.spaces.values import State
-from fcqldb.store.states import read_states
 from fcqldb.store.writer import Store
 
 
@@ -38,35 +38,30 @@ class Sample:
     An arrival is a distinct next state together with the actions that were allowed there.
     """
 
-    def __init__(self, store: Store, rows: list[Any], known: dict[int, State]) -> None:
-        """`known` is a cache of states by id, which is left holding those of this sample."""
+    def __init__(self, store: Store, sampler: Sampler) -> None:
         self.policy = policy = store.policy
-        self.actions = len(policy.actions)
-        read = dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True))
-        state_ids, next_ids = np.array(read["state_id"]), np.array(read["next_state_id"])
-        self.rewards: Floats = np.array(read["mean_reward"])
+        self.actions, read = len(policy.actions), sampler.rows
+        state_ids, next_ids = read["state_id"], read["next_state_id"]
+        self.rewards: Floats = read["mean_reward"].copy()
         self.continues: Integers = np.flatnonzero(next_ids)
-        self.state_ids: Integers = np.union1d(state_ids, next_ids[self.continues])
-        ids = self.state_ids.tolist()
-        known.update(read_states(store.database, set(ids).difference(known)))
-        self.states = [known[state_id] for state_id in ids]
-        known.clear()
-        known.update(zip(ids, self.states, strict=True))
-        self.columns = Columns(policy.attributes, self.states)
+        ids = np.sort(np.append(state_ids, next_ids[self.continues]))
+        self.states: Integers = ids[np.diff(ids, prepend=0) > 0]
+        """Their ids."""
+        self.columns, ids = sampler.states.columns(self.states), self.states
         self.numbers = [
             i for i in range(len(policy.attributes)) if i not in self.columns.categories
         ]
         self._slopes: dict[Slope, Floats] = {}
         self._scales: dict[int, tuple[float, float]] = {}
 
-        keys = np.array(read["action_id"]) * len(ids) + np.searchsorted(self.state_ids, state_ids)
+        keys = read["action_id"] * len(ids) + np.searchsorted(ids, state_ids)
         self.pair_keys, self.row_pairs = np.unique(keys, return_inverse=True)
         self.pair_actions, self.pair_states = np.divmod(self.pair_keys, len(ids))
         edges = np.searchsorted(self.pair_actions, np.arange(self.actions + 1))
         self.spans = [slice(*edge) for edge in pairwise(edges)]
         """Each action's pairs."""
         numbers = ("steps", "mean_weight", "weight", "scatter")
-        self._weigh(*(np.array(read[name], float) for name in numbers))
+        self._weigh(*(read[name] for name in numbers))
         self._find_levels(read["mean_level"], np.divide(read["adjusted_steps"], read["steps"]))
         if self.is_level and "changed_tick" not in policy.parameters:
             self._match_means(store.database.rows("fitted/read_logged_means"))
@@ -74,8 +69,8 @@ class Sample:
         np.minimum.at(lots, self.row_pairs, read["lot"])
         self.shuffled: Integers = np.argsort(lots, kind="stable")
         """The pairs in an order that neither the actions' names nor a log's own order changes."""
-        next_states = np.searchsorted(self.state_ids, next_ids[self.continues])
-        self._find_arrivals(next_states, [read["next_mask"][row] for row in self.continues])
+        next_states = np.searchsorted(ids, next_ids[self.continues])
+        self._find_arrivals(next_states, read["next_mask"][self.continues].tolist())
 
     def _weigh(self, steps: Floats, worth: Floats, row_weights: Floats, scatter: Floats) -> None:
         self.pair_steps, steps = totals(self.row_pairs, steps), steps * worth
@@ -122,8 +117,8 @@ class Sample:
                 )
 
     def _find_arrivals(self, next_states: Integers, masks: list[str]) -> None:
-        codes = {mask: code for code, mask in enumerate(dict.fromkeys(masks))}
-        keys = np.array([codes[mask] for mask in masks], np.intp) * len(self.states) + next_states
+        codes: dict[str, int] = {}
+        keys = coded(masks, codes) * len(self.states) + next_states
         keys, self.row_arrivals = np.unique(keys, return_inverse=True)
         mask_codes, self.arrival_states = np.divmod(keys, len(self.states))
         flags = "".join(mask.ljust(self.actions, "1") for mask in codes).encode()
@@ -186,9 +181,9 @@ class Sample:
         centre, spread = ((values / unit).mean(), (values / unit).std()) if len(values) else (0, 0)
         return float(f"{centre * unit:.12g}"), float(f"{spread * unit:.4g}") or 1.0
 
-    def at_pairs(self, values: Floats) -> Floats:
+    def at_pairs(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each pair's entry of an array of actions by states."""
-        return values[self.pair_actions, self.pair_states]
+        return values.take(self.pair_keys)
 
     def pair_means(self, row_values: Floats) -> Floats:
         """The weighted mean over each pair's rows."""

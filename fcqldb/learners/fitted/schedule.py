@@ -182,7 +182,7 @@ class Schedule:
         store, holder, self._explored = self._store, self.contests.holder, 0
         assert holder is not None
         if not self._fact("returns_vary") or not self._fact("contested"):
-            self.contests.publish(self._draft(False), "no return had stood out before it")
+            self.contests.publish(self._draft(False), "no contest: earlier returns were all alike")
             store.set_parameter("contested", self._fact("returns_vary"))
             store.set_parameter("legs_owed", constants.FEWEST_LEGS * self._fact("returns_vary"))
         else:
@@ -209,7 +209,11 @@ class Schedule:
         won = standing.lead >= (constants.BETTER if is_soft else constants.NOT_WORSE)
         verdict = "better" if standing.lead >= constants.BETTER else "not measurably worse"
         if not won:
-            verdict = "worse" if standing.lead < constants.NOT_WORSE else "soft, and not better"
+            verdict = (
+                "worse"
+                if standing.lead < constants.NOT_WORSE
+                else "fitted to a more random policy, and not better"
+            )
         self.contests.settle(draft, standing, won, verdict)
         store.set_parameter(f"score_of_softness_{self._fact('softness_choice'):g}", standing.score)
         store.set_parameter("contests", self._fact("contests") + 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fcqldb.learners.fitted.sample import Sample, Slope
-from fcqldb.rules.columns import Floats
+from fcqldb.rules.columns import Flags, Floats
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.families import Families
 
@@ -35,9 +35,9 @@ class Tied:
             rule, tuple(families.members(rule).items()), sum(families.is_family((c,)) for c in rule)
         )
 
-    def matches(self, sample: Sample) -> Floats:
-        """Actions by states: 1 where the action's member holds."""
-        table = np.zeros((sample.actions, len(sample.states)))
+    def matches(self, sample: Sample) -> Flags:
+        """Actions by states: where the action's member holds."""
+        table = np.zeros((sample.actions, len(sample.states)), bool)
         for action, rule in self.members:
             table[action] = sample.columns.matching(rule)
         return table

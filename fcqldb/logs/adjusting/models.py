@@ -92,17 +92,19 @@ def _guesses(
     """None as soon as the folds so far show that the model foresees nothing."""
     guesses, held = np.zeros(targets.shape, np.float32), np.flatnonzero(units.folds == HELD_OUT)
     most = max(_TRAINING_CELLS // predictors.matrix.shape[1], _LEAST_TRAINING_ROWS)
+    made = []
     for fold in range(FOLDS):
         seen = fitted[units.folds[fitted] != fold][:most]
         centre = targets[seen].mean(axis=0)
-        guess = model(predictors, seen, targets[seen] - centre)
-        for rows, share in ((np.flatnonzero(units.folds == fold), 1), (held, 1 / FOLDS)):
-            for some in _chunks(rows):
-                guesses[some] += share * guess(some)
+        made.append(model(predictors, seen, targets[seen] - centre))
+        for some in _chunks(np.flatnonzero(units.folds == fold)):
+            guesses[some] = made[-1](some)
         done = fitted[units.folds[fitted] <= fold]
         products = np.bincount(units.codes[done], (guesses[done] * targets[done]).sum(axis=1))
         if products.sum() <= _SIGNIFICANT * fold / (FOLDS - 1) * np.linalg.norm(products):
             return None
+    for some in _chunks(held):
+        guesses[some] = sum(guess(some) for guess in made) / FOLDS
     return guesses
 
 

@@ -139,7 +139,7 @@ class Assessment:
             yield "The policy draws its actions, the better ones more often."
         if own.unsupported >= 0.01:
             yield (
-                f"For at least {own.unsupported:.0%} of its decisions the log has no like example, "
+                f"For at least {own.unsupported:.0%} of its decisions the log has no similar row, "
                 "so the intervals are widened."
             )
         values = np.where(answers.allowed, answers.values, np.nan)[answers.allowed.any(axis=1)]
@@ -167,8 +167,8 @@ class Assessment:
         )
         if driving := self._used_as("predicts the action"):
             yield (
-                f"The logged action goes with {_listed(driving)}. Ignore any such column that was "
-                "recorded afterwards."
+                f"The logged action can be predicted from {_listed(driving)}. If such a column was "
+                "recorded after the decision, leave it out with --ignore."
             )
 
     def _used_as(self, use: str) -> list[str]:
