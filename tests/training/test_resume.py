@@ -94,7 +94,7 @@ def test_the_command_exits_with_the_signals_status(db, number):
 @pytest.mark.parametrize(
     ("number", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
 )
-def test_a_signal_does_not_wait_for_a_long_round(db, ctrl_c, number, raised):
+def test_a_signal_does_not_wait_for_a_long_round(db, number, raised):
     def endless_round(_):
         signal.raise_signal(number)
         for _ in range(2000):
