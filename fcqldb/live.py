@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fcqldb.deciding import requests
-from fcqldb.deciding.desk import Desk
+from fcqldb.deciding.desk import Decision, Desk, count_backlog
 from fcqldb.deciding.opening import check_resumable, open_desk, open_writer
 from fcqldb.errors import Error, whole_number
 from fcqldb.knowledge import KnowledgeBase
@@ -64,8 +64,13 @@ class Live(KnowledgeBase):
                 self._writer.stand_by()
             self._resources = self._resources.pop_all()
 
-    def _begin(self, attributes: Sequence[Attribute] | None) -> Desk:
-        """Open the stored run, or write a new one that has these attributes."""
+    def _begin(
+        self, attributes: Sequence[Attribute] | None, first: Callable[[Desk], Any] | None = None
+    ) -> Any:
+        """Open the stored run, or write a new one that has these attributes.
+
+        A `first` call belongs to the same transaction, so a refused one fixes no attributes.
+        """
         new_run = None
         if attributes is not None:
             described = (self._seed or 0, attributes, self._listed or ())
@@ -73,10 +78,11 @@ class Live(KnowledgeBase):
         with self._writer.transaction():
             desk = open_desk(self._writer, new_run, self._listed)
             desk.catch_up()
+            answer = first and first(desk)
         super().__init__(self.path)
         self._resources.callback(self._database.close)
         self._desk = desk
-        return desk
+        return answer
 
     def _ready(self) -> Desk:
         """Call it with `_deciding` held."""
@@ -106,7 +112,8 @@ class Live(KnowledgeBase):
             if self._desk is None and not self._is_closed:
                 from fcqldb.deciding.first import first_attributes  # It needs pandas.
 
-                self._begin(first_attributes(observation))
+                asked = observation, key, allowed, episode
+                return self._begin(first_attributes(observation), lambda desk: desk.decide(*asked))
             return self._ready().decide(observation, key, allowed, episode)
 
     def reward(self, key: Any, value: Any = None, *, last: Any = False) -> None:
@@ -114,13 +121,15 @@ class Live(KnowledgeBase):
 
         For a batch, give lists, or one mapping from keys to rewards.
         """
+        if isinstance(key, Decision):
+            key = key.key
         if hasattr(key, "items") and value is None:
             key, value = list(key.keys()), [each for _, each in key.items()]
         keys = list(key) if requests.is_list(key) else [key]
         values = requests.each_row(value, len(keys), "The list of rewards")
         lasts = requests.each_row(last, len(keys), "last=")
         rewards = [
-            (requests.name_text(key, "A key"), requests.reward_value(value), bool(last))
+            (requests.name_text(key, "A key"), requests.reward_value(value), requests.is_last(last))
             for key, value, last in zip(keys, values, lasts, strict=True)
         ]
         with self._deciding, self._writer.explaining_errors():
@@ -168,6 +177,8 @@ class Live(KnowledgeBase):
         """The number of `decisions`, of those `pending`, of rewarded ones that are `held_up`
         behind those, and of `open_episodes`."""
         with self._deciding:
+            if self._writer.is_taken_over and self._desk is not None:
+                return count_backlog(self._database)
             return self._ready().backlog()
 
     def summary(self, last: int = RECENT_EPISODES) -> dict[str, Any]:

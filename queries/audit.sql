@@ -248,9 +248,10 @@ WHERE number <= 3 OR number > out_of - 3
 ORDER BY event_id;
 
 -- name: read_facts
--- One side's settings and parameters.
+-- One side's settings and parameters. Most of those of `fitted` only keep its schedule.
 SELECT 'setting ' || name, value FROM settings
-UNION ALL SELECT 'parameter ' || name, value FROM parameters;
+UNION ALL SELECT 'parameter ' || name, value FROM parameters, run
+WHERE learner != 'fitted' OR name IN ('temperature', 'epsilon');
 
 -- name: read_life
 -- A feature's birth and removal.

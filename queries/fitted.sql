@@ -114,9 +114,9 @@ GROUP BY family ORDER BY min(feature_id), family;
 DELETE FROM family_value WHERE tick = :tick;
 
 -- name: read_new_rewards
--- The rewards from tick :first on.
-SELECT tick, state_id, action_id, reward, ending != 1 AS goes_on FROM step WHERE tick >= :first
-ORDER BY tick;
+-- The rewards from tick :first on, without those that were learned out of order.
+SELECT tick, state_id, action_id, reward, ending != 1 AS goes_on FROM step
+WHERE tick >= :first AND tick NOT IN (SELECT tick FROM late_step) ORDER BY tick;
 
 -- name: list_changes
 -- The changes that were noticed at a tick, the earliest first.

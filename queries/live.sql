@@ -131,6 +131,14 @@ SELECT later.episode, first_tick, first_tick + steps - 1 AS last_tick
 FROM decision_step JOIN step AS later USING (tick) JOIN episode USING (episode)
 WHERE tick = CAST(:tick AS INTEGER) + 1 AND first_tick < tick;
 
+-- name: list_late_steps
+-- The steps that were learned out of order.
+SELECT tick FROM late_step;
+
+-- name: count_late_steps
+-- How many steps were learned out of order.
+SELECT count(*) AS steps FROM late_step;
+
 -- name: list_spans
 -- The stretches of the step log that were decided live.
 SELECT min(tick) AS first, max(tick) AS last

@@ -45,6 +45,14 @@ CREATE TABLE decision_step (
     decision_id INTEGER NOT NULL UNIQUE REFERENCES decision
 ) STRICT;
 
+-- A step that was learned after those of later decisions, as its reward or its end came late. Such
+-- steps come in blocks, and are often failures, so they must not pass for a change in the world.
+CREATE TABLE late_step (tick INTEGER PRIMARY KEY) STRICT;
+
+CREATE TRIGGER late_step_no_update BEFORE UPDATE ON late_step
+BEGIN SELECT raise(ABORT, 'late_step is append-only'); END;
+CREATE TRIGGER late_step_no_delete BEFORE DELETE ON late_step
+BEGIN SELECT raise(ABORT, 'late_step is append-only'); END;
 CREATE TRIGGER decision_no_update BEFORE UPDATE ON decision
 BEGIN SELECT raise(ABORT, 'decision is append-only'); END;
 CREATE TRIGGER decision_no_delete BEFORE DELETE ON decision

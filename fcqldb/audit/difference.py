@@ -65,6 +65,8 @@ def difference(before: OpenRun, after: OpenRun) -> Difference:
         f"Rules: {changes['added']:,} added, {changes['removed']:,} removed, "
         f"{values['rule'].nunique():,} with other values. "
     )
+    if before.path != after.path:
+        headline = f"Before is {before.path.name}, and after is {after.path.name}. {headline}"
     settings = summary["name"].str.extract("^setting (.*)", expand=False).dropna()
     if len(settings):
         headline += f"Settings that differ: {', '.join(settings)}. "

@@ -131,8 +131,9 @@ def _play(logged: Database, loop: Loop, interruptions: list[Any], last: int, red
     first = store.tick + 1 - (store.step if store.ending == OPEN else 0)
     steps = logged_steps(logged, run, first, last)
     world, live = LogWorld(run, steps), logged.rows("live/list_spans")
+    late = {row.tick for row in logged.rows("live/list_late_steps")}
     for each in interruptions:
-        _advance(loop, world, steps, live, each.tick)
+        _advance(loop, world, steps, live, late, each.tick)
         if each.kind == "abandonment":
             loop.abandon()
         elif each.kind == "steering":
@@ -142,11 +143,16 @@ def _play(logged: Database, loop: Loop, interruptions: list[Any], last: int, red
         else:
             earlier, loop = loop, redo(logged, loop, each.id, steps)
             loop.position = earlier.position
-    _advance(loop, world, steps, live, last)
+    _advance(loop, world, steps, live, late, last)
 
 
 def _advance(
-    loop: Loop, world: LogWorld, steps: Iterator[LoggedStep], live: list[Any], last: int
+    loop: Loop,
+    world: LogWorld,
+    steps: Iterator[LoggedStep],
+    live: list[Any],
+    late: set[int],
+    last: int,
 ) -> None:
     """Play up to a tick. Steps that were decided `live` are taken as logged, and learned from."""
     store, learner = loop.store, loop.learner
@@ -157,5 +163,5 @@ def _advance(
         for step in islice(steps, min(span.last, last) - store.tick):
             store.log_step(*step)
             if step.ending != OPEN:
-                learner.learn_live()
+                learner.learn_live(store.tick in late)
     loop.run(world, steps=last)

@@ -105,7 +105,7 @@ class Backlog:
             if decision.reward is None:
                 continue
             if decision.episode is None:
-                self._log([decision])
+                self._log([decision], is_late)
                 continue
             place = {"episode": decision.episode, "first_id": decision.first_id}
             (last,) = self._execute(query("live/find_end"), place).fetchone() or (inf,)
@@ -114,9 +114,9 @@ class Backlog:
                 seen.add(last)
                 steps = list(map(Queued._make, self._execute(query("live/read_episode"), place)))
                 if steps and all(each.reward is not None for each in steps):
-                    self._log(steps)
+                    self._log(steps, is_late)
 
-    def _log(self, episode: list[Queued]) -> None:
+    def _log(self, episode: list[Queued], is_late: bool) -> None:
         store = self._store
         if store.ending == OPEN:
             self._loop.abandon()  # Training in an environment was stopped in mid-episode.
@@ -129,7 +129,7 @@ class Backlog:
                 OPEN if after > index else TERMINATED, each.chooser, masks[index], masks[after],
             )  # fmt: skip
             store.buffers["decision_step"].append((store.tick, each.decision_id))
-        self._learn()
+        self._learn(is_late)
 
 
 _READ = query("live/read_decisions")

@@ -248,5 +248,11 @@ class Desk:
 
     def backlog(self) -> dict[str, int]:
         """How many decisions there are, and how many are pending or wait behind such."""
-        watermark = self._backlog.watermark
-        return dict(self._database.row("live/count_backlog", watermark=watermark)._asdict())
+        return count_backlog(self._database, self._backlog.watermark)
+
+
+def count_backlog(database: Database, watermark: int | None = None) -> dict[str, int]:
+    """The counts of `Desk.backlog`. A reader knows only the watermark that the file shows."""
+    if watermark is None:
+        watermark = database.row("live/read_position").watermark
+    return dict(database.row("live/count_backlog", watermark=watermark)._asdict())

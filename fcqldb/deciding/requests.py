@@ -99,6 +99,13 @@ def name_text(given: Any, what: str) -> str:
     raise Error(f"{what} must be text or a whole number, not {given!r:.80}.")
 
 
+def is_last(given: Any) -> bool:
+    """Text such as 'false' would count as true."""
+    if given is not None and (isinstance(given, str) or given not in (True, False)):
+        raise Error(f"last= must be True or False, not {given!r:.80}.")
+    return bool(given)
+
+
 def reward_value(given: Any) -> float:
     """A reward as it is stored. SQLite has no minus zero."""
     try:

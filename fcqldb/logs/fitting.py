@@ -112,7 +112,7 @@ def _add(
     random = np.random.default_rng([loop.store.run.seed, source_id])
     sides = {row.unit: row.held_out for row in database.rows("logs/read_units")}
     discount = loop.learner.settings.discount
-    _report("Predicting each row's action and reward, to compare the actions fairly")
+    _report("Modelling how the log chose")
     uses = adjust(log, held_out, random, sides, discount, log.known_before)
     uses += [Use(each.name, AFTERWARDS) for each in log.readings if each.role == _SUSPECTED]
     if names := [each.name for each in uses if each.use == AFTERWARDS]:

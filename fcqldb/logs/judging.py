@@ -66,11 +66,19 @@ def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFra
 def _own_steps(database: Database, run: Run) -> tuple[Log | None, list[str]]:
     """The steps that the run took itself, or else those of its logs. None if these are adjusted."""
     log = stored_log(database, run, logged_only=False)
+    remarks = ["The policy learned from these steps, so the estimate may be too good."]
     if log is not None and (is_own := log.steps["source_id"].isna()).any():
+        changed = max(
+            (each.since_tick for each in database.rows("inspect/list_last_changes")), default=0
+        )
+        is_new = is_own & (log.steps["row"] > changed)
+        if changed and is_new.any():
+            is_own = is_new
+            remarks.append(f"The steps up to {changed:,} are left out, as the world changed then.")
         log.steps = log.steps[is_own].reset_index(drop=True)
     elif database.rows("logs/find_adjusted_step"):
         return None, []
-    return log, ["The policy learned from these steps, so the estimate may be too good."]
+    return log, remarks
 
 
 def _unseen_steps(

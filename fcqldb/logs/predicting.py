@@ -17,7 +17,7 @@ from fcqldb.store.run import read_policy
 from fcqldb.tables.inputs import read_table
 from fcqldb.tables.options import Dialect, listed
 from fcqldb.tables.table import Table
-from fcqldb.tables.values import read_as, read_column
+from fcqldb.tables.values import read_as, read_known_column
 from fcqldb.training.doubts import SeenValues, tie
 from fcqldb.training.open_run import OpenRun
 
@@ -55,7 +55,7 @@ def predict(
             data, names, Dialect(missing=listed(missing), keep_empty=True, **dialect)
         )
         kept = {name: read_as(table.cells(name, exact=True), "text") for name in listed(keep)}
-        columns = [read_column(table.cells(a.name, a.rule.spaces), a.rule) for a in run.observed]
+        columns = [read_known_column(table.cells(a.name, a.rule.spaces), a) for a in run.observed]
         masks = _offered(table, knowledge.way.offers, run.actions)
         policy, q_table = read_policy(database, run)
         q_table.load()

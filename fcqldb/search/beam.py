@@ -148,7 +148,7 @@ class Search:
     def beam(self, pool: Sequence[Rule], work: float, depth: int = _DEPTH) -> list[Candidate]:
         """Extend some rules, then the best of those extensions, reading about `work` rows each."""
         width = max(int(work / self._work_per_parent), _LEAST_PARENTS)
-        parents = [(), *self._most_misfit([rule for rule in pool if rule], width // 4)]
+        parents = [(), *self._most_misfit([rule for rule in pool if rule], width // 2)]
         found: dict[Rule, Candidate] = {}
         tried, best, patience = set(pool), -np.inf, self._objective.patience
         for _ in range(depth):

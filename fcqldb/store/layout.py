@@ -21,7 +21,7 @@ DROPPED = ("step", "source_row", "step_adjustment")
 """Tables whose rows below the retention watermark are gone."""
 SINGLY = ("decision", "outcome")
 """Tables that take one row a commit, thousands of times a second."""
-BUFFERED = (*DROPPED, *SINGLY, "decision_step", "state", "f_value", "q_value")
+BUFFERED = (*DROPPED, *SINGLY, "decision_step", "late_step", "state", "f_value", "q_value")
 """Tables that take many rows, and all of them through `Database.insert`."""
 
 TIMES = {

@@ -26,6 +26,7 @@ _BUFFERS = {
     "source_row": "",
     "step_adjustment": "",
     "decision_step": "",
+    "late_step": "",
     "feature": "",
     "feature_condition": "",
     "derived_condition": "",

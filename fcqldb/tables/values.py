@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import (
     BOOLEANS,
     EXACT_INTEGERS,
@@ -152,3 +153,15 @@ def _read(cells: Cells, index: int, raw: Any, rule: ReadRule) -> Any:
         return read_value(raw, rule)
     except ValueError as error:
         raise cells.refuse_value(index, f"{error}.") from None
+
+
+def read_known_column(cells: Cells, attribute: Attribute) -> Array:
+    """Read a column as an attribute that a run has. 1.10 must not silently become 1.1."""
+    if attribute.type in ("number", "code") and (version := sure_version(cells)):
+        raise cells.refuse_value(
+            cells.values.tolist().index(version),
+            f"looks like a version, but earlier logs made this a column of numbers. Fit the "
+            f"logs into a new file with --category {cells.name}. If it is a number, write it as "
+            f"{version.rstrip('0')}.",
+        )
+    return read_column(cells, attribute.rule)

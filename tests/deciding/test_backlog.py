@@ -121,3 +121,65 @@ def test_a_later_reward_teaches_an_earlier_decision_with_history(db):
         assert live.predict({"turn": "first"})[0] == "right"
         assert first.action in live.explain(key=second.key).state["value"].tolist()
         assert live.verify().ok
+
+
+def serve(live, draws, count, lost=0.0, is_up=True):
+    """`a` succeeds 9 times in 10 where x is 0 and `b` elsewhere, and the other once in 10."""
+    for _ in range(count // 50):
+        seen = [draws.randrange(3) for _ in range(50)]
+        decided = live.decide([{"x": x} for x in seen])
+        live.reward({
+            each.key: draws.random() < (0.9 if (each.action == "a") == (x == 0) else 0.1) and is_up
+            for x, each in zip(seen, decided, strict=True)
+            if draws.random() >= lost
+        })  # fmt: skip
+
+
+def policy(live):
+    return live.predict([{"x": x} for x in range(3)])[0].tolist()
+
+
+def test_a_block_of_expired_decisions_is_no_change(live):
+    draws = random.Random(0)
+    for _ in range(3):
+        serve(live, draws, 3000, lost=0.02)
+        assert live.expire(NOW, reward=0) > 30
+    serve(live, draws, 1500)
+    assert live.sql("SELECT * FROM changes").empty
+    assert len(live.sql("SELECT * FROM late_step")) > 100
+    assert policy(live) == ["a", "b", "b"]
+    assert live.verify()
+
+
+def test_an_outage_is_set_aside_once_it_is_over(live):
+    draws = random.Random(1)
+    serve(live, draws, 2000)
+    serve(live, draws, 400, is_up=False)
+    serve(live, draws, 2000)
+    since = live.sql("SELECT since_tick FROM changes")["since_tick"]
+    assert since.min() == pytest.approx(2000, abs=20)
+    assert since.max() == pytest.approx(2400, abs=60)
+    assert policy(live) == ["a", "b", "b"]
+    assert live.action_values({"x": 0})["a"] == pytest.approx(0.9, abs=0.04)
+    estimate = live.assess().iloc[0]
+    assert estimate["policy_value"] == pytest.approx(0.9, abs=0.03)
+    assert "as the world changed then" in estimate["remarks"]
+    assert live.verify()
+
+
+def test_a_refused_first_decision_fixes_no_attributes(db):
+    with Live(db, ["a", "b"]) as live:
+        with pytest.raises(Error, match="A key must be"):
+            live.decide({"typo": 1}, key=1.5)
+        decision = live.decide({"n": 1})
+        with pytest.raises(Error, match="last= must be True or False"):
+            live.reward(decision.key, 1, last="false")
+        live.reward(decision, 1)
+        assert live.verify()
+        with Live(db):
+            assert live.backlog() == {
+                "decisions": 1,
+                "pending": 0,
+                "held_up": 0,
+                "open_episodes": 0,
+            }

@@ -214,3 +214,12 @@ def test_a_large_batch_gets_the_actions_of_its_single_rows(db, space):
     with fcqldb.Agent(db, env) as agent:
         agent.learn(steps=600).forbid(0, where="x2 = 3")
         assert agent.predict(rows)[0].tolist() == [agent.predict(row)[0] for row in rows]
+
+
+@pytest.mark.parametrize("seed", [0, 2, 5])
+def test_equalities_give_way_to_plain_rules_that_say_the_same(db, seed):
+    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", env_kwargs={"bits": 6}, seed=seed) as agent:
+        agent.learn(episodes=1000)
+        rules = agent.features()["rule"]
+    assert len(rules) <= 5
+    assert all(part[-4:] in (" = 0", " = 1") for rule in rules for part in rule.split(" AND "))

@@ -130,6 +130,8 @@ def test_a_later_version_is_not_merged_with_an_earlier_number(db, name, later, a
     fit_values(db, ["1.1", "1.2", "1.9"], name)
     with pytest.raises(fcqldb.Error, match=rf"'1\.10' looks like a version.*--category {name}"):
         fit_values(db, later, name, 240, as_file)
+    with fcqldb.open(db) as knowledge, pytest.raises(fcqldb.Error, match="looks like a version"):
+        predict(knowledge, pd.DataFrame({name: later}))
 
 
 @pytest.mark.parametrize(

@@ -113,8 +113,12 @@ def _learn_with_progress(agent: "Agent", episodes: int | None, steps: int | None
             bar.update(task, completed=getattr(now, unit), description=label)
         return bar
 
-    with (
-        closing(Database(agent.path)) as reader,
-        Live(console=console, get_renderable=read_bar, refresh_per_second=2),
-    ):
-        agent.learn(episodes, steps)
+    try:
+        with (
+            closing(Database(agent.path)) as reader,
+            Live(console=console, get_renderable=read_bar, refresh_per_second=2),
+        ):
+            agent.learn(episodes, steps)
+    finally:
+        if not console.is_terminal:
+            console.line()  # In a file, the bar's one line has no end.

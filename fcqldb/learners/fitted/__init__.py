@@ -68,7 +68,7 @@ class Fitted(base.Learner):
         return self._schedule.published
 
     def first_needed_tick(self) -> int:
-        return self.sampler.first_new_tick
+        return self.sampler.first_needed_tick
 
     def begin(self) -> None:
         self.store.adopt((), "given", Evidence())
@@ -87,11 +87,15 @@ class Fitted(base.Learner):
         else:
             self._schedule.end_leg()
 
-    def learn_live(self) -> None:
+    def learn_live(self, is_late: bool) -> None:
         """Follow an episode that was decided live: when a round is due, publish its draft.
 
         Rewards come late there, so no contest is played. `acting` explores with the newest draft.
+        An episode `is_late` if later decisions were learned from before it.
         """
+        if is_late:
+            ticks = range(self.store.tick - self.store.step + 1, self.store.tick + 1)
+            self.store.buffers["late_step"] += [(tick,) for tick in ticks]
         if self.store.tick >= self._schedule.round_due:
             self._drafter.explore()
             self.store.set_parameter("contested", 1.0)
@@ -129,7 +133,7 @@ class Fitted(base.Learner):
             if feature.pinned and feature.rule and feature.feature_id not in published.features:
                 added.append(feature)
         banned = store.database.row("fitted/count_banned_features", tick=store.now)
-        if self.first_needed_tick() > 1 and (added or banned.features):
+        if self.sampler.first_new_tick > 1 and (added or banned.features):
             self._refit("steering", added)
 
     def change(self, settings: Any, names: set[str]) -> None:
@@ -143,7 +147,7 @@ class Fitted(base.Learner):
             self.sampler.draw_again(settings.sample_size, settings.sample_size > before.sample_size)
         features = sum(bool(feature.rule) for feature in self.published().features.values())
         is_too_long = "max_features" in names and features > settings.max_features
-        if self.first_needed_tick() > 1 and (is_too_long or "discount" in names):
+        if self.sampler.first_new_tick > 1 and (is_too_long or "discount" in names):
             self._refit("trimming" if is_too_long else "steering")
 
     def _refit(self, kind: "Kind", added: Sequence[Feature] = ()) -> None:

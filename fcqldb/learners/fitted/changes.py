@@ -19,6 +19,8 @@ from fcqldb.rules.columns import Flags, Floats, Integers, alike
 from fcqldb.store.state_columns import StateColumns
 from fcqldb.store.writer import Store
 
+_RECHECK_MARGIN = 3.0
+"""In nats, for trying several lengths, and the same steps in several rounds."""
 _TYPES = dict.fromkeys(("tick", "state_id", "action_id"), np.intp)
 
 
@@ -41,49 +43,81 @@ class _Moments(NamedTuple):
     variance: Floats
 
 
-def find_changes(store: Store, first: int, sampler: Sampler) -> Iterator[Change]:
-    """Test the steps from tick `first` on, which are not yet sampled."""
-    new = store.database.array("fitted/read_new_rewards", _TYPES, first=first)
-    if len(sampler.rows) and len(new):
-        yield from _ThenAndNow(store, sampler.rows, new, sampler.states).changes()
+class _Earlier(NamedTuple):
+    """Rows of steps that are alike."""
+
+    state_ids: Integers
+    actions: Integers
+    rewards: Floats
+    weights: Floats
+    steps: Floats
+    variances: Floats
+
+
+def find_changes(store: Store, sampler: Sampler) -> list[Change]:
+    """Test the steps that are not yet sampled, and whether the last change has lasted."""
+    rows, first = sampler.rows, sampler.first_new_tick
+    steps = store.database.array("fitted/read_new_rewards", _TYPES, first=sampler.first_needed_tick)
+    new = steps[steps["tick"] >= first]
+    if not (len(rows) and len(new)):
+        return []
+    late = store.database.row("live/count_late_steps").steps / store.tick
+    counts = rows["steps"] * rows["mean_weight"]
+    sampled = _Earlier(
+        rows["state_id"], rows["action_id"], rows["mean_reward"] + rows["mean_level"],
+        rows["weight"], counts, rows["scatter"] / counts,
+    )  # fmt: skip
+    if found := list(_ThenAndNow(store, sampled, new, sampler.states, late).changes()):
+        return found
+    best, length = list[Change](), constants.LEAST_GAP
+    while length < 2 * (len(steps) - len(new)) and 2 * length <= len(steps):
+        old, ones = steps[:length], np.ones(length)
+        earlier = _Earlier(old["state_id"], old["action_id"], old["reward"], ones, ones, 0 * ones)
+        test = _ThenAndNow(store, earlier, steps[length : 8 * length], sampler.states, late)
+        found = list(test.changes(_RECHECK_MARGIN))
+        best, length = (
+            max(best, found, key=lambda changes: sum(c.score for c in changes)),
+            2 * length,
+        )
+    return best
 
 
 class _ThenAndNow:
     def __init__(
-        self, store: Store, old: NDArray[Any], new: NDArray[Any], states: StateColumns
+        self, store: Store, old: _Earlier, new: NDArray[Any], states: StateColumns, late: float
     ) -> None:
-        policy = store.policy
-        ids, places = np.unique(np.append(old["state_id"], new["state_id"]), return_inverse=True)
+        """`late` is the share of the steps that were learned out of order. `new` lacks those."""
+        policy, count = store.policy, len(old.steps)
+        ids, places = np.unique(np.append(old.state_ids, new["state_id"]), return_inverse=True)
         columns = states.columns(ids, keeps_others=True)
-        actions = np.append(old["action_id"], new["action_id"])
+        actions = np.append(old.actions, new["action_id"])
         self._features = list(policy.features.values())
         matches = columns.matrix([each.rule for each in self._features] + [*policy.baseline.rules])
         in_table = np.isin(ids, store.database.array("policy/read_q_table", _TYPES)["state_id"])
         kinds = alike(np.vstack([matches, in_table]))
-        steps = old["steps"] * old["mean_weight"]
         pairs = places * len(policy.actions) + actions
-        seen = totals(pairs[: len(old)], steps, pairs.max() + 1)[pairs]
+        seen = totals(pairs[:count], old.steps, pairs.max() + 1)[pairs]
         is_exact = seen >= constants.RECURRING_STEPS
         cells = np.where(is_exact, -1 - pairs, kinds[places] * len(policy.actions) + actions)
         _, firsts, cells = np.unique(cells, return_index=True, return_inverse=True)
         self._actions, self._action_count = actions[firsts], len(policy.actions)
         self._matches: Flags = matches[: len(self._features), places[firsts]]
-        self._ticks, self._cells = new["tick"], cells[len(old) :]
+        self._ticks, self._cells = new["tick"], cells[count:]
 
-        rewards = np.append(old["mean_reward"] + old["mean_level"], new["reward"])
+        rewards = np.append(old.rewards, new["reward"])
         rewards = rewards - np.median(rewards)
         self._unit = float(np.abs(rewards).max()) or 1.0
         rewards = rewards / self._unit
-        self._rewards = rewards[len(old) :]
+        self._rewards = rewards[count:]
         self._old = self._moments(
-            cells[: len(old)], rewards[: len(old)], old["weight"],
-            steps, old["scatter"] / steps / self._unit / self._unit,
+            cells[: count], rewards[: count], old.weights,
+            old.steps, old.variances / self._unit / self._unit,
         )  # fmt: skip
         self._reach = np.zeros(len(firsts))
         np.maximum.at(self._reach, cells, np.abs(rewards - self._old.mean[cells]))
         # Where one step leads to the next, a new policy comes to other parts of a cell.
         slack = np.where(is_exact[firsts], *constants.SLACKS) * new["goes_on"].any()
-        self._slack = slack * self._old.variance**0.5 + 1e-6
+        self._slack = slack * self._old.variance**0.5 + 2 * late * self._reach + 1e-6
 
     def _moments(
         self, cells: Integers, rewards: Floats, weights: Floats, steps: Floats, variances: Floats
@@ -98,13 +132,12 @@ class _ThenAndNow:
             total**2 / (totals(cells, weights**2 / steps, count) + 1e-100), mean, variance
         )
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self, margin: float = 0.0) -> Iterator[Change]:
         """The strongest contradiction, then the strongest outside its rule, and so on."""
         starts = {int(len(self._ticks) * (1 - 0.5**halvings)) for halvings in range(4)}
         parts = [self._parts(start) for start in sorted(starts)]
-        needed = (
-            log(len(parts) * len(self._features) * self._action_count) + constants.CHANGE_MARGIN
-        )
+        tests = len(parts) * len(self._features) * self._action_count
+        needed = log(tests) + constants.CHANGE_MARGIN + margin
         is_open = np.ones(len(self._actions), bool)
         while is_open.any():
             scores = np.array([self._scores(part, is_open) for part in parts]).round(6)

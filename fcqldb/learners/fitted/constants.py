@@ -23,6 +23,8 @@ FAMILY_WORK = 0.25
 """The search for families reads this share as much, as it has fewer tests and one action."""
 FEW_VALUES = 6
 """A number with no more values has no slope. A family on such a category is tried with each."""
+MOST_CASES = 32
+"""A rule on equalities is also tried as plain rules, if its attributes can take so few values."""
 PASSES, PROGRESS = 6, 0.8
 """Another search follows one that leaves no more than this share of the squared residuals."""
 
@@ -150,6 +152,9 @@ LEAST_EPSILON, GREATEST_EPSILON = 0.3, 0.8
 """The least is divided by the root of the steps. Without it, a wrong value may stay untested."""
 EVEN_SHARE = 0.5
 """In single decisions, this much of the exploring is spread over all the actions alike."""
+STARVED, FAIR_TRIAL = 4.0, 1000
+"""Up to so much more is spread while an action is seldom taken and has had under so many steps.
+They show a rule that adds 0.4 of a standard deviation in a quarter of the states."""
 UNTRIED_DOUBT = 3.0
 """An untried action of a state in the table is raised by at most so many standard deviations."""
 SUSPICION = 1.2
@@ -162,6 +167,9 @@ SUPPORT = 5
 # Noticing a change.
 CHANGE_MARGIN = 7.0
 """In nats beyond the log of the number of tests: 1 false alarm in 20 runs of 50 rounds."""
+RECHECKED = 4000
+"""For so many steps after a change, its first steps are set against the later ones. An outage ends
+before the sample has enough steps for the usual test."""
 RECURRING_STEPS = 5
 SLACKS = (0.5, 3.0)
 """In sequences, a shift counts beyond so many deviations of a cell's earlier rewards: for a cell of

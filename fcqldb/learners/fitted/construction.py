@@ -20,7 +20,14 @@ from fcqldb.learners.fitted.terms import (
     lines_of,
     rules_of,
 )
-from fcqldb.learners.fitted.variations import affirmations, affirmed, nudges, shortenings, siblings
+from fcqldb.learners.fitted.variations import (
+    affirmations,
+    affirmed,
+    cases,
+    nudges,
+    shortenings,
+    siblings,
+)
 from fcqldb.rules.conditions import Rule
 from fcqldb.search.beam import RESIDUALS, Objective, Search
 from fcqldb.search.examples import Examples
@@ -76,9 +83,15 @@ class Construction:
                 break
         return fit
 
+    def spelled_out(self, fit: Fit) -> list[Rule]:
+        """The cases of a fit's equalities. Two rules such as `a != b` may be two plain ones."""
+        return [case for rule in _plain(fit.terms) for case in cases(rule, fit.sample.columns)]
+
     def reselect(self, empty: Fit, fit: Fit, work: float) -> Fit:
         """Choose afresh among a fit's rules and their parts. One part may do the work of two."""
-        parts = [affirmed(short) for rule in _plain(fit.terms) for short in shortenings(rule)]
+        known, spelled = _plain(fit.terms), self.spelled_out(fit)
+        parts = [affirmed(short) for rule in [*known, *spelled] for short in shortenings(rule)]
+        parts += spelled
         if not any(parts):
             return fit
         parts += [near for rule in parts for near in nudges(rule, fit.sample)]

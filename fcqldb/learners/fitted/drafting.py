@@ -40,7 +40,7 @@ class Drafter:
         assert contests.holder is not None
         first = self._sampler.first_new_tick
         store.flush()
-        self._note_changes(list(find_changes(store, first, self._sampler)))
+        self._note_changes(find_changes(store, self._sampler))
         sample = self._take_new_steps()
         lift_supported_cautions(store, sample)
         has_lost = not contests.holder.sampled and contests.holder.tick != facts.get("draft_tick")

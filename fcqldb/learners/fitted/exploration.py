@@ -4,7 +4,7 @@ import numpy as np
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.fit import Fit
-from fcqldb.learners.fitted.sample import softmax
+from fcqldb.learners.fitted.sample import softmax, totals
 from fcqldb.learners.fitted.terms import (
     ALL,
     Term,
@@ -67,6 +67,9 @@ def boldness(
     mapping = 2 * untried**0.5 * sureness * sample.continuing
     # A softmax spends that share on the runners-up. An action that chance has put far behind may
     # still be the best somewhere, and in single decisions nothing else would bring it up again.
-    even = constants.EVEN_SHARE * wanted * (1 - sample.continuing)
+    # That matters most while one has had too few steps to show where.
+    least = totals(sample.pair_actions, sample.weights, sample.actions).min() / sample.size
+    starved = max(1 - least * sample.actions, 0) * max(1 - least * steps / constants.FAIR_TRIAL, 0)
+    even = (constants.EVEN_SHARE + constants.STARVED * starved) * wanted * (1 - sample.continuing)
     epsilon = max(short, even, mapping, constants.LEAST_EPSILON / steps**0.5)
     return float(f"{temperature:.4g}"), float(f"{min(epsilon, constants.GREATEST_EPSILON):.4g}")

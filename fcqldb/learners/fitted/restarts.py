@@ -28,11 +28,18 @@ class _Sure(NamedTuple):
     choice: Choice
 
 
+def plainest(construction: Construction, fit: Fit, work: float) -> Fit:
+    """The fit, or a shorter one that is chosen afresh among its rules and their parts."""
+    empty = fit.with_terms([Term((), action) for action in range(fit.sample.actions)])
+    fits = fit, construction.reselect(empty, fit, work)
+    return min(fits, key=lambda each: _length(each, construction.conditions))
+
+
 def best_of_restarts(store: Store, construction: Construction, fit: Fit, work: float) -> Fit:
     """Start again from nothing, and from the sure rules of some actions. Keep the shortest."""
     overall = [Term((), action) for action in range(fit.sample.actions)]
     empty = fit.with_terms(overall)
-    fits = [fit, construction.reselect(empty, fit, work)]
+    fits = [plainest(construction, fit, work)]
     is_foreseeable = fit.variance <= constants.FORESEEABLE * empty.variance
     squares = totals(fit.sample.pair_actions, fit.sample.weights * empty.residuals**2)
     telling = (

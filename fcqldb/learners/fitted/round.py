@@ -14,7 +14,7 @@ from fcqldb.learners.fitted.drafts import Draft, baseline_of, terms_of, write_dr
 from fcqldb.learners.fitted.exploration import benefit_of_doubt, boldness, suspicions
 from fcqldb.learners.fitted.fit import Fit
 from fcqldb.learners.fitted.imitation import Imitation
-from fcqldb.learners.fitted.restarts import best_of_restarts
+from fcqldb.learners.fitted.restarts import best_of_restarts, plainest
 from fcqldb.learners.fitted.sample import Sample, Slope
 from fcqldb.learners.fitted.settings import Settings
 from fcqldb.learners.fitted.terms import (
@@ -80,6 +80,9 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     rests = brief.kind == "training" and fruitless > 1 and fruitless % constants.DEEP_EVERY > 0
     fit = construction.settled(fit, brief.work, iteration.run, searches, rests)
     if brief.kind == "training":
+        if not rests and construction.spelled_out(fit):
+            plain = plainest(construction, fit, brief.work)
+            fit = fit if plain is fit else iteration.run(plain.terms)
         store.set_parameter("fruitless_rounds", 0.0 if construction.arrivals else fruitless + 1)
     if brief.kind == "log":
         fit = iteration.run(best_of_restarts(store, construction, fit, brief.work).terms)

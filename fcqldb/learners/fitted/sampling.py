@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fcqldb.errors import Error
+from fcqldb.learners.fitted import constants
 from fcqldb.store.state_columns import StateColumns
 from fcqldb.store.writer import Store
 
@@ -34,13 +35,22 @@ class Sampler:
         """That of the first step which the sample has not been offered."""
         return int(self._store.policy.parameters.get("sampled_tick", 0)) + 1
 
+    @property
+    def first_needed_tick(self) -> int:
+        """That, or soon after a change the first step since then."""
+        changed = int(self._store.policy.parameters.get("changed_tick", 0))
+        is_recent = changed and self.first_new_tick - changed <= constants.RECHECKED
+        return min(changed + 1, self.first_new_tick) if is_recent else self.first_new_tick
+
     def take(self, first: int, last: int, size: int) -> None:
         """Take in some steps, and at each change among them set aside what it has made void."""
+        if first > last:
+            return
         database, self._rows = self._store.database, None
         for change in database.rows("fitted/list_changes", tick=last):
             self._add(first, change.since_tick, size)
             database.rows("fitted/set_aside", feature_id=change.feature_id, tick=last)
-            first = change.since_tick + 1
+            first = max(first, change.since_tick + 1)
         self._add(first, last, size)
 
     def _add(self, first: int, last: int, size: int) -> None:

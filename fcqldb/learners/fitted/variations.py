@@ -1,6 +1,9 @@
 """Other ways to say a rule, and rules that are nearly it. Selection is offered these too."""
 
 from collections.abc import Iterable
+from itertools import product
+from math import prod
+from typing import Any
 
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.sample import Sample
@@ -36,6 +39,30 @@ def siblings(rule: Rule, columns: Columns) -> Iterable[Rule]:
         for value in values if len(values) <= constants.FEW_VALUES else ():
             other = Condition(condition.attribute, "=", value)
             yield conjunction([*rule[:index], other, *rule[index + 1 :]])
+
+
+def cases(rule: Rule, columns: Columns) -> Iterable[Rule]:
+    """The rule once for each way in which its equalities of two few-valued categories can hold."""
+    pairs = [
+        each for each in rule if isinstance(each.attribute, Derived) and not each.attribute.weight
+    ]
+    places = sorted({place for pair in pairs for place in pair.sources})
+    values = [columns.categories.get(place, []) for place in places]
+    if not pairs or prod(map(len, values)) > constants.MOST_CASES:
+        return
+    rest = [each for each in rule if not set(each.sources) <= set(places)]
+    tested = [each for each in rule if each not in rest]
+    for chosen in product(*values):
+        state: Any = dict(zip(places, chosen, strict=True))
+        if all(
+            each.holds(
+                each.attribute.of(state)
+                if isinstance(each.attribute, Derived)
+                else state[each.attribute]
+            )
+            for each in tested
+        ):
+            yield conjunction([*rest, *(Condition(place, "=", state[place]) for place in places)])
 
 
 def nudges(rule: Rule, sample: Sample) -> Iterable[Rule]:

@@ -33,8 +33,8 @@ from fcqldb.tables.values import (
     are_versions,
     read_as,
     read_column,
+    read_known_column,
     recognise,
-    sure_version,
     two_spellings,
     yes_no_labels,
 )
@@ -119,14 +119,7 @@ def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -
     if (attribute := earlier.attributes.get(name)) is not None:
         if name in earlier.empty and recognise(cells, as_category) == "number":
             attribute = replace(attribute, kind="number", type="number")
-        if attribute.type in ("number", "code") and (version := sure_version(cells)):
-            raise cells.refuse_value(
-                cells.values.tolist().index(version),
-                f"looks like a version, but earlier logs made this a column of numbers. Fit the "
-                f"logs into a new file with --category {name}. If it is a number, write it as "
-                f"{version.rstrip('0')}.",
-            )
-        values = read_column(cells, attribute.rule)
+        values = read_known_column(cells, attribute)
     else:
         is_chosen = name in (*roles.attributes, *roles.categories)
         if not is_chosen and _UNNAMED.fullmatch(name):
