@@ -118,6 +118,10 @@ DELETE FROM family_value WHERE tick = :tick;
 SELECT tick, state_id, action_id, reward, ending != 1 AS goes_on FROM step
 WHERE tick >= :first AND tick NOT IN (SELECT tick FROM late_step) ORDER BY tick;
 
+-- name: list_table_states
+-- The states that have been in the Q table.
+SELECT state_id FROM table_state;
+
 -- name: list_changes
 -- The changes that were noticed at a tick, the earliest first.
 SELECT since_tick, feature_id FROM change WHERE tick = :tick ORDER BY since_tick, change_id;
