@@ -8,7 +8,7 @@ The Python export holds this source, so it may use only the standard library.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from math import exp
 from typing import TypeVar
@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 Mask = str | None
 """A '0' or '1' for each action; None allows them all."""
+
+_REMEMBERED = 20_000
 
 RANDOM, FEATURE, TABLE, LOG = range(4)
 """Which case chose an action."""
@@ -189,6 +191,30 @@ class Policy:
         flags = allowed or "1" * len(weights)
         share = epsilon / flags.count("1")
         return case, [w * scale + share * (f == "1") for w, f in zip(weights, flags, strict=True)]
+
+
+class FixedPolicy(Policy):
+    """A policy that no longer changes, and so can remember its probabilities."""
+
+    @classmethod
+    def of(cls, policy: Policy) -> "FixedPolicy":
+        """A view of a policy. Make a new one when that changes."""
+        return cls(**{each.name: getattr(policy, each.name) for each in fields(policy)})
+
+    @cached_property
+    def _known(self) -> dict[object, tuple[int, list[float]]]:
+        return {}
+
+    def probabilities(
+        self, state: State, allowed: Mask, parameters: dict[str, float] | None = None
+    ) -> tuple[int, list[float]]:
+        if parameters or self.q_row(state) is not None or len(self._known) > _REMEMBERED:
+            return super().probabilities(state, allowed, parameters)
+        key = self.matching(state), allowed
+        known = self._known.get(key)
+        if known is None:
+            known = self._known[key] = super().probabilities(state, allowed)
+        return known
 
 
 def only_allowed(values: list[float], allowed: Mask) -> list[float]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from hashlib import blake2b
 
-from fcqldb.rules.policy import RANDOM, Mask, Policy
+from fcqldb.rules.policy import RANDOM, FixedPolicy, Mask, Policy
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_policy, read_run, show_draft
@@ -29,7 +29,7 @@ class Serving:
     """A policy as it decides live: exploring, and with a small share for cautioned actions."""
 
     def __init__(self, database: Database, policy: Policy) -> None:
-        self.policy = policy
+        self.policy = FixedPolicy.of(policy)
         self.bounds = without_cautions(database, policy)
         """The policy with only the user's prohibitions."""
         cautions = [each for each in policy.prohibitions if each not in self.bounds.prohibitions]

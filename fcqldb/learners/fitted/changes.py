@@ -93,7 +93,9 @@ class _ThenAndNow:
         actions = np.append(old.actions, new["action_id"])
         self._features = list(policy.features.values())
         matches = columns.matrix([each.rule for each in self._features] + [*policy.baseline.rules])
-        in_table = np.isin(ids, store.database.array("fitted/list_table_states", _TYPES)["state_id"])
+        in_table = np.isin(
+            ids, store.database.array("fitted/list_table_states", _TYPES)["state_id"]
+        )
         kinds = alike(np.vstack([matches, in_table]))
         pairs = places * len(policy.actions) + actions
         seen = totals(pairs[:count], old.steps, pairs.max() + 1)[pairs]

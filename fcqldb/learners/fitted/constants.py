@@ -19,6 +19,7 @@ EXAMPLES = 3000
 """The search only shortlists, so it needs no more examples than this. Selection uses them all."""
 SHALLOW, DEEP_EVERY = 2, 3
 """While rounds find no new rule, a search adds only so many conditions, but for one in so many."""
+SHALLOW_WORK, SHALLOW_CANDIDATES = 20_000, 20
 FAMILY_WORK = 0.25
 """The search for families reads this share as much, as it has fewer tests and one action."""
 FEW_VALUES = 6

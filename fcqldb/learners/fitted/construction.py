@@ -45,7 +45,7 @@ class Construction:
     ) -> None:
         """`polishes` says whether to try the cuts near those in use too."""
         self._is_shallow = False
-        """Whether to look only near the known rules, with half the work."""
+        """Whether to look only near the known rules, and with little work."""
         self._seeks_families = bool(store.run.families.own)
         self._store, self._random, self._polishes = store, random, polishes
         self.conditions = Conditions()
@@ -66,6 +66,7 @@ class Construction:
             self._is_shallow = rests or idle > 0
             last, fit = fit, self.improve(fit, work, refit)
             needed = constants.LEAST_GAIN * min(first - fit.variance, fit.variance)
+            needed *= not fit.sample.continuing  # Else the targets move, and so the variance too.
             is_idle = set(fit.terms) == set(last.terms) or 0 < last.variance - fit.variance < needed
             idle = idle + 1 if is_idle else 0
             if idle == 2:
@@ -207,9 +208,11 @@ def _candidates(search: Search, known: list[Rule], work: float, is_shallow: bool
     """What the search finds, and the known rules said in other ways."""
     shortened = [short for rule in known for short in shortenings(rule)]
     pool = list(dict.fromkeys([*known, *shortened]))
-    found = (
-        search.beam(pool, work / 2, constants.SHALLOW) if is_shallow else search.beam(pool, work)
-    )
+    if is_shallow:
+        found = search.beam(pool, constants.SHALLOW_WORK, constants.SHALLOW)
+        found = sorted(found, key=lambda each: -each.score)[: constants.SHALLOW_CANDIDATES]
+    else:
+        found = search.beam(pool, work)
     # Where a known rule is split, the other part may be the one to keep.
     opposites = [c.opposite for c in found if c.parent and c.parent in known]
     rules = [*(candidate.rule for candidate in found), *opposites, *shortened]

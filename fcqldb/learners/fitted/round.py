@@ -79,18 +79,19 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     fruitless = store.policy.parameters.get("fruitless_rounds", 0.0)
     rests = brief.kind == "training" and fruitless > 1 and fruitless % constants.DEEP_EVERY > 0
     fit = construction.settled(fit, brief.work, iteration.run, searches, rests)
-    if brief.kind == "training":
-        if not rests and construction.spelled_out(fit):
-            plain = plainest(construction, fit, brief.work)
-            fit = fit if plain is fit else iteration.run(plain.terms)
-        store.set_parameter("fruitless_rounds", 0.0 if construction.arrivals else fruitless + 1)
     if brief.kind == "log":
         fit = iteration.run(best_of_restarts(store, construction, fit, brief.work).terms)
+    elif searches and not rests and construction.spelled_out(fit):
+        plain = plainest(construction, fit, brief.work)
+        fit = fit if plain is fit else iteration.run(plain.terms)
 
     # 3. Put thresholds in place of slopes, and keep the rules that change a decision.
     suspected = suspicions(fit) if brief.explores and searches else {}
     values, imitated = _shortened(store, fit, brief, settings, old, suspected, random)
     preferences = preferences_of(sample, values)
+    if brief.kind == "training":
+        is_fruitless = construction.arrivals.keys().isdisjoint(rules_of(values))
+        store.set_parameter("fruitless_rounds", is_fruitless * (fruitless + 1))
 
     # 4. The baseline takes what the rules leave, and the Q table what it trusts of the rest.
     levels = [Term(rule, ALL) for rule in rules_of([*fit.terms, *values])]

@@ -14,7 +14,7 @@ from fcqldb.learners.base import Step
 from fcqldb.learners.fitted import constants
 from fcqldb.learners.fitted.contests import Contests, Entrant
 from fcqldb.rules.conditions import Condition
-from fcqldb.rules.policy import Policy
+from fcqldb.rules.policy import FixedPolicy, Policy
 from fcqldb.store.turns import Turn, read_published, read_turn
 from fcqldb.store.writer import OPEN, Store
 
@@ -56,7 +56,8 @@ class Schedule:
 
     def _act(self) -> None:
         is_holder = self._turn.player == "published"
-        self.acting = self.published if is_holder else self._turn.playing(self._store.policy)
+        playing = self.published if is_holder else self._turn.playing(self._store.policy)
+        self.acting = FixedPolicy.of(playing)
         self._limit = int(self._fact("leg_limit")) or constants.LEAST_LEG
 
     def hand_over(self, turn: Turn) -> None:
