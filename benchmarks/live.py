@@ -111,7 +111,7 @@ def regret(arguments):
             for late in (False, True):
                 found = [
                     play(kind, count, seed, late=late, changes_at=changes_at)[0]
-                    for seed in range(arguments.seeds)
+                    for seed in range(600, 600 + arguments.seeds)
                 ]
                 print(
                     f"{name}, {'late' if late else 'prompt'} rewards, changing at {changes_at}: "

@@ -53,6 +53,12 @@ class Environment:
 
     def __init__(self, env: Env, attributes: Naming, stored: Run | None = None) -> None:
         """Where the environment fits a `stored` run, it is described as that run has it."""
+        if stored is None and any(map(_rescales, _unwrapping(env))):
+            raise Error(
+                "NormalizeObservation rescales by statistics that keep changing and are not in the "
+                "file, so the rules would be wrong in a fresh environment. Remove the wrapper: "
+                "rules need no scaling."
+            )
         self.env = env
         self.naming = attributes
         self.steps = 0
@@ -157,6 +163,10 @@ def _as_stored(env: Env, names: Sequence[str] | None, stored: list[Attribute]) -
 
 def _unwrapping(env: Env) -> list[Env]:
     return [env, *_unwrapping(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
+def _rescales(layer: Env) -> bool:
+    return isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean
 
 
 def _masker(env: Env) -> Any:

@@ -157,3 +157,12 @@ def test_evaluate_lets_a_writer_in_and_keeps_to_one_policy(db, cli, monkeypatch)
     assert cli(*command).stdout == undisturbed
     assert written == [0, 0]
     assert cli(*command).stdout != undisturbed
+
+
+def test_observations_on_a_drifting_scale_are_refused(db):
+    env = gym.wrappers.TimeLimit(gym.wrappers.NormalizeObservation(gym.make("CartPole-v1")), 50)
+    with pytest.raises(fcqldb.Error, match="Remove the wrapper"):
+        fcqldb.Agent(db, env)
+    assert not db.exists()
+    env.env.update_running_mean = False
+    fcqldb.Agent(db, env).close()
