@@ -18,8 +18,10 @@ LEAST_GAIN = 0.03
 EXAMPLES = 3000
 """The search only shortlists, so it needs no more examples than this. Selection uses them all."""
 SHALLOW, DEEP_EVERY = 2, 3
-"""While rounds find no new rule, a search adds only so many conditions, but for one in so many."""
+"""Once there are rules and no new one comes, a search adds only so many conditions, except in
+one round of so many. Before the first rule it stays deep, as a multiplexer shows nothing sooner."""
 SHALLOW_WORK, SHALLOW_CANDIDATES = 20_000, 20
+"""Such a search need only notice that something is there. A full one follows."""
 FAMILY_WORK = 0.25
 """The search for families reads this share as much, as it has fewer tests and one action."""
 FEW_VALUES = 6

@@ -90,8 +90,8 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     values, imitated = _shortened(store, fit, brief, settings, old, suspected, random)
     preferences = preferences_of(sample, values)
     if brief.kind == "training":
-        is_fruitless = construction.arrivals.keys().isdisjoint(rules_of(values))
-        store.set_parameter("fruitless_rounds", is_fruitless * (fruitless + 1))
+        rules, live = set(rules_of(values)), {each.rule for each in store.policy.features.values()}
+        store.set_parameter("fruitless_rounds", (any(rules) and rules <= live) * (fruitless + 1))
 
     # 4. The baseline takes what the rules leave, and the Q table what it trusts of the rest.
     levels = [Term(rule, ALL) for rule in rules_of([*fit.terms, *values])]
