@@ -98,6 +98,18 @@ class Design:
         sums[:, ALL] = sums.sum(axis=1)
         return sums
 
+    def coverage(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Rules by actions: the weight of the pairs that match, and of those that could.
+
+        A family is not centred here, and can match only the actions that have a member.
+        """
+        covered = self.counts(weights)
+        possible = np.tile(covered[self.rules.index(())], (len(covered), 1))
+        for index, matches in self._own.items():
+            covered[index, ALL] = weights @ self.sample.at_pairs(matches)
+            possible[index, ALL] = possible[index, :ALL] @ matches.any(axis=1)
+        return covered, possible
+
     def gram(self, left: Located, right: Located, weights: Floats) -> Floats:
         """The weighted inner products of two lists of located terms."""
         gram = np.zeros((len(left[0]), len(right[0])))

@@ -59,9 +59,11 @@ class Selection:
         self._calm = _calm(fit, design)[located]
         # A rule that nearly always holds rests on the few steps where it does not, and so does
         # its evidence. They differ from the others in the opposite direction.
-        covered = design.counts(sample.weights)
+        covered, possible = design.coverage(sample.weights)
         self._covered = np.abs(covered[located])
-        self._sides = np.where(covered > 0.9 * covered[design.rules.index(())], -1, 1)[located]
+        self._sides = np.where(covered > 0.9 * possible, -1, 1)[located]
+        self._steps = design.coverage(sample.pair_steps)[0][located]
+        self._steps[[isinstance(term.rule, Slope) for term in self._terms]] = np.inf
         # A rare outcome has little weight in a thinned sample, but each of its steps is evidence.
         ratios = self._regression.inverse.diagonal() / np.maximum(fit.covariance.diagonal(), 1e-300)
         self._scales = self._calm.copy()
@@ -196,6 +198,8 @@ class Selection:
         old += fixed
         # A family that only one member has yet shown is still the likelier account.
         is_fair = self._is_own[new] >= self._is_own[regression.chosen][old]
+        # However far out it lies, one of n steps is no more evidence than the log of n.
+        is_fair &= self._steps[new] * log(self._sample.pair_steps.sum() + 1) >= self._prices[new]
         old, new = old[is_fair], new[is_fair]
         if not len(old):
             return False
