@@ -126,3 +126,16 @@ def test_whole_columns_match_as_single_values_do(db):
         tests += [(op, cut) for op in ("<=", ">") for cut in (1, 2.5, 2.7) if attribute == 0]
         for condition in (Condition(attribute, *test) for test in tests):
             assert list(stored.passing(condition)) == [condition.holds(v) for v in column]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_lucky_row_makes_no_rule(db, seed):
+    """Clicks are rare and random. Most items have a column that is nearly always 0."""
+    random, size = np.random.default_rng(seed), 4000
+    log = pd.DataFrame({f"likes_i{n}": 1 * (random.random(size) < 0.002) for n in range(18)})
+    log["item"] = random.choice([f"i{n}" for n in range(30)], size)
+    log["click"] = 1 * (random.random(size) < 0.005)
+    log.loc[:3, "likes_i5"] = 2
+    log.loc[0, ["likes_i3", "item", "click"]] = 1, "i3", 1
+    with fcqldb.fit(db, log, "item", "click", held_out=0) as knowledge:
+        assert knowledge.features().empty
