@@ -54,7 +54,7 @@ def _parse() -> argparse.Namespace:
         choices=NAMES,
         help="default: fitted and each task's peers; give none to report only",
     )
-    add("--seeds", nargs="+", type=int, default=range(300, 310), help="default: 300 to 309")
+    add("--seeds", nargs="+", type=int, default=range(600, 610), help="default: 600 to 609")
     add(
         "--definitions",
         type=Path,
