@@ -94,7 +94,7 @@ def _time_commands(track: Track, path: Path, env: str | None) -> Iterator[tuple[
         logged_rows(knowledge).to_csv(names["rows"], index=False)
     for command in COMMANDS:
         words = [word.format(new=track.path(""), **names) for word in shlex.split(command)]
-        if env and words[0] in ("train", "evaluate", "simplify"):
+        if env and words[0] in ("train", "evaluate"):
             words += ["--env", env]
         title = " ".join(word for word in command.split() if "{" not in word or "feature" in word)
         yield f"fcqldb {title}", _python("-m", "fcqldb", *words)
