@@ -74,6 +74,7 @@ class Fitted(base.Learner):
         self.store.adopt((), "given", Evidence())
         give_features(self, self.settings.features)
         self._added.clear()
+        self._schedule.refresh()
 
     def resume(self, steps: Sequence[base.Step]) -> None:
         self._schedule.resume(steps)

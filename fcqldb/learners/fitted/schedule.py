@@ -32,7 +32,7 @@ class Schedule:
         """Those of the open leg."""
         self._seen: set[object] = set()
         self._explored = self._count_explored()
-        self._act()
+        self.refresh()
 
     def _count_explored(self) -> int:
         return len(self.contests.legs(self._draft(True), constants.EXPLORER_LEGS))
@@ -54,7 +54,8 @@ class Schedule:
             self._published = holder, read_published(self._store.database, self._store.run)
         return self._published[1]
 
-    def _act(self) -> None:
+    def refresh(self) -> None:
+        """Take up the player's policy as it now stands."""
         is_holder = self._turn.player == "published"
         playing = self.published if is_holder else self._turn.playing(self._store.policy)
         self.acting = FixedPolicy.of(playing)
@@ -66,7 +67,7 @@ class Schedule:
         self._store.set_turn(turn)
         self._steps.clear()
         self._seen.clear()
-        self._act()
+        self.refresh()
 
     def restart(self) -> None:
         """Explore afresh, after a user or a log has changed the policy."""
