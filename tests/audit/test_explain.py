@@ -7,7 +7,7 @@ import random
 import pytest
 
 import fcqldb
-from fcqldb.rules.policy import Policy
+from fcqldb.rules.policy import FixedPolicy, Policy
 from tests.support.audited_runs import ALL_LEARNERS, Doors, open_agent, scalar
 
 LIT = {"lamp": 1, "lock": 0, "noise": 0}
@@ -15,7 +15,9 @@ LIT = {"lamp": 1, "lock": 0, "noise": 0}
 
 @pytest.mark.parametrize("learner", ALL_LEARNERS)
 def test_a_logged_step_is_explained_by_what_the_loop_used(db, learner, monkeypatch):
-    used, real = [], Policy.probabilities
+    # `fitted` acts on a policy that remembers its answers.
+    kind = FixedPolicy if learner == "fitted" else Policy
+    used, real = [], kind.probabilities
 
     def watched(policy, state, allowed):
         case, probabilities = real(policy, state, allowed)
@@ -29,7 +31,7 @@ def test_a_logged_step_is_explained_by_what_the_loop_used(db, learner, monkeypat
 
     acted = []
     with monkeypatch.context() as patch, open_agent(db, learner, Watched()) as agent:
-        patch.setattr(Policy, "probabilities", watched)
+        patch.setattr(kind, "probabilities", watched)
         agent.learn(steps=203)
         agent.forbid("left", "lock = 1")
         agent.learn(steps=300)
