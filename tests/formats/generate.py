@@ -1,4 +1,4 @@
-"""Store a run of each learner, a log run and a rule list in the newest format.
+"""Store a run of each learner, a log run, a rule list and a live run in the newest format.
 
     python -m tests.formats.generate
 
@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import fcqldb
 from fcqldb.store.sql import migrations
-from tests.formats import logs
+from tests.formats import logs, services
 from tests.support.crashes import RUNS
 
 STEPS = 333
@@ -25,6 +25,11 @@ def store(name, path):
     print(f"{stored.name}: {stored.stat().st_size:,} bytes")
 
 
+def record(name, decisions):
+    stored = Path(__file__).with_name(f"{max(migrations())}-{name}.json")
+    stored.write_text(json.dumps(decisions) + "\n")
+
+
 def main():
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -33,8 +38,10 @@ def main():
                 store(learner, agent.learn(steps=STEPS).backup(folder / f"{learner}-copy.db"))
         for kind, path in logs.write(folder).items():
             store(kind, path)
-            decided = Path(__file__).with_name(f"{max(migrations())}-{kind}.json")
-            decided.write_text(json.dumps(logs.decisions(path)) + "\n")
+            record(kind, logs.decisions(path))
+        for kind, path in services.write(folder).items():
+            store(kind, path)
+            record(kind, services.decisions(kind, path))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pytest
 import fcqldb
 from fcqldb.knowledge import verify
 from fcqldb.store.database import Database
-from tests.formats import logs
+from tests.formats import logs, services
 from tests.support.audited_runs import tamper
 from tests.support.crashes import contents, train
 from tests.support.whole_runs import every_learner
@@ -60,6 +60,27 @@ def test_a_stored_log_run_or_list_decides_as_it_did(db, number, name):
     assert (logs.decisions(db), verify(db).ok, db.read_bytes()) == (decided, True, before)
     Database(db, write=True).close()
     assert (logs.decisions(db), verify(db).ok) == (decided, True)
+
+
+@pytest.mark.parametrize("name", services.NAMES)
+def test_a_stored_service_or_longer_run_decides_as_it_did(db, name):
+    decided = json.loads((STORED / f"2-{name}.json").read_text())
+    before = unpack(db, 2, name).read_bytes()
+    assert len({action for action, *_ in decided}) > 1
+    assert (services.decisions(name, db), verify(db).ok, db.read_bytes()) == (decided, True, before)
+    Database(db, write=True).close()
+    assert (services.decisions(name, db), verify(db).ok) == (decided, True)
+
+
+def test_a_stored_live_run_takes_its_pending_rewards_and_goes_on(db):
+    with fcqldb.Live(unpack(db, 2, "live")) as live:
+        assert live.backlog()["pending"] == len(services.PENDING)
+        live.reward(dict.fromkeys(services.PENDING, 0.0))
+        services.serve(live, range(300, 500))
+        assert (live.backlog()["pending"], live.summary()["steps"]) == (0, 500)
+        assert live.predict({"plan": "basic", "age": 30}, action_mask=[1, 1, 1])[0] == "coupon"
+        verdict = live.verify()
+        assert verdict.ok, verdict
 
 
 def test_the_upgrade_seals_what_is_there_and_says_from_when(db):
