@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.figures import table
+from benchmarks.goals import TASKS
 from benchmarks.learners import NAMES, OURS
 from benchmarks.run import Result, launch
-from benchmarks.tasks import TASKS
 
 
 def main() -> None:

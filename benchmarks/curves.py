@@ -11,9 +11,9 @@ from matplotlib.ticker import EngFormatter
 
 from benchmarks.environments import WINDOW
 from benchmarks.figures import SCORE, STEPS, learning_curve
+from benchmarks.goals import TASKS, Task
 from benchmarks.learners import NAMES
 from benchmarks.run import Result
-from benchmarks.tasks import TASKS, Task
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 _PALETTE = ("#D55E00", "#E69F00", "#0072B2", "#56B4E9", "#009E73", "#555555", "#CC79A7")

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.environments import WINDOW
+from benchmarks.goals import TASKS, Task
 from benchmarks.learners import NAMES
 from benchmarks.run import Result
-from benchmarks.tasks import TASKS, Task
 
 STEPS, SECONDS, SCORE = range(3)
 _SETTLING_EPISODES = 500

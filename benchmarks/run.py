@@ -13,8 +13,8 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from benchmarks.environments import Log
+from benchmarks.goals import TASKS, Task
 from benchmarks.learners import OURS, Learner, Setup, build
-from benchmarks.tasks import TASKS, Task
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _WARM_UP_STEPS = 300

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from benchmarks.environments import Env, Log, logged
-from benchmarks.tasks import Task
+from benchmarks.goals import Task
 
 _CLASSES = {
     "fitted": ("rules", "Rules"),

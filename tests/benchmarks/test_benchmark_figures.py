@@ -8,8 +8,8 @@ import pytest
 import fcqldb
 from benchmarks.environments import Log, logged
 from benchmarks.figures import table
+from benchmarks.goals import TASKS
 from benchmarks.run import Result, measure
-from benchmarks.tasks import TASKS
 
 
 def score(name, choose):
