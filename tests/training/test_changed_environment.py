@@ -90,3 +90,15 @@ def test_the_refusals(db, cli):
     with pytest.raises(fcqldb.Error, match="observation space is not this run's"):
         fcqldb.Agent(db, Doors(), changed_env=True)
     assert contents(db, "table") == before
+
+
+@pytest.mark.parametrize(
+    "steer",
+    [lambda agent: agent.set(discount=0.5), lambda agent: agent.pin("x0 = 0")],
+    ids=["set", "pin"],
+)
+def test_a_run_may_be_steered_before_its_first_step_in_a_new_environment(db, steer):
+    fcqldb.Agent(db, "Till-v0").learn(steps=300).close()
+    with fcqldb.Agent(db, "RichTill-v0", changed_env=True) as agent:
+        steer(agent)
+        assert agent.learn(steps=600).evaluate(1, deterministic=True)["total_reward"][0] == 30

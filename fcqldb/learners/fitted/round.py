@@ -113,7 +113,7 @@ def run_round(store: Store, sample: Sample, settings: Settings, brief: Brief) ->
     draft = Draft(values, baseline, corrections, arrivals, construction.departures)
     write_draft(store, fit, draft)
     warmth = brief.is_warm * (constants.WARMTH if brief.explores else constants.UNTESTED_WARMTH)
-    age = store.tick - int(store.policy.parameters.get("changed_tick", 0))
+    age = max(store.tick - int(store.policy.parameters.get("changed_tick", 0)), 1)
     temperature, epsilon = boldness(
         fit, preferences + corrections, age, warmth, settings.exploration
     )
