@@ -171,3 +171,7 @@ WHERE decision_step.tick >= (SELECT first_kept_tick FROM run) AND (
     AND step.ending = (decision.episode IS NULL OR end_id IS NOT NULL)
 ) IS NOT TRUE
 ORDER BY decision_step.tick LIMIT 1;
+
+-- name: find_first_step
+-- The decision that the run began with, if it began with one.
+SELECT decision_id FROM decision_step WHERE tick = 1;

@@ -106,7 +106,10 @@ def _add(
     # Two sheets of one workbook have the same file.
     sha256 = content if log.sha256 in (None, *(each.sha256 for each in earlier)) else log.sha256
     new = [a for a in log.actions if find_action(a, loop.store.run.actions) is None]
-    if new and (loop.store.run.environment or (loop.store.tick and not began_as_log(database))):
+    may_grow = (
+        not loop.store.tick or began_as_log(database) or database.rows("live/find_first_step")
+    )
+    if new and (loop.store.run.environment or not may_grow):
         raise unknown("action", new[0].value, [a.name for a in loop.store.run.actions])
     loop = add_actions(loop, new)
     random = np.random.default_rng([loop.store.run.seed, source_id])

@@ -127,9 +127,14 @@ class Policy:
         return self._prohibitions.matching(state)
 
     def allowed(self, state: State, mask: Mask) -> Mask:
-        """Narrow the environment's mask by the prohibitions. An empty result is an error."""
-        if mask is not None and "1" not in mask:
-            raise Error("The action mask allows no action.")
+        """Narrow the environment's mask by the prohibitions. An empty result is an error.
+
+        A stored mask does not allow the actions that were added after it.
+        """
+        if mask is not None:
+            if "1" not in mask:
+                raise Error("The action mask allows no action.")
+            mask = mask.ljust(len(self.actions), "0")
         if not self.prohibitions:
             return mask
         for prohibition in self.forbidding(state):

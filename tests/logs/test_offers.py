@@ -65,3 +65,35 @@ def test_costs_come_off_the_rewards_of_every_log(db, tmp_path, cli):
 def test_a_bad_cost_is_refused(db, cost, message):
     with pytest.raises(fcqldb.Error, match=message):
         fcqldb.fit(db, offers(), "action", "reward", cost=cost)
+
+
+def with_a_new_action():
+    log = offers(seed=1)
+    log["offered"] += "|cash"
+    log.loc[::3, ["action", "reward"]] = "cash", 5.0
+    return log
+
+
+@pytest.mark.filterwarnings("ignore:This log disagrees")
+def test_a_later_log_may_bring_an_action_that_earlier_masks_lack(db):
+    fcqldb.fit(db, offers(), "action", "reward", allowed="offered").close()
+    with fcqldb.fit(db, with_a_new_action(), "action", "reward", allowed="offered") as knowledge:
+        assert knowledge.predict({"x": 0.5, "offered": "none|cash"})[0] == "cash"
+        assert not knowledge.explain(episode=1).actions["allowed"].iloc[-1]
+        assert len(knowledge.assess()) == 1
+        knowledge.simplify(db.with_name("list.db")).close()
+
+
+def test_a_live_mask_does_not_allow_an_action_that_came_after_it(db):
+    with fcqldb.Live(db, ["none", "voucher"]) as live:
+        for number in range(40):
+            if number == 20:
+                live.add_actions(["gift"])
+            allowed = ["none"] if number % 2 else None
+            live.reward(live.decide({"x": number / 40}, allowed=allowed).key, number % 3)
+        assert len(live.assess()) == 1
+    with fcqldb.fit(db.with_name("copy.db"), db) as copy:
+        assert rows(copy, "SELECT DISTINCT mask FROM steps WHERE mask NOTNULL") == [("100",)]
+    with fcqldb.fit(db, with_a_new_action(), "action", "reward", allowed="offered") as grown:
+        assert grown.predict({"x": 0.5, "offered": "none|cash"})[0] == "cash"
+        assert grown.verify().ok

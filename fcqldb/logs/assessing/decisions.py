@@ -47,7 +47,7 @@ class Decisions:
         """False for the steps of an environment, of release 0.1, and from before a change."""
         self.units = pd.factorize(steps["unit"])[0]
         codes, masks = pd.factorize(np.hstack([[""], steps["mask"], steps["next_mask"]]))
-        self.masks: dict[str, int] = {mask: code for code, mask in enumerate(masks.tolist())}
+        self.masks: list[str] = [mask and mask.ljust(action_count, "0") for mask in masks.tolist()]
         self.mask_codes, self.next_mask_codes = codes[1:].reshape(2, -1)
 
     def action_counts(self, steps: Array) -> Array:
@@ -102,7 +102,7 @@ def ask(decider: Decider, log: Decisions, states: Array, mask_codes: Array) -> A
         kinds = 2 * kinds + columns.matching(rule)
     groups = pd.factorize(pd.factorize(kinds)[0][states] * len(log.masks) + mask_codes)[0]
     firsts = np.unique(groups, return_index=True)[1]
-    shape, masks = (len(firsts), log.action_count), list(log.masks)
+    shape, masks = (len(firsts), log.action_count), log.masks
     answers = Answers(groups, np.zeros(shape), np.zeros(shape, bool), np.zeros(shape), [])
     for group, state in enumerate(_states(columns, states[firsts])):
         answers.values[group] = policy.values(state)

@@ -46,6 +46,8 @@ def stored_log(database: Database, run: Run, logged_only: bool = True) -> Log | 
     ids, places = np.unique(steps[["state", "next_state"]], return_inverse=True)
     steps[["state", "next_state"]] = places.reshape(-1, 2)
     steps["probability"] = steps["probability"].astype(float)
+    for name in ("mask", "next_mask"):  # One that is older than an action does not allow it.
+        steps[name] = steps[name].astype(object).str.ljust(len(run.actions), "0")
     chunks = [
         _columns(list(read_states(database, chunk.tolist()).values()), run.observed)
         for chunk in np.split(ids, range(_CHUNK, len(ids), _CHUNK))
