@@ -15,7 +15,7 @@ from fcqldb.logs.joining import join, name_environment
 from fcqldb.spaces.reader import Unused
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.run import Run, read_run
+from fcqldb.store.run import Run, read_run, write_action_type
 from fcqldb.store.states import QTable
 from fcqldb.training.acting import Actor
 from fcqldb.training.joining import world_for
@@ -27,6 +27,7 @@ from fcqldb.training.making import (
     arguments,
     make_environment,
     recipe,
+    restored,
     stored_id,
 )
 from fcqldb.training.resuming import (
@@ -84,6 +85,7 @@ class Agent(KnowledgeBase):
                 check_same_spaces(stored, self._world)
             with self._writer.transaction():
                 self._loop: Loop | None = join(Loop(self._writer, new_run), self._world)
+                write_action_type(self._writer, self._world.actions)
                 if changed_env and stored is not None and not is_environment_of(stored, made_by):
                     change_environment(self._loop, *made_by)
                 if keep_steps is not None:
@@ -101,8 +103,9 @@ class Agent(KnowledgeBase):
         if isinstance(env, gym.Env):
             if kwargs:
                 raise Error("env_kwargs goes with an id or a factory, not with an environment.")
-            self._source = recipe(env)
-            return env, recipe(env)
+            name, kwargs = recipe(env)
+            self._source = name, restored(kwargs)
+            return env, (name, kwargs)
         if env is None:
             env = DEFAULT_ENVIRONMENT if stored is None else stored_id(stored)
         if isinstance(env, str):

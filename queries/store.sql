@@ -25,7 +25,8 @@ FROM state WHERE digest = ?;
 
 -- name: read_actions
 -- The actions in policy order.
-SELECT value, name, vector FROM actions JOIN action USING (action_id) ORDER BY action_id;
+SELECT value, name, vector, (SELECT dtype FROM action_type) AS dtype
+FROM actions JOIN action USING (action_id) ORDER BY action_id;
 
 -- name: read_banned
 -- The rules that may not be adopted.

@@ -38,8 +38,12 @@ _REVISABLE = {
         )""",
     ),
 }
-# The rows that joining an environment, or a later log, adds to what describes an attribute.
-_ADDABLE = {"attribute_label": "TRUE", "attribute_text": "here.role = 'spelling'"}
+# The rows that joining an environment, or a later log, adds to what describes the run.
+_ADDABLE = {
+    "action_type": "TRUE",
+    "attribute_label": "TRUE",
+    "attribute_text": "here.role = 'spelling'",
+}
 
 
 class _SealedPart(NamedTuple):

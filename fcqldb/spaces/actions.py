@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, product
 from types import SimpleNamespace
@@ -29,10 +29,12 @@ class Action:
     value: str | int | float
     name: str
     vector: bool = False
+    #: The NumPy type of the action space, unless that is the usual int64.
+    dtype: str | None = field(default=None, compare=False)
 
     def native(self) -> Any:
         """Return what `env.step` takes: for a vector, a new array that the caller may keep."""
-        return np.array(_components(self.value)) if self.vector else self.value
+        return np.array(_components(self.value), self.dtype) if self.vector else self.value
 
 
 def describe_actions(env: Any) -> list[Action]:
@@ -62,7 +64,8 @@ def describe_actions(env: Any) -> list[Action]:
         names = known_action_names(env) or [str(value) for value in values]
     names = checked_names(names, len(values), "the environment's action_names")
     vector = isinstance(space, spaces.MultiDiscrete)
-    return [Action(value, name, vector) for value, name in zip(values, names, strict=True)]
+    dtype = None if space.dtype == np.int64 else str(space.dtype)
+    return [Action(value, name, vector, dtype) for value, name in zip(values, names, strict=True)]
 
 
 def could_take(env: Any, stored: Sequence[Action]) -> bool:

@@ -66,6 +66,13 @@ def write_run(database: Database, run: Run) -> None:
         database.insert("attribute_reading", [(index, attribute.rule.type, attribute.rule.spaces)])
         _add_texts(database, index, attribute.missing, attribute.spellings)
     database.insert("action", [(i, a.value, a.name, a.vector) for i, a in enumerate(run.actions)])
+    write_action_type(database, run.actions)
+
+
+def write_action_type(database: Database, actions: Sequence[Action]) -> None:
+    """Store the NumPy type of an environment's actions, if it is unusual and the run has none."""
+    if actions[0].dtype is not None:
+        database.insert("action_type", [(1, actions[0].dtype)], "OR IGNORE")
 
 
 def extend_read_rules(database: Database, source_id: int, missing: Sequence[str]) -> None:
@@ -112,7 +119,8 @@ def read_unchanged_run(database: Database) -> Run:
             tuple(json.loads(row.spellings)),
         )  # fmt: skip
         (remembered if row.remembered else observed).append(attribute)
-    actions = [Action(a.value, a.name, bool(a.vector)) for a in database.rows("store/read_actions")]
+    rows = database.rows("store/read_actions")
+    actions = [Action(row.value, row.name, bool(row.vector), row.dtype) for row in rows]
     return Run(
         run.learner, run.seed, run.environment, json.loads(run.environment_kwargs), run.combine,
         run.table_tier, settings, observed, remembered, actions,

@@ -139,7 +139,8 @@ class Actor:
         """An array of the environment's own values of chosen actions."""
         natives = [action.native() for action in self.policy.actions]
         has_text = any(isinstance(native, str) for native in natives)
-        return np.array(natives, dtype=object if has_text else None)[np.array(chosen, dtype=int)]
+        dtype = object if has_text else self.policy.actions[0].dtype
+        return np.array(natives, dtype)[np.array(chosen, dtype=int)]
 
     def play(
         self, world: "World", seed: int, deterministic: bool, max_steps: float

@@ -5,14 +5,17 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.wrappers import TimeLimit
 
 from fcqldb.errors import Error
 from fcqldb.store.run import Run
+from fcqldb.training.arguments import decoded, encoded
 
 Env = gym.Env[Any, Any]
 Factory = Callable[..., Env]
 Recipe = tuple[str | None, dict[str, Any]]
 
+_LIMIT = "max_episode_steps"
 _IMPORTING = ("GymV21Environment-v0", "GymV26Environment-v0")
 """Gymnasium registers these two, and they import whatever module their arguments name."""
 
@@ -58,7 +61,18 @@ def arguments(run: Run | None, name: str, given: Mapping[str, Any] | None) -> di
     """An environment's arguments: those that the run stored for this id, unless given anew."""
     if run is None or bare_id(run.environment or "") != bare_id(name):
         return dict(given or {})
-    return {**run.environment_kwargs, **(given or {})}
+    return {**restored(run.environment_kwargs), **(given or {})}
+
+
+def restored(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a `recipe`, as `gym.make` takes them."""
+    try:
+        kwargs = {name: decoded(value) for name, value in stored.items()}
+    except (TypeError, ValueError, OverflowError) as error:
+        raise Error(f"This run's env_kwargs cannot be read: {error}") from None
+    if _LIMIT in kwargs and kwargs[_LIMIT] is None:
+        kwargs[_LIMIT] = -1  # Gymnasium takes None for the registered limit, and -1 for no limit.
+    return kwargs
 
 
 def make_environment(source: str | Factory, kwargs: Mapping[str, Any]) -> Env:
@@ -75,8 +89,19 @@ def make_environment(source: str | Factory, kwargs: Mapping[str, Any]) -> Env:
     return made
 
 
+def layers_of(env: Env) -> list[Env]:
+    """An environment's wrappers from the outside in, and then the environment itself."""
+    return [env, *layers_of(env.env)] if isinstance(env, gym.Wrapper) else [env]
+
+
+def step_limit(env: Env) -> int | None:
+    """The step at which an environment truncates its episodes, if it has one."""
+    limits = [each._max_episode_steps for each in layers_of(env) if isinstance(each, TimeLimit)]
+    return min(limits, default=env.spec.max_episode_steps if env.spec else None)
+
+
 def recipe(env: Env, made_from_id: bool = False) -> Recipe:
-    """The id and the arguments that rebuild an environment, or None if there are none.
+    """The id and the stored arguments that rebuild an environment, or None if there are none.
 
     Wrappers rule that out, unless it was just made from its id, so that its entry point added them.
     """
@@ -84,12 +109,24 @@ def recipe(env: Env, made_from_id: bool = False) -> Recipe:
     registered = gym.registry.get(spec.id) if spec else None
     if spec is None or registered is None:
         return None, {}
-    defaults = {**registered.kwargs, "max_episode_steps": registered.max_episode_steps}
-    actual = {**spec.kwargs, "max_episode_steps": spec.max_episode_steps, "render_mode": None}
+    # A spec shows only the outermost TimeLimit, and does not list a subclass of it as a wrapper.
+    limits = [type(each) for each in layers_of(env) if isinstance(each, TimeLimit)]
+    is_wrapped = spec.additional_wrappers != registered.additional_wrappers
+    if not made_from_id and (is_wrapped or set(limits) - {TimeLimit}):
+        return None, {}
+    limit = spec.max_episode_steps if made_from_id else step_limit(env)
+    defaults = {"render_mode": None, **registered.kwargs, _LIMIT: registered.max_episode_steps}
+    actual = {**spec.kwargs, _LIMIT: limit, "render_mode": None}
     try:
-        kwargs, defaults = json.loads(json.dumps([actual, defaults], allow_nan=False))
-    except (TypeError, ValueError):
+        return spec.id, {
+            name: encoded(value)
+            for name, value in actual.items()
+            if name not in defaults or _exactly(value) != _exactly(defaults[name])
+        }
+    except TypeError:
         return None, {}
-    if not made_from_id and spec.additional_wrappers != registered.additional_wrappers:
-        return None, {}
-    return spec.id, {name: value for name, value in kwargs.items() if value != defaults.get(name)}
+
+
+def _exactly(value: Any) -> tuple[str, str]:
+    """`repr` tells types apart. It may leave out what an object holds, but then JSON raises."""
+    return repr(value), json.dumps(value)

@@ -1,5 +1,6 @@
 """Refuse to resume a run as something that it is not."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ from fcqldb.learners import checked_settings
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.run import Run
+from fcqldb.training.arguments import decoded
 from fcqldb.training.joining import JoinedEnvironment
 from fcqldb.training.making import Recipe, bare_id
 from fcqldb.training.world import Environment
@@ -38,7 +40,16 @@ def check_same_environment(stored: Run, made_by: Recipe) -> None:
     name, kwargs = made_by
     if stored.environment and name:
         _compare("environment", bare_id(stored.environment), bare_id(name), _SAY_CHANGED)
-        _compare("env_kwargs", stored.environment_kwargs, kwargs, _SAY_CHANGED)
+        if stored.environment_kwargs != _as_plain_json(kwargs):
+            _compare(
+                "env_kwargs", decoded(stored.environment_kwargs), decoded(kwargs), _SAY_CHANGED
+            )
+
+
+def _as_plain_json(kwargs: dict[str, Any]) -> Any:
+    """Files of formats 1 and 2 have lists in place of tuples, and no argument that is None."""
+    given = {name: value for name, value in decoded(kwargs).items() if value is not None}
+    return json.loads(json.dumps(given, skipkeys=True, default=str))
 
 
 def is_environment_of(stored: Run, made_by: Recipe) -> bool:

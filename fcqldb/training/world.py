@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -26,7 +27,7 @@ from fcqldb.spaces.observations import could_give, describe, describe_mapping
 from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State
 from fcqldb.store.run import Run
-from fcqldb.training.making import Env
+from fcqldb.training.making import Env, layers_of, step_limit
 
 DEFAULT_ENVIRONMENT = "fcqldb/FoodMaze-v0"
 _SCALARS = (float, int, np.generic)
@@ -53,7 +54,7 @@ class Environment:
 
     def __init__(self, env: Env, attributes: Naming, stored: Run | None = None) -> None:
         """Where the environment fits a `stored` run, it is described as that run has it."""
-        if stored is None and any(map(_rescales, _unwrapping(env))):
+        if stored is None and any(map(_rescales, layers_of(env))):
             raise Error(
                 "NormalizeObservation rescales by statistics that keep changing and are not in the "
                 "file, so the rules would be wrong in a fresh environment. Remove the wrapper: "
@@ -65,7 +66,7 @@ class Environment:
         """How many steps the present episode has taken."""
         self._own_actions = self.actions = describe_actions(env)
         if stored is not None and could_take(env, stored.actions):
-            self.actions = list(stored.actions)
+            self.actions = [replace(each, dtype=self.actions[0].dtype) for each in stored.actions]
         self.function = attributes if callable(attributes) else None
         if callable(attributes):
             try:
@@ -82,8 +83,7 @@ class Environment:
         self._masker = _masker(env)
         space = env.observation_space
         self._shows_mask = isinstance(space, gym.spaces.Dict) and MASK_KEY in space.spaces
-        has_limit = env.spec is not None and env.spec.max_episode_steps is not None
-        self.max_steps = math.inf if has_limit else DEFAULT_EPISODE_STEPS
+        self.max_steps = DEFAULT_EPISODE_STEPS if step_limit(env) is None else math.inf
 
     def reset(self, seed: int) -> tuple[State, Mask]:
         self.steps = 0
@@ -131,7 +131,7 @@ class Environment:
         """A value that changes when someone else resets or steps the environment."""
         draws = repr(self.env.np_random.bit_generator.state)  # The first use also stores a seed.
         plain = (int, float, str, tuple, np.generic, np.ndarray)
-        values = [value for layer in _unwrapping(self.env) for value in vars(layer).values()]
+        values = [value for layer in layers_of(self.env) for value in vars(layer).values()]
         shown = [repr(value) for value in values if isinstance(value, plain)]
         return shown, draws
 
@@ -161,10 +161,6 @@ def _as_stored(env: Env, names: Sequence[str] | None, stored: list[Attribute]) -
     return stored if set(found) == set(stored) else found
 
 
-def _unwrapping(env: Env) -> list[Env]:
-    return [env, *_unwrapping(env.env)] if isinstance(env, gym.Wrapper) else [env]
-
-
 def _rescales(layer: Env) -> bool:
     return isinstance(layer, gym.wrappers.NormalizeObservation) and layer.update_running_mean
 
@@ -173,7 +169,7 @@ def _masker(env: Env) -> Any:
     """The layer of an environment that has `action_masks`, if one does."""
     layer = declaring(env, "action_masks", "action_space")
     if layer is None and any(
-        getattr(each, "action_masks", None) is not None for each in _unwrapping(env)
+        getattr(each, "action_masks", None) is not None for each in layers_of(env)
     ):
         raise Error(
             "A wrapper changes this environment's actions, so the action_masks() beneath it may "
