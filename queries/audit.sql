@@ -148,17 +148,6 @@ SELECT :count AS tick, CAST(min((SELECT tick FROM horizon), coalesce((
 -- The first step that began or ended in a state.
 SELECT min(tick) AS tick FROM step WHERE :state_id IN (state_id, next_state_id);
 
--- name: find_other_arithmetic
--- The first numerical libraries, other than :arithmetic, used after the tick :after up to :last.
-SELECT arithmetic FROM (SELECT *, lead(tick, 1, 9e999) OVER (ORDER BY stretch_id) AS until FROM stretch)
-WHERE arithmetic != :arithmetic AND (tick < :last OR stretch_id = 1) AND until >= :after
-ORDER BY stretch_id LIMIT 1;
-
--- name: find_unrecorded_arithmetic
--- The stretch of format 1, if it reaches beyond the tick :after and begins before :last.
-SELECT stretch_id FROM (SELECT *, lead(tick, 1, 9e999) OVER (ORDER BY stretch_id) AS until FROM stretch)
-WHERE arithmetic IS NULL AND tick < :last AND until > :after;
-
 -- name: find_place
 -- The episode and the step that a tick belongs to.
 SELECT episode, CAST(:tick AS INTEGER) - first_tick + 1 AS step FROM episode
@@ -191,13 +180,21 @@ SELECT value FROM state CROSS JOIN state_value USING (state_id)
 WHERE attribute_id >= 0 AND attribute_id < ? ORDER BY state.state_id, attribute_id;
 
 -- name: list_stretches
--- The spans that one version of the learner wrote: the steps that follow `after`, up to `last`.
-WITH changes AS (
-    SELECT * FROM (SELECT *, lag(version) OVER (ORDER BY stretch_id) AS before FROM stretch)
-    WHERE version IS NOT before
+-- The spans that one version of the learner wrote, wholly with the libraries :arithmetic or wholly
+-- without: the steps that follow `after`, up to `last`. Format 1 may not say which libraries.
+WITH labelled AS (
+    SELECT *, version || ' ' || quote(arithmetic = :arithmetic) AS label FROM stretch
+),
+beginnings AS (
+    SELECT *, nullif(arithmetic, :arithmetic) AS other_arithmetic
+    FROM (SELECT *, lag(label) OVER (ORDER BY stretch_id) AS before FROM labelled)
+    WHERE label IS NOT before
 )
-SELECT version, tick AS after, lead(tick) OVER (ORDER BY stretch_id) AS last, before IS NULL AS is_first
-FROM changes ORDER BY stretch_id;
+SELECT
+    version, other_arithmetic, arithmetic IS NULL AS is_unrecorded, before IS NULL AS is_first,
+    tick AS after, lead(tick) OVER in_order AS last, lead(version) OVER in_order AS next_version,
+    lead(other_arithmetic) OVER in_order AS next_other_arithmetic
+FROM beginnings WINDOW in_order AS (ORDER BY stretch_id) ORDER BY stretch_id;
 
 -- name: load_counts
 -- Put the class counts of the :most events that follow :after where `gain_ratios` reads them, and

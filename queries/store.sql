@@ -100,14 +100,16 @@ UPDATE run SET keep_steps = :steps;
 INSERT INTO run_event (tick, kind, detail) VALUES (:tick, :kind, :detail);
 
 -- name: write_stretch
--- Note the learner's version and its arithmetic, unless they are those of the last stretch.
+-- Note the learner's version and its arithmetic, unless they are those of the last stretch. A
+-- new stretch gives one row, which says whether the log is whole.
 INSERT INTO stretch (tick, version, arithmetic)
 SELECT :tick, :version, :arithmetic
 WHERE NOT EXISTS (
     SELECT 1 FROM stretch
     WHERE stretch_id = (SELECT max(stretch_id) FROM stretch)
         AND version = :version AND arithmetic = :arithmetic
-);
+)
+RETURNING (SELECT first_kept_tick = 1 FROM run) AS has_whole_log;
 
 -- name: select_used_states
 -- Write the query for the states to which something refers. It covers every column whose name ends

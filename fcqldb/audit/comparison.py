@@ -31,7 +31,7 @@ def compare(
     Two numbers are the same if they differ by at most `tolerance` times the largest of their kind.
     """
     layout = read_layout(database)
-    for name in dict.fromkeys([*_ALWAYS, *written, *WORKING]):
+    for name in dict.fromkeys([*_ALWAYS, *written]):
         if name in _NEVER or (name in WORKING and last < inf):
             continue
         pair = _TablePair(database, layout[name], tolerance)

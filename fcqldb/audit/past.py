@@ -18,7 +18,7 @@ def rewind(copy: Database, tick: float) -> None:
     with copy.transaction():
         cut(copy, tick)
         if copy.row("audit/measure_log").learner != "simplified":
-            Loop(copy).learner.rebuild()
+            Loop(copy, rebuild=True)
 
 
 def finish_backup_of_past(name: Path, tick: float, draft: Path) -> None:

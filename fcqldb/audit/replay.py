@@ -11,7 +11,7 @@ from fcqldb.learners.fitted import Fitted
 from fcqldb.rules.policy import Mask
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
-from fcqldb.store.layout import read_layout
+from fcqldb.store.layout import WORKING, read_layout
 from fcqldb.store.run import Run, read_run, read_unchanged_run
 from fcqldb.store.sql import query
 from fcqldb.store.states import read_states
@@ -83,16 +83,16 @@ class Replayed(NamedTuple):
     """Infinite if it came to the end of the file."""
     failure: str | None
     written: list[str]
-    """The tables to which it added rows."""
+    """The tables to which it added rows, and the working tables that it answers for."""
 
 
 def replay(
-    logged: Database, scratch: Database, start: int | None, last: int, ends_file: bool, redo: Redo
+    logged: Database, scratch: Database, start: int | None, last: int, until: float, redo: Redo
 ) -> Replayed:
     """Add to a scratch file what the steps up to `last` teach.
 
     The file is new, or stands where the run stood before the step that follows `start`. What was
-    done after the last step is repeated only if it `ends_file`.
+    done after the last step is repeated only if the tick `until` lies beyond that step.
     """
     run, failure = read_unchanged_run(logged), None
     with scratch.transaction():
@@ -104,12 +104,15 @@ def replay(
     try:
         with scratch.transaction():
             after = -1 if start is None else start
-            span = {"after": after, "last": last, "ends_file": ends_file}
+            span = {"after": after, "last": last, "through_end": until > last}
             _play(logged, loop, logged.rows("audit/list_interruptions", **span), last, redo)
     except (Error, ArithmeticError, LookupError, TypeError, ValueError) as error:
         failure = str(error) if isinstance(error, Error) else repr(error)
-    written = [name for name, size in _sizes(scratch).items() if size != before[name]]
-    tick = math.inf if ends_file and not failure else scratch.row("audit/measure_log").last
+    sizes = _sizes(scratch)
+    written = [name for name, size in sizes.items() if size != before[name]]
+    # A working table that this version leaves empty may still hold an earlier version's rows.
+    written += [name for name in WORKING if start is None or sizes[name]]
+    tick = scratch.row("audit/measure_log").last if failure else until
     return Replayed(tick, failure, written)
 
 

@@ -1,10 +1,10 @@
 """Replay the stretches that this version of the learner wrote, and say which those were."""
 
 import math
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from fcqldb.audit.comparison import compare
 from fcqldb.audit.decisions import decision_checks
@@ -62,17 +62,16 @@ class _Replays:
             )
             yield self._skip(log.first - 1, log.last, reason)
         own = learner_class(log.learner).version
-        for stretch in self._logged.rows("audit/list_stretches") if log.first == 1 else ():
+        stretches = self._logged.rows("audit/list_stretches", arithmetic=arithmetic())
+        for stretch in stretches if log.first == 1 else ():
             last = min(log.last if stretch.last is None else stretch.last, self._sound)
-            if stretch.version != own:
+            if last <= stretch.after and not stretch.is_first:
+                continue
+            if stretch.version == own:
+                yield from self._stretch(stretch, last)
+            else:
                 reason = f"version {stretch.version} of {log.learner} wrote them, and this is {own}"
-                if last > stretch.after or stretch.is_first:
-                    yield self._skip(stretch.after, last, reason)
-            elif last > stretch.after or stretch.is_first:
-                ends_file = stretch.last is None and last == log.last
-                yield from self._stretch(
-                    None if stretch.is_first else stretch.after, last, ends_file
-                )
+                yield self._skip(stretch.after, last, reason)
         if ticks := self._left_out[:: len(self._left_out) // _SAMPLED + 1]:
             detail = f"{len(ticks)} steps that were not replayed, against the policy of their time"
             yield Check.of("probabilities", detail, list(self._probabilities(ticks)))
@@ -82,21 +81,23 @@ class _Replays:
         self._left_out += sorted(range(last, after, -((last - after) // _SAMPLED + 1) or -1))
         return Check("replay", NOT_CHECKED, f"{_span(after, last)}: {reason}")
 
-    def _stretch(self, start: int | None, last: int, ends_file: bool) -> Iterator[Check]:
-        """Replay from the beginning, or from the file as it stood after the tick `start`.
+    def _stretch(self, stretch: Any, last: int) -> Iterator[Check]:
+        """Replay one stretch from the file as it stood before, so no earlier one can excuse it.
 
         Other numerical libraries can settle a near-tie the other way, and all that follows then
         differs. That proves nothing either way, so the replay starts again from the file.
         """
+        start: int | None = None if stretch.is_first else stretch.after
+        until = self._end_of(stretch, last)
         for _ in range(_MOST_PARTINGS):
             after = start or 0
-            replayed = self._replay(start, last, ends_file)
-            drift = self._drift(replayed, after, last)
-            is_foreign = drift or self._other_arithmetic(after, last)
-            tolerance = _LAST_DIGIT if is_foreign else _LAST_BITS
+            replayed = self._replay(start, last, until)
+            other = self._drift(replayed) if stretch.is_unrecorded else stretch.other_arithmetic
+            tolerance = _LAST_DIGIT if other else _LAST_BITS
             problems = self._differences(replayed, tolerance)
             tick = min(_first_tick(problems), last)
-            other = self._other_arithmetic(after, tick) or drift
+            if _first_tick(problems) > last:  # The next writer may have steered there.
+                other = other or stretch.next_other_arithmetic
             is_inside_log = self._logged.rows("store/find_log_around", tick=tick)
             if not problems or not other or is_inside_log:
                 detail = f"{_span(after, last)}: all that they taught, to within {tolerance:g}"
@@ -113,28 +114,29 @@ class _Replays:
                 return
         yield self._skip(start or 0, last, f"the replay parted ways {_MOST_PARTINGS} times")
 
-    def _other_arithmetic(self, after: int, last: float) -> str | None:
-        span = {"after": after, "last": last, "arithmetic": arithmetic()}
-        found = self._logged.rows("audit/find_other_arithmetic", **span)
-        return str(found[0].arithmetic) if found else None
+    def _end_of(self, stretch: Any, last: int) -> float:
+        """The tick up to which rows are compared. Steering follows the last step by half a tick."""
+        if stretch.last is None and last == self._log.last:
+            return math.inf
+        if stretch.last == last and stretch.next_version == stretch.version:
+            return last + 0.5
+        return last
 
-    def _drift(self, replayed: Replayed, after: int, last: int) -> str | None:
+    def _drift(self, replayed: Replayed) -> str | None:
         """Format 1 does not record its arithmetic, so there the rows must show that it differed."""
-        if not self._logged.rows("audit/find_unrecorded_arithmetic", after=after, last=last):
-            return None
         parts_at = _first_tick(self._differences(replayed, _LAST_BITS))
         has_drifted = math.inf > parts_at > _first_tick(self._differences(replayed, _DRIFT))
         return "libraries that round otherwise" if has_drifted else None
 
-    def _replay(self, start: int | None, last: int, ends_file: bool) -> Replayed:
+    def _replay(self, start: int | None, last: int, until: float) -> Replayed:
         self._scratch.unlink(missing_ok=True)
         if start is not None:
-            shutil.copyfile(self._logged.path, self._scratch)
+            copy_snapshot(self._logged, self._scratch)
         with closing(Database(self._scratch, write=True, sealing=False)) as database:
             database.driver.execute("PRAGMA synchronous = OFF")
             if start is not None:
                 rewind(database, start + 0.5)
-            return replay(self._logged, database, start, last, ends_file, self._redo)
+            return replay(self._logged, database, start, last, until, self._redo)
 
     def _differences(self, replayed: Replayed, tolerance: float) -> list[Problem]:
         logged, tick = self._logged, replayed.tick

@@ -11,7 +11,7 @@ from typing import Any
 from fcqldb.errors import Error
 from fcqldb.store import journal
 from fcqldb.store.connection import Connection
-from fcqldb.store.layout import BUFFERED, read_layout
+from fcqldb.store.layout import BUFFERED, WORKING, read_layout
 from fcqldb.store.lock import Hold
 from fcqldb.store.seal import Sealer
 from fcqldb.store.sql import migrations, query, statements
@@ -193,7 +193,8 @@ class Database(Connection):
         """Bring the file to the newest format, all or nothing."""
         with self.transaction():
             current = 0 if self.is_new else self.format
-            sealed = list(read_layout(self)) if self.sealer else []
+            # Working tables may gain columns, so they are sealed again.
+            sealed = list(read_layout(self).keys() - WORKING) if self.sealer else []
             for number, script in migrations().items():
                 if number > current:
                     for statement in statements(script):
@@ -203,7 +204,8 @@ class Database(Connection):
             if self.sealer:
                 self.sealer.link()
             if self._sealing:
-                self.seal_rows(f"upgraded from format {current}" if current else None, sealed)
+                was_unsealed = 0 < current < FIRST_SEALED_FORMAT
+                self.seal_rows(f"upgraded from format {current}" if was_unsealed else None, sealed)
         self.format = max(migrations())
 
     def close(self) -> None:

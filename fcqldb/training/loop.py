@@ -14,6 +14,7 @@ from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
+from fcqldb.store.layout import WORKING
 from fcqldb.store.retention import Retention
 from fcqldb.store.run import Run, write_run
 from fcqldb.store.states import read_states
@@ -68,17 +69,28 @@ def describe_run(
 
 
 class Loop:
-    """A run in progress. Use it inside a transaction, and make a new one after a rollback."""
+    """A run in progress. Use it inside a transaction, and make a new one after a rollback.
 
-    def __init__(self, database: Database, new_run: Run | None = None) -> None:
+    The learner's working tables are made again from the history if asked to `rebuild`, and when a
+    new stretch begins. So a stretch inherits nothing that its replay would not have.
+    """
+
+    def __init__(
+        self, database: Database, new_run: Run | None = None, *, rebuild: bool = False
+    ) -> None:
         if new_run is not None:
             write_run(database, new_run)
         self.store = store = Store(database)
         kind = learner_class(store.run.learner)
         self.settings = checked_settings(store.run.learner, store.run.settings)
         now = {"tick": store.tick, "version": kind.version, "arithmetic": arithmetic()}
-        database.rows("store/write_stretch", **now)
+        for stretch in database.rows("store/write_stretch", **now):
+            rebuild = rebuild or (new_run is None and stretch.has_whole_log)
+        for name in WORKING if rebuild else ():
+            database.driver.execute(f'DELETE FROM "{name}"')
         self.learner = kind(self.settings, store)
+        if rebuild:
+            self.learner.rebuild()
         self.memory = kind.memory(self.settings, store.policy)
         self._retention = Retention(store)
         self._mark: object = None

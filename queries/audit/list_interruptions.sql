@@ -1,5 +1,5 @@
 -- All that happened between the steps that follow the tick :after, up to the step :last, in the order
--- in which it happened. What followed that step is included if it :ends_file. A fit brings steps.
+-- in which it happened. What followed that step is included if :through_end. A fit brings steps.
 WITH interruptions (tick, finished_episodes, last_steering_id, position, kind, id) AS (
     SELECT first_tick + steps - 1, episode, -1, 0, 'abandonment', episode
     FROM episode WHERE ending = 3
@@ -16,5 +16,5 @@ WITH interruptions (tick, finished_episodes, last_steering_id, position, kind, i
     FROM setting_change
 )
 SELECT tick, kind, id FROM interruptions
-WHERE iif(kind = 'fit', tick >= :after AND tick < :last, tick > :after AND tick < :last + :ends_file)
+WHERE iif(kind = 'fit', tick >= :after AND tick < :last, tick > :after AND tick < :last + :through_end)
 ORDER BY tick, finished_episodes, last_steering_id, position, id;
