@@ -82,11 +82,12 @@ class KnowledgeBase(OpenRun):
     ) -> Explanation:
         """Take apart the decision for one observation, a logged step, or a live decision's key."""
         from fcqldb.audit.explain import explain_decision, explain_state, explain_step
+        from fcqldb.deciding.requests import name_text
 
         if key is not None:
             if any(each is not None for each in (observation, state, action_mask, episode, step)):
                 raise Error("A key names its decision, so give nothing else with it.")
-            return explain_decision(self, str(key))
+            return explain_decision(self, name_text(key, "A key"))
         if episode is not None:
             if any(given is not None for given in (observation, state, action_mask, reward)):
                 raise Error("A logged step has its own observation, memory and mask.")

@@ -6,6 +6,8 @@ MAX_NESTING = 32
 MAX_VALUES = 100_000
 MAX_RULE_LENGTH = 100_000
 MAX_CONDITIONS = 1000
-MAX_REWARD = 1e100
+MAX_NUMBER = 1e100
+"""The size of any number. Learning squares and sums numbers, and a float ends near 1e308."""
+MAX_REWARD = MAX_NUMBER
 MAX_REWARD_CLASSES = 16
 DEFAULT_EPISODE_STEPS = 10_000

@@ -18,6 +18,8 @@ from fcqldb.errors import Error, whole_number
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.learners import checked_settings
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.offers import ActionNames
+from fcqldb.spaces.reader import read_amount
 from fcqldb.store.database import PathLike
 from fcqldb.training.loop import describe_run
 from fcqldb.training.open_run import RECENT_EPISODES
@@ -73,7 +75,7 @@ class Live(KnowledgeBase):
         """
         new_run = None
         if attributes is not None:
-            described = (self._seed or 0, attributes, self._listed or ())
+            described = (self._seed or 0, attributes, list(self._listed or ()))
             new_run = describe_run("fitted", self._settings, *described)
         with self._writer.transaction():
             desk = open_desk(self._writer, new_run, self._listed)
@@ -123,15 +125,7 @@ class Live(KnowledgeBase):
         """
         if isinstance(key, Decision):
             key = key.key
-        if hasattr(key, "items") and value is None:
-            key, value = list(key.keys()), [each for _, each in key.items()]
-        keys = list(key) if requests.is_list(key) else [key]
-        values = requests.each_row(value, len(keys), "The list of rewards")
-        lasts = requests.each_row(last, len(keys), "last=")
-        rewards = [
-            (requests.name_text(key, "A key"), requests.reward_value(value), requests.is_last(last))
-            for key, value, last in zip(keys, values, lasts, strict=True)
-        ]
+        rewards = requests.read_rewards(key, value, last)
         with self._deciding, self._writer.explaining_errors():
             self._ready().reward(rewards)
 
@@ -142,7 +136,7 @@ class Live(KnowledgeBase):
         """
         if not isinstance(older_than, timedelta) or older_than < timedelta(0):
             raise Error(f"older_than must be a timedelta of 0 or more, not {older_than!r:.80}.")
-        value = requests.reward_value(reward)
+        value = read_amount(reward, "A reward")
         with self._deciding:
             if self._desk is None and not self._is_closed:
                 return 0
@@ -152,8 +146,9 @@ class Live(KnowledgeBase):
         """Offer more actions from now on. Each is tried a little until its rewards are known."""
         added = requests.listed_actions(actions)
         with self._deciding:
-            listed = [*(self._listed or self._ready().loop.store.run.actions)]
-            listed += [each for each in added if each.name not in {a.name for a in listed}]
+            listed = self._listed or dict.fromkeys(self._ready().loop.store.run.actions)
+            known = ActionNames(list(listed))
+            listed = listed | {a: own for a, own in added.items() if known.find(a.value) is None}
             if self._desk is not None:
                 earlier = self._ready()
                 with earlier.writing():

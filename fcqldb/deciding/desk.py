@@ -12,10 +12,16 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from fcqldb.deciding.backlog import Backlog
-from fcqldb.deciding.requests import Requests, each_row, name_text
+from fcqldb.deciding.requests import (
+    Listed,
+    Requests,
+    each_row,
+    is_list,
+    matched_to_batch,
+    name_text,
+)
 from fcqldb.errors import Error
 from fcqldb.rules.policy import draw_index
-from fcqldb.spaces.actions import Action
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.sql import query
@@ -49,7 +55,7 @@ class Desk:
     `decide` and `reward` are measured hot paths, so they read through the bare driver.
     """
 
-    def __init__(self, loop: Loop, listed: Sequence[Action] | None) -> None:
+    def __init__(self, loop: Loop, listed: Listed | None) -> None:
         self.loop, self._store = loop, loop.store
         self._database: Database = loop.store.database
         self._execute = self._database.driver.execute
@@ -87,19 +93,16 @@ class Desk:
 
     def decide(self, observation: Any, key: Any, allowed: Any, episode: Any) -> Any:
         """A `Decision`, or a list of them for a batch."""
+        if hasattr(key, "iloc") or hasattr(allowed, "iloc") or hasattr(episode, "iloc"):
+            key, allowed, episode = matched_to_batch(observation, key, allowed, episode)
         states, masks, is_batch = self._requests.read(observation, allowed)
         keys, episodes = [key], [episode]
         if is_batch:
-            if isinstance(key, str | int) and len(states) != 1:
+            if key is not None and not is_list(key) and len(states) != 1:
                 raise Error("A batch needs a list of keys, one for each row.")
             keys = list(each_row(key, len(states), "key="))
             episodes = list(each_row(episode, len(states), "episode="))
-        actions, seed, now, tick = (
-            self._store.run.actions,
-            self._store.run.seed,
-            time.time(),
-            self._tick,
-        )
+        seed, now, tick = self._store.run.seed, time.time(), self._tick
         memory, find = self.loop.memory, query("live/find_answer")
         answers: dict[str, tuple[int, float]] = {}
         latest: dict[str, _Latest] = {}
@@ -128,7 +131,7 @@ class Desk:
                 ))  # fmt: skip
                 if first_id is not None:
                     latest[episode] = _Latest(first_id, state, action)
-            decisions.append(Decision(actions[answer[0]].native(), answer[1], key))
+            decisions.append(Decision(self._requests.answer(answer[0]), answer[1], key))
         if rows:
             with self.writing():
                 self._database.insert("decision", rows)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from fcqldb.deciding.desk import Desk
+from fcqldb.deciding.requests import Listed
 from fcqldb.errors import Error
-from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.offers import action_places
+from fcqldb.spaces.offers import ActionNames
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.lock import HasWriterError
 from fcqldb.store.run import Run, read_run
@@ -51,12 +51,12 @@ def check_resumable(
         raise Error(f"This run has other attributes: {listed:.500}. To change them, start anew.")
 
 
-def open_desk(database: Database, new_run: Run | None, listed: Sequence[Action] | None) -> Desk:
+def open_desk(database: Database, new_run: Run | None, listed: Listed | None) -> Desk:
     """In a transaction, load or create the run, and add the listed actions that it lacks."""
     loop = Loop(database, new_run)
     run = loop.store.run
-    places = action_places(run.actions)
-    new = [action for action in listed or () if action.name not in places]
+    known = ActionNames(run.actions)
+    new = [action for action in listed or () if known.find(action.value) is None]
     if new and (run.environment or any(attribute.path for attribute in run.observed)):
         raise Error(
             f"This run has its environment's actions, so {new[0].name!r} cannot be added. To start "

@@ -1,18 +1,20 @@
 """Check and read what a caller gives. Nothing here writes, so a refused call changes nothing."""
 
-import math
 from collections.abc import Collection, Mapping, Sequence
-from numbers import Integral
+from contextlib import suppress
+from decimal import Decimal
 from random import Random
 from typing import Any
 
+import numpy as np
+
 from fcqldb.errors import Error, unknown
-from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
+from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES
 from fcqldb.rules.policy import Mask, Policy
 from fcqldb.spaces.actions import MASK_KEY, Action, narrowed
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.offers import action_places
-from fcqldb.spaces.reader import Reader
+from fcqldb.spaces.offers import ActionNames, action_places
+from fcqldb.spaces.reader import Reader, matched_by_index, read_amount
 from fcqldb.spaces.values import ReadRule, State, read_value, scalar
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run, with_seen_types
@@ -20,7 +22,11 @@ from fcqldb.training.acting import Actor, Way
 
 TYPES = {"category": "mixed", **{name: name for name in ("number", "text", "boolean", "date")}}
 """The read rule's type for each one that a user may declare."""
-_NUMBER = ReadRule("number")
+_ANY = ReadRule("any", spaces=True)
+
+
+Listed = dict[Action, Any]
+"""The actions that a caller lists, each with the caller's own number if decisions return that."""
 
 
 class TypedText(dict[str, Any]):
@@ -54,20 +60,24 @@ def checked_names(names: Collection[Any]) -> list[str]:
     return list(names)
 
 
-def listed_actions(given: Any) -> list[Action]:
+def listed_actions(given: Any) -> Listed:
     """The actions of a list of texts and numbers."""
     if not is_list(given) or not 0 < len(given) <= MAX_ACTIONS:
         raise Error(f"actions= must be a list of 1 to {MAX_ACTIONS:,} names or numbers.")
-    actions = []
+    actions: Listed = {}
     for raw in given:
         try:
-            value = read_value(raw, ReadRule("any", spaces=True))
+            value = read_value(raw, _ANY)
         except ValueError as error:
             raise Error(f"The action {raw!r:.80} {error}.") from None
         if value is None or not str(value).strip():
             raise Error(f"An action needs a name or a number, not {raw!r}.")
-        actions.append(Action(value, str(value)))
-    if len(action_places(actions)) < len(actions):
+        # The float 9.9, which is stored, does not equal Decimal("9.90").
+        actions[Action(value, str(value))] = raw if type(raw) in (Decimal, bool, float) else None
+    texts = [action for action in actions if isinstance(action.value, str)]
+    numbers = ActionNames([action for action in actions if not isinstance(action.value, str)])
+    is_respelled = any(numbers.find(action.name) is not None for action in texts)
+    if is_respelled or len(action_places([*actions])) < len(given):
         raise Error("actions= lists an action twice.")
     return actions
 
@@ -78,7 +88,8 @@ def each_row(given: Any, rows: int, name: str) -> Sequence[Any]:
         return [given] * rows
     if len(given) != rows:
         raise Error(f"{name} has {len(given):,} entries, and the batch has {rows:,}.")
-    return list(given)
+    # A Series would hand out a float32 as a plain float, which hides that it has lost digits.
+    return list(np.asarray(given) if str(getattr(given, "dtype", "")) == "float32" else given)
 
 
 def is_list(given: Any) -> bool:
@@ -92,11 +103,19 @@ def name_text(given: Any, what: str) -> str:
     """A key or an episode's name as it is stored."""
     if type(given) is str and given:
         return given
-    if isinstance(given, bool) or not str(given):
-        raise Error(f"{what} must be text or a whole number, not {given!r}.")
-    if isinstance(given, str | Integral) or type(given).__name__ == "UUID":
-        return str(scalar(given))
+    with suppress(ValueError):
+        value = scalar(given)
+        if isinstance(value, float) and value.is_integer() and abs(value) < _exact_below(given):
+            value = int(value)
+        if isinstance(value, str | int) and value != "" and np.asarray(given).dtype != bool:
+            return str(value)
     raise Error(f"{what} must be text or a whole number, not {given!r:.80}.")
+
+
+def _exact_below(number: Any) -> float:
+    """From this size on, a float of this type stands for several whole numbers."""
+    precision = number.dtype if isinstance(number, np.floating) else float
+    return 2.0 ** (np.finfo(precision).nmant + 1)
 
 
 def is_last(given: Any) -> bool:
@@ -106,29 +125,51 @@ def is_last(given: Any) -> bool:
     return bool(given)
 
 
-def reward_value(given: Any) -> float:
-    """A reward as it is stored. SQLite has no minus zero."""
-    try:
-        value = given if type(given) is float else read_value(given, _NUMBER)
-    except ValueError:
-        value = math.nan
-    if not isinstance(value, int | float) or not abs(value) <= MAX_REWARD:
-        raise Error(f"A reward must be a number within ±{MAX_REWARD:g}, not {given!r:.80}.")
-    return value + 0.0
+def read_rewards(key: Any, value: Any, last: Any) -> list[tuple[str, float, bool]]:
+    """Each (key, reward, whether it ends its episode) of one call."""
+    is_mapping = hasattr(key, "items") and value is None
+    parts = {"the rewards" if is_mapping else "the keys": key, "value=": value, "last=": last}
+    key, value, last = matched_by_index(parts).values()
+    if is_mapping:
+        key, value = list(key.keys()), [each for _, each in key.items()]
+    keys = list(key) if is_list(key) else [key]
+    values = each_row(value, len(keys), "The list of rewards")
+    lasts = each_row(last, len(keys), "last=")
+    return [
+        (name_text(key, "A key"), read_amount(value, "A reward"), is_last(last))
+        for key, value, last in zip(keys, values, lasts, strict=True)
+    ]
+
+
+def matched_to_batch(observation: Any, key: Any, allowed: Any, episode: Any) -> list[Any]:
+    """`key`, `allowed` and `episode`, with each Series in the order of the batch's rows."""
+    columns = observation.values() if isinstance(observation, Mapping) else [observation]
+    rows = next((column for column in columns if hasattr(column, "iloc")), None)
+    parts = {"the batch": rows, "key=": key, "episode=": episode}
+    if _is_for_each_row(allowed):
+        parts["allowed="] = allowed
+    matched = matched_by_index(parts)
+    return [matched["key="], matched.get("allowed=", allowed), matched["episode="]]
 
 
 class Requests:
     """Reads observations as states, and `allowed=` as masks."""
 
-    def __init__(self, database: Database, run: Run, policy: Policy, listed: Any) -> None:
+    def __init__(self, database: Database, run: Run, policy: Policy, listed: Listed | None) -> None:
         self._reader = Reader(with_seen_types(database, run).observed)
         self._names = {attribute.name for attribute in run.observed}
-        self._actions, self._places = run.actions, action_places(run.actions)
+        self._actions, self._named = run.actions, ActionNames(run.actions)
         self._actor, self._offers = Actor(policy, None, Random()), Way.of(database).offers
         self._is_raw = any(attribute.path for attribute in run.observed)
         columns = {row.name for row in database.rows("live/list_log_columns")}
         self._known = {*self._names, *columns, MASK_KEY}
-        self._listed = None if listed is None else self._mask([each.name for each in listed])
+        self._listed = None if listed is None else self._mask([each.value for each in listed])
+        self._own = {self._named.find(each.value): own for each, own in (listed or {}).items()}
+
+    def answer(self, action: int) -> Any:
+        """An action as the caller knows it."""
+        own = self._own.get(action)
+        return self._actions[action].native() if own is None else own
 
     def read(self, observation: Any, allowed: Any) -> tuple[list[State], list[Mask], bool]:
         """The states, their masks, and whether they came as a batch."""
@@ -152,7 +193,7 @@ class Requests:
             masks = [narrowed(mask, self._listed) for mask in masks]
         if allowed is None:
             return states, masks, is_batch
-        if is_batch and is_list(allowed) and any(a is None or _is_set(a) for a in allowed):
+        if is_batch and _is_for_each_row(allowed):
             given = list(map(self._mask, each_row(allowed, len(states), "allowed=")))
         else:
             given = [self._mask(allowed)] * len(states)
@@ -175,12 +216,16 @@ class Requests:
             raise Error(f"allowed= must be a list of actions, not {names!r:.80}.")
         flags = ["0"] * len(self._actions)
         for name in names:
-            place = self._places.get(str(name))
+            place = self._named.find(name)
             if place is None:
                 error = unknown("action", name, [action.name for action in self._actions])
                 raise Error(f"{error} To add one, list it in actions= or call add_actions.")
             flags[place] = "1"
         return "".join(flags) if "0" in flags else None
+
+
+def _is_for_each_row(allowed: Any) -> bool:
+    return is_list(allowed) and any(each is None or _is_set(each) for each in allowed)
 
 
 def _is_set(given: Any) -> bool:

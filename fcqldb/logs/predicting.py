@@ -6,16 +6,16 @@ from typing import Any
 import pandas as pd
 
 from fcqldb.errors import Error
+from fcqldb.logs.reading.offers import masks_of
 from fcqldb.rules.columns import baselines
 from fcqldb.rules.policy import Mask, Policy, draw_index, only_allowed
 from fcqldb.rules.text import rule_text
 from fcqldb.spaces.actions import Action
-from fcqldb.spaces.offers import offered_masks
 from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State
 from fcqldb.store.run import read_policy
 from fcqldb.tables.inputs import read_table
-from fcqldb.tables.options import Dialect, listed
+from fcqldb.tables.options import Dialect, column_names, listed
 from fcqldb.tables.table import Table
 from fcqldb.tables.values import read_as, read_known_column
 from fcqldb.training.doubts import SeenValues, tie
@@ -54,7 +54,8 @@ def predict(
         table = read_table(
             data, names, Dialect(missing=listed(missing), keep_empty=True, **dialect)
         )
-        kept = {name: read_as(table.cells(name, exact=True), "text") for name in listed(keep)}
+        copied = column_names("keep", keep)
+        kept = {name: read_as(table.cells(name, exact=True), "text") for name in copied}
         columns = [read_known_column(table.cells(a.name, a.rule.spaces), a) for a in run.observed]
         masks = _offered(table, knowledge.way.offers, run.actions)
         policy, q_table = read_policy(database, run)
@@ -94,7 +95,7 @@ def _offered(table: Table, name: str | None, actions: Sequence[Action]) -> list[
             f"This policy was fitted with each row's allowed actions in {name!r}, and "
             f"{table.name} lacks that column. An empty cell in it allows every action."
         )
-    return offered_masks(table.unpack(table.names.index(name)), actions)
+    return masks_of(table, name, actions)
 
 
 class _Chooser:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fcqldb.errors import Error
+from fcqldb.limits import MAX_NUMBER
 from fcqldb.spaces.values import EXACT_INTEGERS, ReadRule, Value, decoded, read_value, scalar
 
 _REMEMBERED_VALUES = 4096
@@ -58,7 +59,7 @@ class Converter(dict[Any, Value]):
         rule = self._rule
         self._is_number = rule.type == "number" and not (self._decoder or rule.labels)
         self._missing_numbers = [each for each in rule.spelled if not isinstance(each, str)]
-        #: Whether finite numbers are left as they are, so that whole arrays can skip the look-up.
+        #: Whether ordinary numbers are left as they are, so that whole arrays can skip the look-up.
         self.keeps_numbers = self._is_number and not self._missing_numbers
 
     def __missing__(self, raw: Any) -> Value:
@@ -112,4 +113,10 @@ class Converter(dict[Any, Value]):
         self.column(raws)
 
     def _are_odd(self, numbers: Any) -> Any:
-        return ~np.isfinite(numbers) | np.isin(numbers, np.array(self._missing_numbers, float))
+        is_missing = np.isin(numbers, np.array(self._missing_numbers, float))
+        return is_missing | ~are_within_limit(numbers)
+
+
+def are_within_limit(numbers: Any) -> Any:
+    """For each number of an array, whether the reader takes it as it is. NaN is not."""
+    return np.abs(numbers) <= np.float64(MAX_NUMBER)  # A plain float would be cut to float32.

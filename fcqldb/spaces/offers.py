@@ -1,14 +1,15 @@
-"""Read a cell that lists the actions on offer. The Python export holds this source."""
+"""Find the actions that a user names. The Python export holds this source."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from numbers import Number
 from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.spaces.actions import MASK_KEY, Action
-from fcqldb.spaces.values import tidy
+from fcqldb.spaces.values import Value, meaning, tidy
 
 _LISTED = re.compile(r"""\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|([^,]+))""")
 
@@ -17,6 +18,36 @@ def action_places(actions: Sequence[Action]) -> dict[str, int]:
     """Each action's index, by its name and by its value."""
     by_value = {_spelled(action.value): index for index, action in enumerate(actions)}
     return by_value | {_spelled(action.name): index for index, action in enumerate(actions)}
+
+
+class ActionNames:
+    """Finds an action by its name or its value, as the reader of a value would.
+
+    An action that is a number may be written in any way: 9.5, "9.50" or Decimal("9.50"). One that
+    is text needs that text, so "1.1" is not "1.10". A number stands for a text that spells it.
+    """
+
+    def __init__(self, actions: Sequence[Action]) -> None:
+        self._names = {action.name: index for index, action in enumerate(actions)}
+        self._places = action_places(actions)
+        self._numbers: dict[Value, int] = {}
+        self._spelling: dict[Value, list[int]] = {}
+        for index, action in enumerate(actions):
+            if isinstance(action.value, int | float):
+                self._numbers[meaning(str(action.value))] = index
+            elif (meant := meaning(str(action.value))) is not None:
+                self._spelling.setdefault(meant, []).append(index)
+
+    def find(self, given: Any) -> int | None:
+        """The action's index, or None if it is none of them."""
+        if isinstance(given, str) and given in self._names:
+            return self._names[given]
+        meant = meaning(str(given))
+        if not isinstance(given, str) and meant in self._numbers:
+            return self._numbers[meant]
+        found = self._places.get(_spelled(given), self._numbers.get(meant))
+        texts = [] if isinstance(given, str) else self._spelling.get(meant, [])
+        return texts[0] if found is None and len(texts) == 1 else found
 
 
 def offer_of(observation: Any, name: str, is_masked: bool) -> Any:
@@ -38,38 +69,38 @@ def offered_masks(cells: Iterable[Any], actions: Sequence[Action]) -> list[str |
 
     A name that is none of the actions' is passed over.
     """
-    places = action_places(actions)
+    names = ActionNames(actions)
 
     @cache
-    def mask(cell: tuple[str, ...] | str) -> str | None:
+    def mask(cell: tuple[Any, ...] | str) -> str | None:
         if isinstance(cell, str):
             if not tidy(cell):
                 return None
-            cell = tuple(_offered_names(tidy(cell), places))
-        named = {places.get(_spelled(name)) for name in cell}
+            cell = tuple(_offered_names(tidy(cell), names))
+        named = set(map(names.find, cell))
         return "".join("01"[index in named] for index in range(len(actions)))
 
     return [mask(_hashable(cell)) for cell in cells]
 
 
-def _hashable(cell: Any) -> tuple[str, ...] | str:
+def _hashable(cell: Any) -> tuple[Any, ...] | str:
     if isinstance(cell, str):
         return cell
     if hasattr(cell, "__len__"):
-        return tuple(map(str, cell))
-    return "" if str(cell) in ("None", "nan", "<NA>") else str(cell)
+        return tuple(name if isinstance(name, Number) else str(name) for name in cell)
+    return "" if str(cell) in ("None", "nan", "<NA>") else _hashable([cell])
 
 
-def _offered_names(text: str, places: Mapping[str, int]) -> list[str]:
+def _offered_names(text: str, known: ActionNames) -> list[str]:
     """The names in `a|b`, `a, b`, `a b`, `{a,b}` or `["a", "b"]`."""
-    if text not in places and text[0] + text[-1] in ("[]", "{}", "()"):
+    if known.find(text) is None and text[0] + text[-1] in ("[]", "{}", "()"):
         text = text[1:-1]
         if re.search(r"""(^|,)\s*["']""", text):
             return [
                 json.loads(double, strict=False) if double else single or bare
                 for double, single, bare in _LISTED.findall(text)
             ]
-    if _spelled(text) in places:
+    if known.find(text) is not None:
         return [text]
     names = text.split("|") if "|" in text else re.split("[,;]", text)
     return names if len(names) > 1 else text.split()

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from fcqldb.errors import Error
+from fcqldb.limits import MAX_NUMBER
 from fcqldb.spaces.attributes import Attribute, Converter
-from fcqldb.spaces.values import State, Value
+from fcqldb.spaces.values import ReadRule, State, Value, read_value
 
 Unused = Callable[[int], Collection[int]]
 """Given a batch's length, the attributes that need only be checked. They come back as missing."""
+_NUMBER = ReadRule("number")
 
 
 @dataclass
@@ -97,7 +99,8 @@ class Reader:
         """Read one raw observation. This runs on every step, so flat arrays take a short cut."""
         if type(observation) is np.ndarray and observation.shape == self._flat_shape:
             values = observation.tolist()
-            if self._all_numbers and observation.dtype.kind in "if" and math.isfinite(sum(values)):
+            are_numbers = self._all_numbers and observation.dtype.kind in "if"
+            if are_numbers and math.hypot(*values) <= MAX_NUMBER:
                 return tuple(values)
             if observation.dtype.kind != "O":  # Objects may be unhashable.
                 return tuple(map(getitem, self._raw, values))
@@ -125,6 +128,8 @@ class Reader:
             return [()] * (len(given) if is_batch else 1), is_batch
         if hasattr(given, "iloc"):
             given = self._from_pandas(given)
+        elif isinstance(given, Mapping):
+            given = matched_by_index(given)
         if self._is_named(given):
             values = self._by_name(given)
             if any(map(_is_sequence, values)):
@@ -175,7 +180,7 @@ class Reader:
     def _from_pandas(self, table: Any) -> Any:
         """Return a DataFrame or Series as a dict by name, or an unnamed Series as an array."""
         if table.ndim == 2:
-            table = table.rename(columns=str)
+            table = with_named_index(table).rename(columns=str)
         labels = table.keys()
         if table.ndim == 1 and labels.dtype.kind in "iu":
             return table.to_numpy()
@@ -205,6 +210,45 @@ class Reader:
             else:
                 converted.append(converter.column(_unwrapped(column)))
         return list(zip(*converted, strict=True))
+
+
+def read_amount(given: Any, what: str) -> float:
+    """A reward or a cost, which cannot be missing. SQLite has no minus zero."""
+    try:
+        is_plain = type(given) is float and abs(given) <= MAX_NUMBER
+        value = given if is_plain else read_value(given, _NUMBER)
+    except ValueError:
+        value = None
+    if not isinstance(value, int | float):
+        raise Error(f"{what} must be a number within ±{MAX_NUMBER:g}, not {given!r:.80}.")
+    return value + 0.0
+
+
+def with_named_index(frame: Any) -> Any:
+    """A named index is a column to a DataFrame's owner, as after `set_index` or `groupby`."""
+    for level, name in reversed(list(enumerate(frame.index.names))):
+        if name is not None and name not in frame:
+            frame = frame.copy(deep=False)
+            frame.insert(0, name, frame.index.get_level_values(level))
+    return frame
+
+
+def matched_by_index(parts: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Put the rows of each Series or DataFrame in the order of the first one's index."""
+    indexed = [name for name, part in parts.items() if hasattr(part, "iloc")]
+    for name in indexed[1:]:
+        wanted, own = parts[indexed[0]].index, parts[name].index
+        if own.equals(wanted):
+            continue
+        is_comparable = own.is_unique and own.nlevels == wanted.nlevels
+        rows = own.get_indexer(wanted) if is_comparable else []
+        if not np.array_equal(np.sort(rows), np.arange(len(own))):
+            raise Error(
+                f"The rows of {name} cannot be matched with those of {indexed[0]} by their index. "
+                "Give both the same index, or give a list to match them by position."
+            )
+        parts = {**parts, name: parts[name].iloc[rows]}
+    return parts
 
 
 def _layout(attributes: Sequence[Attribute]) -> _Part | None:

@@ -15,6 +15,9 @@ the value in a message, such as "is not a number". The attribute's `ReadRule` de
     mixed    Numbers and text. "2", "2.0" and "true" are numbers, but "02" and "2.50" are text.
     any      Numbers and text as an environment's attribute function gives them.
 
+No number may be larger than `MAX_NUMBER`. As a category, a float32 is the decimal that it was made
+from, so 0.10000000149011612 is 0.1. As an amount, it keeps its exact size.
+
 Text comes as it was written, with its spaces. Decimal commas and thousands separators belong to a
 table's dialect, so a table hands over such cells as plain numbers.
 
@@ -25,6 +28,7 @@ A first log gives each `Attribute` its `type`. A `mixed` one also needs its `spe
 
 import math
 import re
+import struct
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,6 +38,8 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
+
+from fcqldb.limits import MAX_NUMBER
 
 Value = str | int | float | None
 """An attribute's value as the user knows it. None is a missing value."""
@@ -53,6 +59,9 @@ EXACT_INTEGERS = 2**53
 """From this size on, a float cannot tell neighbouring integers apart."""
 
 _STORED_INTEGERS = range(-(2**63), 2**63)
+_FLOAT32_DIGITS = (6, 7)
+_SIMPLE_NUMERATORS = 2**12
+"""A fraction such as 3 / 2**20 is meant exactly. A rounded decimal has a larger numerator."""
 _INTEGER = re.compile(r"([-+]?[0-9]{1,400})(\.0*)?")
 _NUMERAL = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _PLAIN_NUMERAL = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.0|\.[0-9]*[1-9])?|-?[1-9][0-9]{18}")
@@ -173,13 +182,15 @@ def _read_text(text: str, rule: ReadRule) -> Value:
 
 
 def _read_number(number: int | float, rule: ReadRule) -> Value:
-    if isinstance(number, float):
-        if math.isinf(number):
-            raise ValueError("is not a finite number")
-        if abs(number) >= EXACT_INTEGERS and rule.type not in ("number", "any"):
+    if abs(number) == math.inf:
+        raise ValueError("is not a finite number")
+    if abs(number) > MAX_NUMBER and number not in rule.spelled:
+        raise ValueError(f"is beyond the limit of ±{MAX_NUMBER:g}")
+    if rule.type != "number" and isinstance(number, float):
+        if abs(number) >= EXACT_INTEGERS and rule.type != "any":
             raise ValueError("is a float that may have lost digits: give an integer or text")
-        if rule.type != "number" and number.is_integer() and int(number) in _STORED_INTEGERS:
-            number = int(number)
+        is_whole = number.is_integer() and int(number) in _STORED_INTEGERS
+        number = int(number) if is_whole else before_float32(number)
     if number in rule.label_of:
         return rule.label_of[number]
     if rule.type == "text" or number in rule.spelled:
@@ -191,6 +202,22 @@ def _read_number(number: int | float, rule: ReadRule) -> Value:
     if isinstance(number, int) and number not in _STORED_INTEGERS:
         raise ValueError("is an integer that does not fit in 64 bits")
     return number
+
+
+def as_float32(number: float) -> float:
+    """The nearest number of single precision. The number must be in its range."""
+    return float(struct.unpack("f", struct.pack("f", number))[0])
+
+
+def before_float32(number: float) -> float:
+    """The short decimal that became this fraction in single precision, or else the number itself.
+
+    The value tells, and not its type, because `tolist` and JSON turn a float32 into a plain float.
+    """
+    if number.is_integer() or abs(number.as_integer_ratio()[0]) < _SIMPLE_NUMERATORS:
+        return number
+    decimals = (float(f"{number:.{digits}g}") for digits in _FLOAT32_DIGITS)
+    return next((decimal for decimal in decimals if as_float32(decimal) == number), number)
 
 
 def _read_date(text: str, rule: ReadRule) -> Value:
@@ -219,6 +246,8 @@ def meaning(text: str) -> Value:
     number = BOOLEANS.get(text.lower(), _numeral(text))
     if isinstance(number, float) and number.is_integer():
         return int(number)
+    if isinstance(number, float) and math.isfinite(number):
+        return before_float32(number)
     return _moment(text) if number is None else number
 
 

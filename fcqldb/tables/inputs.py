@@ -13,6 +13,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from fcqldb.errors import Error
+from fcqldb.spaces.reader import with_named_index
 from fcqldb.tables.options import Dialect
 from fcqldb.tables.table import Table
 from fcqldb.tables.text_tables import read_delimited
@@ -136,9 +137,7 @@ def _from_database(given: str | sa.URL, dialect: Dialect) -> Table:
 def _from_frame(name: str, frame: pd.DataFrame, dialect: Dialect) -> Table:
     if frame.empty:
         raise Error(f"{name} is empty: it has no rows.")
-    # A named index is a column to its owner, as after `set_index` or `groupby`.
-    if levels := [name for name in frame.index.names if name is not None and name not in frame]:
-        frame = frame.reset_index(levels)
+    frame = with_named_index(frame)
     names, rows = list(map(str, frame.columns)), np.arange(1, len(frame) + 1)
     table = Table(name, names, rows, lambda index: frame.iloc[:, index], dialect, is_text=False)
     for index, dtype in enumerate(frame.dtypes):

@@ -30,6 +30,17 @@ def is_number(text: str) -> bool:
     return bool(_FITS["."](text) or _FITS[","](text))
 
 
+def is_ambiguous(text: str) -> bool:
+    """Whether text is one number under a decimal point, and another under a decimal comma."""
+    return bool(_AMBIGUOUS.fullmatch(text))
+
+
+def plain_spellings(text: str, decimal: str | None) -> list[str]:
+    """The plain spelling of each number that a text may be."""
+    marks = decimal if decimal and is_ambiguous(text) else ".,"
+    return [text.translate(_PLAIN[mark]) for mark in marks if _FITS[mark](text)]
+
+
 def as_floats(texts: list[str]) -> Array | None:
     """The quick way for the usual column, of plain numbers that a float holds."""
     if not re.search(r"[^-+.0-9eE]", "".join(texts)):
@@ -41,11 +52,13 @@ def as_floats(texts: list[str]) -> Array | None:
 
 def plain_numbers(cells: Cells) -> Array:
     """A column's distinct texts as floats, or else with its numbers spelled the plain way."""
-    texts = cells.values.tolist()
-    mark = next(iter(_shown_marks(texts)), None) or _mark_of_table(cells)
+    texts, table = cells.values.tolist(), cells.table
+    stored = table.stored_numbers.get(table.names.index(cells.name), set())
+    written = {index: text for index, text in enumerate(texts) if text not in stored}
+    mark = next(iter(_shown_marks(written.values())), None) or _mark_of_table(cells, written)
     if mark == "." and (numbers := as_floats(texts)) is not None:
         return numbers
-    for index, text in enumerate(texts):
+    for index, text in written.items():
         if _FITS[mark](text):
             texts[index] = float(text) if "inf" in text.lower() else text.translate(_PLAIN[mark])
         elif is_number(text):
@@ -62,15 +75,17 @@ def _shown_marks(texts: Iterable[str]) -> Iterable[str]:
             yield "." if point else ","
 
 
-def _mark_of_table(cells: Cells) -> str:
+def _mark_of_table(cells: Cells, texts: dict[int, str]) -> str:
     """The decimal mark for a column that does not show its own."""
-    table, texts = cells.table, cells.values.tolist()
-    doubtful = [index for index, text in enumerate(texts) if _AMBIGUOUS.fullmatch(text)]
+    table = cells.table
+    doubtful = [index for index, text in texts.items() if _AMBIGUOUS.fullmatch(text)]
     if table.dialect.decimal or not doubtful:
         return table.dialect.decimal or "."
     if table.shown_marks is None:
-        columns = map(table.unpack, range(len(table.names)) if table.is_text else ())
-        table.shown_marks = {mark for column in columns for mark in _shown_marks(set(column))}
+        table.shown_marks = set()
+        for index in range(len(table.names) if table.is_text else 0):
+            written = set(table.unpack(index)) - table.stored_numbers.get(index, set())
+            table.shown_marks.update(_shown_marks(written))
     shown = table.shown_marks if len(table.shown_marks) == 1 else set()
     # Semicolons are what spreadsheets write where the comma is the decimal mark.
     likely = shown if table.dialect.separator == ";" else shown | {"."}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fcqldb.errors import Error
 
@@ -26,6 +27,24 @@ class Dialect:
             raise Error(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise Error(f"separator must be one character, such as ';', not {self.separator!r}.")
+
+
+def column_name(option: str, given: Any) -> str:
+    """The column that an option names. A DataFrame's columns may be named by numbers or tuples."""
+    if isinstance(given, list) or getattr(given, "ndim", 0) > 0:
+        raise Error(
+            f"{option}= takes a column's name, not its values. If they are not in the DataFrame "
+            "yet, add them with data.assign(name=values), and give that name."
+        )
+    return str(given)
+
+
+def column_names(option: str, given: Any) -> tuple[str, ...]:
+    """The same for an option that names any number of columns."""
+    if given is None:
+        return ()
+    is_one = isinstance(given, str | int) or hasattr(given, "iloc")
+    return listed([column_name(option, name) for name in ([given] if is_one else given)])
 
 
 def listed(names: str | Sequence[str] | None) -> tuple[str, ...]:

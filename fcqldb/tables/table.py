@@ -42,6 +42,8 @@ class Table:
     """A DataFrame's index, by which its owner finds a row."""
     unreadable: dict[int, str] = field(default_factory=dict)
     """The error to give for a column, but only if it is used."""
+    stored_numbers: dict[int, set[str]] = field(default_factory=dict)
+    """For a worksheet's columns, the fractions that it stores as numbers, which have no dialect."""
     shown_marks: set[str] | None = None
     """The decimal marks that the whole table shows, once a column has needed them."""
 

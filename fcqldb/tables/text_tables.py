@@ -31,6 +31,8 @@ HEADER_ROWS = 50
 
 _CHUNK_ROWS = 2000
 _JOINT = "\0"
+_LONGEST_CELL = 2**31 - 1
+"""The most that `csv` can be set to on every system. By default it stops at 131,072 characters."""
 
 Row = Sequence[str]
 
@@ -38,6 +40,7 @@ Row = Sequence[str]
 def read_delimited(path: Path, needed: Sequence[str], dialect: Dialect) -> Table:
     """Read a CSV file, which may be compressed."""
     openers: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _unzip}
+    csv.field_size_limit(_LONGEST_CELL)
     try:
         with openers.get(path.suffix.lower(), open)(path, "rb") as binary:
             lines = io.TextIOWrapper(binary, encoding=dialect.encoding or "utf-8-sig", newline="")

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.attributes import Attribute, are_within_limit
 from fcqldb.spaces.values import (
     BOOLEANS,
     EXACT_INTEGERS,
@@ -88,6 +88,11 @@ def are_versions(cells: Cells) -> bool:
     )
 
 
+def is_named_as_version(name: str) -> bool:
+    """Whether a name is like `app_version`."""
+    return bool(_VERSION_NAME.search(name))
+
+
 def sure_version(cells: Cells) -> str | None:
     """A text such as 1.10, if the column's name or its other texts show that it is a version.
 
@@ -98,7 +103,7 @@ def sure_version(cells: Cells) -> str | None:
         return None
     minors = {float(text.partition(".")[2]) for text in texts if "." in text}
     counts_on = minors and min(minors) < 10 and max(minors) < 10 + 2 * len(minors)
-    is_sure = counts_on or _VERSION_NAME.search(cells.name)
+    is_sure = counts_on or is_named_as_version(cells.name)
     return min(filter(_TRAILING_ZERO.match, texts), default=None) if is_sure else None
 
 
@@ -137,8 +142,8 @@ def read_column(cells: Cells, rule: ReadRule) -> Array:
         cells = cells.without(rule.missing_texts)
         raws = plain_numbers(cells)
     is_amount = rule.type == "number" and not rule.labels
-    # The reader leaves a finite number as it is, unless it was named as missing.
-    is_plain = is_amount and raws.dtype.kind in "iuf" and np.isfinite(raws).all()
+    # The reader leaves an ordinary number as it is, unless it was named as missing.
+    is_plain = is_amount and raws.dtype.kind in "iuf" and are_within_limit(raws).all()
     if not is_plain or pd.Index(raws).isin(rule.spelled).any():
         raws = np.array([_read(cells, index, raw, rule) for index, raw in enumerate(raws)], object)
     if not is_amount:

@@ -3,6 +3,7 @@
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,7 @@ from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
 from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from fcqldb.errors import Error
+from fcqldb.tables.numerals import is_ambiguous
 from fcqldb.tables.options import Dialect
 from fcqldb.tables.table import Array, Table
 from fcqldb.tables.text_tables import Row, collect_rows, find_header
@@ -33,7 +35,7 @@ def read_worksheet(path: Path, needed: Sequence[str], dialect: Dialect) -> Table
             if title not in sheets:
                 raise Error(f"{path.name} has no sheet {title!r}. It has: {', '.join(sheets)}.")
             name = path.name if len(sheets) == 1 else f"{path.name}, sheet {title}"
-            table = collect_rows(name, _sheet_rows(sheets[title]), needed, dialect, pad=True)
+            table = _read_sheet(name, sheets[title], needed, dialect)
             _mend(table, book, title)
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError) as error:
         raise Error(f"{path.name} is not a readable Excel workbook: {error}.") from None
@@ -48,11 +50,43 @@ def _find_sheet(name: str, sheets: dict[str, Any], needed: Sequence[str]) -> str
     return max(scores, key=scores.__getitem__)
 
 
-def _sheet_rows(sheet: Any) -> Iterator[Row]:
+def _read_sheet(name: str, sheet: Any, needed: Sequence[str], dialect: Dialect) -> Table:
+    """All cells become text, so note which were numbers: only the others have a decimal mark."""
+    numbers: dict[int, set[str]] = defaultdict(set)
+    ambiguous: set[tuple[int, str]] = set()
+
+    def rows() -> Iterator[Row]:
+        for row in _stored_rows(sheet):
+            for index, cell in enumerate(row):
+                if isinstance(cell, float):
+                    numbers[index].add(str(cell))
+                elif isinstance(cell, str) and is_ambiguous(cell.strip()):
+                    ambiguous.add((index, cell.strip()))
+            yield _as_text(row)
+
+    table = collect_rows(name, rows(), needed, dialect, pad=True)
+    table.stored_numbers = numbers
+    for index, text in sorted(ambiguous):
+        if dialect.decimal == "," and text in numbers[index]:
+            table.unreadable[index] = (
+                f"{name}, column {table.names[index]!r} has {text} both as a number and as text, "
+                "in which the point separates thousands. Make them all numbers."
+            )
+    return table
+
+
+def _stored_rows(sheet: Any) -> Any:
     sheet.reset_dimensions()  # Some programs write a size that is too small.
-    for row in sheet.iter_rows(values_only=True):
-        cells = ["" if cell is None else str(cell) for cell in row]
-        yield cells if any(cells) else []  # Formatting alone makes no row.
+    return sheet.iter_rows(values_only=True)
+
+
+def _as_text(row: Sequence[Any]) -> Row:
+    cells = ["" if cell is None else str(cell) for cell in row]
+    return cells if any(cells) else []  # Formatting alone makes no row.
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    return map(_as_text, _stored_rows(sheet))
 
 
 def _mend(table: Table, book: Any, title: str) -> None:

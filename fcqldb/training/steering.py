@@ -10,6 +10,7 @@ from fcqldb.learners import checked_settings
 from fcqldb.rules.conditions import Rule, conjunction
 from fcqldb.rules.policy import Feature
 from fcqldb.rules.text import parse_rule, rule_text
+from fcqldb.spaces.offers import ActionNames
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.run import read_rules
 from fcqldb.store.states import read_states
@@ -262,13 +263,9 @@ def _action_index(store: Store, given: Any) -> int:
     """Find an action by its name, or else by its value, which a command line gives as text."""
     actions = store.policy.actions
     given = given.tolist() if hasattr(given, "tolist") else given
-    names = [action.name for action in actions]
-    if isinstance(given, str) and given in names:
-        return names.index(given)
-    for index, action in enumerate(actions):
-        if given == action.value or str(given) == str(action.value):
-            return index
-    raise unknown("action", given, names)
+    if (index := ActionNames(actions).find(given)) is None:
+        raise unknown("action", given, [action.name for action in actions])
+    return index
 
 
 def _need_condition(rule: Rule) -> None:

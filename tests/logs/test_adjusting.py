@@ -259,3 +259,10 @@ def test_likeness_is_the_correlation_within_groups():
     values = np.array([[2.0], [1], [-1], [-2]])
     assert likeness(values, np.array([0, 0, 1, 1]))[0] == pytest.approx(2 / 2.5)
     assert likeness(values, np.arange(4)) == (0, 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_action_that_follows_a_column_had_no_other_chance(db, seed):
+    log = ab_test(seed=seed).assign(plan=lambda log: log["action"].str.upper())
+    with fit(db, log) as knowledge:
+        assert rows(knowledge, "SELECT min(chance) FROM step_adjustment")[0][0] > 0.99

@@ -22,12 +22,12 @@ def expire(
     ] = False,
 ) -> None:
     """Close the decisions whose reward has not come, and learn from them."""
-    from fcqldb.deciding.requests import reward_value
+    from fcqldb.spaces.reader import read_amount
 
     age = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?)([smhd])", older_than)
     if age is None:
         raise Error(f"--older-than takes an age such as 90s, 30m, 12h or 7d, not {older_than!r}.")
-    span, value = timedelta(**{_UNITS[age[2]]: float(age[1])}), reward_value(reward)
+    span, value = timedelta(**{_UNITS[age[2]]: float(age[1])}), read_amount(reward, "A reward")
     with open_live(database) as live:
         print(f"Expired {live.expire(span, value, last=not keep_episodes):,} decision(s).")
         note_backlog(live)

@@ -79,8 +79,9 @@ class Choices:
         shares = self._offered.astype(np.float32)
         for action, score in enumerate(np.hstack([-scores, scores]).T if is_pair else scores.T):
             if (rows := self._offered[:, action]).any():
-                taken = self._taken[rows, action]
-                shares[rows, action] = IsotonicRegression().fit_transform(score[rows], taken)
+                # It merges scores that are nearly equal, which can leave the highest out of bounds.
+                model = IsotonicRegression(out_of_bounds="clip")
+                shares[rows, action] = model.fit_transform(score[rows], self._taken[rows, action])
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def is_confounded_by(self, groups: Array, shares: Array, errors: float) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error
-from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES, MAX_REWARD
+from fcqldb.limits import MAX_ACTIONS, MAX_ATTRIBUTES
 from fcqldb.logs.reading.circumstances import (
     MANY,
     MANY_VALUES,
@@ -20,11 +20,11 @@ from fcqldb.logs.reading.costs import costs_of
 from fcqldb.logs.reading.episodes import link_rows
 from fcqldb.logs.reading.keys import drop_repeated_keys, identifiers_of
 from fcqldb.logs.reading.log import Log, Reading
+from fcqldb.logs.reading.offers import masks_of
 from fcqldb.logs.reading.precedents import Precedents, folded
 from fcqldb.logs.reading.roles import Roles
 from fcqldb.spaces.actions import Action, find_action
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.offers import offered_masks
 from fcqldb.spaces.values import EXACT_INTEGERS, odd_spellings, tidy
 from fcqldb.store.writer import OPEN
 from fcqldb.tables.identifiers import identifies_rows, is_named_as_id
@@ -35,6 +35,7 @@ from fcqldb.tables.values import (
     read_column,
     read_known_column,
     recognise,
+    sure_version,
     two_spellings,
     yes_no_labels,
 )
@@ -206,7 +207,10 @@ def _read_actions(
     if type_ == "date" or (named and len(named) == len(earlier.actions)):
         type_ = "text"
     elif type_ == "number":
-        type_ = "text" if two_spellings(cells) or are_versions(cells) else "code"
+        # Once the actions are numbers, it takes more to show that 9.50 is not the known 9.5.
+        has_numbers = len(named) < len(earlier.actions)
+        is_version = are_versions(cells) and (not has_numbers or sure_version(cells))
+        type_ = "text" if two_spellings(cells) or is_version else "code"
     rule = _new_attribute(cells, type_).rule
     rule = replace(rule, spellings=(*rule.spellings, *odd_spellings(named, type_)))
     codes, distinct = pd.factorize(read_column(cells, rule)[positions])
@@ -224,7 +228,7 @@ def _read_offers(table: Table, roles: Roles, log: Log, earlier: Precedents) -> N
     """Give the steps their masks. An action of an earlier log may be allowed, and never taken."""
     log.actions += [each for each in earlier.actions if find_action(each, log.actions) is None]
     steps, positions, name = log.steps, log.steps["state"].to_numpy(), str(roles.allowed)
-    masks = _masks(table, name, log)
+    masks = np.array(masks_of(table, name, log.actions), object)
     for position, action in zip(positions.tolist(), steps["action"].tolist(), strict=True):
         if masks[position] is not None and masks[position][action] == "0":
             raise Error(
@@ -234,7 +238,7 @@ def _read_offers(table: Table, roles: Roles, log: Log, earlier: Precedents) -> N
     # Next-state columns have their own such column, or else the episode's next row tells.
     after = np.full(len(masks), None)
     if f"{roles.next_prefix}{name}" in table.names:
-        after = _masks(table, f"{roles.next_prefix}{name}", log)
+        after = np.array(masks_of(table, f"{roles.next_prefix}{name}", log.actions), object)
     elif roles.next_prefix:
         going = np.flatnonzero(steps["ending"] == OPEN)
         after[positions[going]] = masks[positions[going + 1]]
@@ -243,15 +247,9 @@ def _read_offers(table: Table, roles: Roles, log: Log, earlier: Precedents) -> N
     log.steps = steps.assign(mask=masks[positions], next_mask=next_masks)
 
 
-def _masks(table: Table, name: str, log: Log) -> Array:
-    table.require([name])
-    return np.array(offered_masks(table.unpack(table.names.index(name)), log.actions), object)
-
-
 def _read_rewards(cells: Cells, positions: Array) -> Array:
     rewards = read_as(cells, "number")[positions].astype(float)
     cells.refuse_any(positions[np.isnan(rewards)], "is not a number; every step needs a reward.")
-    cells.refuse_any(positions[np.abs(rewards) > MAX_REWARD], f"is beyond ±{MAX_REWARD:g}.")
     return rewards
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.logs.reading.costs import checked_costs
-from fcqldb.tables.options import listed
+from fcqldb.tables.options import column_name, column_names
 
 _REPEATABLE = ("attributes", "ignore", "categories", "key", "adjust", "known_before")
 AS_JSON = ("adjust", "known_before", "cost")
@@ -43,9 +43,9 @@ class Roles:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Roles":
-        """From the keywords of `fit`. A DataFrame's columns may be named by numbers."""
+        """From the keywords of `fit`."""
         given = {
-            name: listed(value) if name in _REPEATABLE else str(value)
+            name: column_names(name, value) if name in _REPEATABLE else column_name(name, value)
             for name, value in options.items()
             if value is not None and name != "cost"
         }
