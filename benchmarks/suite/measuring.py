@@ -1,6 +1,6 @@
 """A worker's program: it reads a line of JSON for each run, and answers with the run's figures.
 
-It runs on an arm's version of fcqldb, so it uses only the public names that every release has.
+It runs on an arm's version of fcqldb, so it uses only the public names that release 0.2 has.
 """
 
 import json
@@ -9,7 +9,9 @@ import time
 import traceback
 import warnings
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -36,12 +38,11 @@ def measure(task: Task, seed: int, settings: dict[str, Any]) -> dict[str, Any]:
             if not isinstance(task, Logged):
                 kb.learn(steps=task.steps)
             seconds = time.process_time() - began
-            if isinstance(task, Logged):
-                score = task.score(lambda rows: kb.predict(rows)[0])
-            elif isinstance(task, Online):
+            if isinstance(task, Online):
                 score = task.score(given)
             else:
-                score = task.score(lambda seen, mask: kb.predict(seen, action_mask=mask)[0])
+                # A policy that samples would otherwise score differently each time.
+                score = task.score(partial(kb.predict, generator=Random(seed)))
             size = kb.summary().get("policy_size")
             return {
                 "score": float(score),

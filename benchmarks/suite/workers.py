@@ -16,6 +16,8 @@ import benchmarks
 from benchmarks.suite.arms import Arm
 from benchmarks.suite.results import Result
 
+PROGRAM = ("-m", "benchmarks.suite.measuring")
+
 
 class Job(NamedTuple):
     """A run that is yet to be made."""
@@ -52,7 +54,7 @@ def run_jobs(jobs: Sequence[Job], count: int, cache: Path, data: Path | None) ->
 def _start(installed: Path, scratch: str) -> subprocess.Popen[str]:
     paths = {"PYTHONPATH": str(installed.resolve()), "TMPDIR": scratch}
     return subprocess.Popen(
-        [sys.executable, "-m", "benchmarks.suite.measuring"],
+        [sys.executable, *PROGRAM],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         cwd=scratch,

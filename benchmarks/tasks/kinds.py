@@ -1,6 +1,6 @@
 """The three kinds of task, and how each is scored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,14 +30,16 @@ class Simulated(NamedTuple):
     floor: float
     reference: float
 
-    def score(self, choose: Callable[[Any, Any], Any]) -> float:
-        """Play a policy, which maps an observation and its action mask to an action."""
+    def score(self, predict: Callable[..., tuple[Any, Any]]) -> float:
+        """Play a policy that is called like `KnowledgeBase.predict`, and carry its memory."""
         env, total = self.make(), 0.0
         for episode in range(self.episodes):
             observation, info = env.reset(seed=FIRST_SCORED_EPISODE + episode)
+            memory = reward = None
             terminated = truncated = False
             while not (terminated or truncated):
-                action = choose(observation, info.get("action_mask"))
+                mask = info.get("action_mask")
+                action, memory = predict(observation, memory, action_mask=mask, reward=reward)
                 observation, reward, terminated, truncated, info = env.step(action)
                 total += reward
         return (total / self.episodes - self.floor) / (self.reference - self.floor)
@@ -116,10 +118,11 @@ class Logged(NamedTuple):
         rewards = pay(means[np.arange(self.rows), taken], taken)
         return attributes.assign(action=np.array(self.labels)[taken], reward=rewards)
 
-    def score(self, choose: Callable[[pd.DataFrame], Sequence[Any]]) -> float:
-        """Score a policy, which maps rows of attributes to their actions' labels."""
+    def score(self, predict: Callable[..., tuple[Any, Any]]) -> float:
+        """Score a policy that is called like `KnowledgeBase.predict`, on a frame of new rows."""
         attributes, means, _, _ = self.draw(np.random.default_rng(999), SCORED_ROWS)
-        chosen = [self.labels.index(action) for action in choose(attributes)]
+        actions, _ = predict(attributes)
+        chosen = [self.labels.index(action) for action in actions]
         regrets = means.max(axis=1) - means[np.arange(SCORED_ROWS), chosen]
         return 1 - regrets.mean() / plain_regret(means)
 
