@@ -38,3 +38,12 @@ UNION
 SELECT attribute_id, value
 FROM untyped CROSS JOIN known_states CROSS JOIN state_value USING (state_id, attribute_id)
 WHERE value NOTNULL;
+
+-- name: read_fractional_categories
+-- The fractions that logs and rules have as values of an observed category.
+WITH named AS (
+    SELECT attribute_id, value FROM log_value
+    UNION SELECT attribute_id, value FROM feature_condition
+)
+SELECT attribute_id, value FROM named JOIN attribute USING (attribute_id)
+WHERE kind = 'category' AND NOT remembered AND typeof(value) = 'real';

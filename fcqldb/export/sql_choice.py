@@ -7,6 +7,7 @@ is allowed. The table `entry` has those rows' values, as integers so that sums a
 import json
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import cached_property
 from math import isqrt, ldexp
 
 from fcqldb.export.sql_rules import SqlRules
@@ -25,7 +26,7 @@ from fcqldb.export.sql_text import (
     unit_exponent,
 )
 from fcqldb.rules.policy import Feature
-from fcqldb.spaces.offers import action_places
+from fcqldb.spaces.offers import action_places, usual_spellings
 from fcqldb.training.snapshot import Snapshot
 
 _FARTHEST = 600
@@ -149,12 +150,14 @@ class SqlChoice:
         ]
         return block("(", lines, ")")
 
+    @cached_property
+    def _spellings(self) -> list[list[str]]:
+        return usual_spellings(self._snapshot.run.actions)
+
     def _allows(self, action: int) -> str:
         tests = [self.rules.allows(action)] if action in self.rules.forbidding else []
         if self._way.offers is not None:
-            places = action_places(self._snapshot.run.actions)
-            names = [name for name, place in places.items() if place == action]
-            names += [f"{name}.0" for name in names if name.lstrip("-").isdecimal()]
+            names = self._spellings[action]
             quoted = {text for n in names for text in (json.dumps(n), f'"{n}"', f"'{n}'")}
             found = [contains("offer.names", f"|{name}|") for name in names]
             found += [contains("offer.cell", text) for text in sorted(quoted)]

@@ -26,6 +26,7 @@ from fcqldb.export.sql_text import (
     without_endings,
     without_zeros,
 )
+from fcqldb.limits import MAX_NUMBER
 from fcqldb.rules.conditions import THRESHOLDS, Condition
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import (
@@ -33,6 +34,8 @@ from fcqldb.spaces.values import (
     EXACT_INTEGERS,
     SPACES,
     Value,
+    as_float32,
+    before_float32,
     meaning,
     read_value,
     tidy,
@@ -74,6 +77,17 @@ class SqlColumn:
         return block(
             "CASE", [f"WHEN {self._trimmed} IN ({missing}) THEN NULL", f"ELSE {text}"], "END"
         )
+
+    def _float32_twins(self, numbers: Iterable[Value]) -> dict[float, float]:
+        """For each fraction that is a category, the other float that is read as that category."""
+        if self._rule.type == "number":
+            return {}
+        twins = {}
+        for fraction in sorted(n for n in numbers if isinstance(n, float) and n % 1):
+            for twin in {as_float32(fraction), before_float32(fraction)} - {fraction}:
+                if before_float32(twin) == before_float32(fraction):
+                    twins[fraction] = twin
+        return twins
 
     def definitions(self) -> list[str]:
         """The columns of `state` that are made from the cell."""
@@ -159,7 +173,11 @@ class SqlNumber(SqlColumn):
             branches.append(f"WHEN lower({cell}) IN ({spelled}) THEN {value}")
         branches.append(f"WHEN {cell} IS NOT NULL THEN CAST({_UNREADABLE_NUMBER} AS {DOUBLE})")
         stored = f"CAST(CAST({self._given} AS {by_engine('REAL', 'TEXT')}{BREAK}) AS {DOUBLE})"
-        found = [f"{self._unless_stored(stored, block('CASE', branches, 'END'))} AS {self.name}"]
+        value = self._unless_stored(stored, block("CASE", branches, "END"))
+        if twins := self._float32_twins(self._numbers):
+            cases = [f"WHEN {literal(twin)} THEN {literal(named)}" for named, twin in twins.items()]
+            value = block(f"CASE {value}", [*cases, f"ELSE {value}"], "END")
+        found = [f"{value} AS {self.name}"]
         if self._exact:
             whole = without_zeros(cell)
             digits = f"ltrim({whole}, '+-0')"
@@ -176,7 +194,7 @@ class SqlNumber(SqlColumn):
             return f"{self.state} NOT IN (0, 1)"
         if self._rule.type == "code" and self._exact:
             return f"(abs({self.state}) >= {EXACT_INTEGERS} AND state.{self._exact} IS NULL)"
-        return f"abs({self.state}) >= {_UNREADABLE_NUMBER}"
+        return f"abs({self.state}) > {literal(MAX_NUMBER)}"
 
     def spelling(self, value: str | int | float) -> str:
         return _plain(value)
@@ -257,9 +275,11 @@ class SqlCategory(SqlColumn):
         ]
         # Text drops digits of a float.
         if fractions := sorted(each for each in self._meant if isinstance(each, float)):
-            branches += [
-                f"WHEN {number} = {literal(f)} THEN '{self.spelling(f)}'" for f in fractions
-            ]
+            twins = self._float32_twins(fractions).items()
+            for fraction, given in [*zip(fractions, fractions, strict=True), *twins]:
+                branches.append(
+                    f"WHEN {number} = {literal(given)} THEN '{self.spelling(fraction)}'"
+                )
             branches.append(f"WHEN {number} <> round({number}) THEN '{_TYPED}fraction'")
         # That leaves out infinity, floats so large that they have an exponent, and other zones.
         has_dates = any(isinstance(each, str) for each in self._meant)

@@ -12,6 +12,8 @@ from fcqldb.spaces.actions import MASK_KEY, Action
 from fcqldb.spaces.values import Value, meaning, tidy
 
 _LISTED = re.compile(r"""\s*(?:("(?:[^"\\]|\\.)*")|'([^']*)'|([^,]+))""")
+_MOST_ZEROS = 4
+"""Money seldom has more decimals than this."""
 
 
 def action_places(actions: Sequence[Action]) -> dict[str, int]:
@@ -48,6 +50,19 @@ class ActionNames:
         found = self._places.get(_spelled(given), self._numbers.get(meant))
         texts = [] if isinstance(given, str) else self._spelling.get(meant, [])
         return texts[0] if found is None and len(texts) == 1 else found
+
+
+def usual_spellings(actions: Sequence[Action]) -> list[list[str]]:
+    """For each action, the texts that SQL looks for, such as 9.5, 9.50 and 9.500."""
+    texts = [*action_places(actions), "true", "True", "TRUE", "false", "False", "FALSE"]
+    for number in filter(re.compile(r"-?[0-9]+(\.[0-9]+)?").fullmatch, list(texts)):
+        pointed = number if "." in number else f"{number}."
+        texts += [pointed + "0" * zeros for zeros in range(1, _MOST_ZEROS + 1)]
+    names, spellings = ActionNames(actions), [list[str]() for _ in actions]
+    for text in dict.fromkeys(texts):
+        if (index := names.find(text)) is not None:
+            spellings[index].append(text)
+    return spellings
 
 
 def offer_of(observation: Any, name: str, is_masked: bool) -> Any:

@@ -118,6 +118,12 @@ class ReadRule:
                 found.setdefault(meant, set()).add(None if text in self.missing_texts else text)
         return found
 
+    @cached_property
+    def long_fractions(self) -> dict[float, float]:
+        """The categories that a file stores with all of a float32's digits, by their decimals."""
+        stored = (_numeral(text) for text in self.spellings if self.type != "text")
+        return {before_float32(each): each for each in stored if isinstance(each, float)}
+
 
 def read_value(raw: Any, rule: ReadRule) -> Value:
     """The attribute's value for one raw value."""
@@ -189,8 +195,11 @@ def _read_number(number: int | float, rule: ReadRule) -> Value:
     if rule.type != "number" and isinstance(number, float):
         if abs(number) >= EXACT_INTEGERS and rule.type != "any":
             raise ValueError("is a float that may have lost digits: give an integer or text")
-        is_whole = number.is_integer() and int(number) in _STORED_INTEGERS
-        number = int(number) if is_whole else before_float32(number)
+        if number.is_integer() and int(number) in _STORED_INTEGERS:
+            number = int(number)
+        else:
+            decimal = before_float32(number)
+            number = rule.long_fractions.get(decimal, decimal)
     if number in rule.label_of:
         return rule.label_of[number]
     if rule.type == "text" or number in rule.spelled:

@@ -14,7 +14,7 @@ from fcqldb.rules.families import Families
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.values import odd_spellings, tidy
+from fcqldb.spaces.values import before_float32, odd_spellings, tidy
 from fcqldb.store.database import Database
 from fcqldb.store.states import QTable
 
@@ -141,7 +141,17 @@ def with_seen_types(database: Database, run: Run) -> Run:
         spaces = any(not text or text != tidy(text) for text in texts)
         spellings = tuple(odd_spellings(texts, type_, observed[index].missing))
         observed[index] = replace(observed[index], type=type_, spaces=spaces, spellings=spellings)
-    return replace(run, observed=observed)
+    return replace(run, observed=with_long_fractions(database, observed))
+
+
+def with_long_fractions(database: Database, observed: Sequence[Attribute]) -> list[Attribute]:
+    """Files of formats 1 and 2 may have 0.10000000149011612 as a category. 0.1 must find it."""
+    attributes = list(observed)
+    for index, fraction in database.rows("attributes/read_fractional_categories"):
+        if before_float32(fraction) != fraction:
+            spellings = (*attributes[index].spellings, str(fraction))
+            attributes[index] = replace(attributes[index], spellings=spellings)
+    return attributes
 
 
 def read_rules(

@@ -16,7 +16,7 @@ from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import NOT_AVAILABLE
 from fcqldb.store.database import Database
-from fcqldb.store.run import Run
+from fcqldb.store.run import Run, with_long_fractions
 from fcqldb.store.writer import OPEN
 from fcqldb.tables.numerals import is_number
 from fcqldb.tables.table import Table
@@ -39,7 +39,8 @@ class Precedents:
         """Those of a stored run."""
         kinds = {row.name.casefold(): row.kind for row in database.rows("logs/read_identifiers")}
         empty = {row.name for row in database.rows("logs/read_empty_attributes")}
-        return cls({each.name: each for each in run.observed}, run.actions, kinds, empty)
+        observed = with_long_fractions(database, run.observed)
+        return cls({each.name: each for each in observed}, run.actions, kinds, empty)
 
 
 def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles, list[str]]:
