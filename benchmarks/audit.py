@@ -1,14 +1,11 @@
 """Time explain, audit, as_of and verify on long runs, and what the seal costs.
 
-    python benchmarks/audit.py FOLDER [--env ID] [--steps 1000000] [--learners NAME ...]
-
-Each run is trained in FOLDER, and the times are CPU seconds once Python has started. Every call
-opens the file anew, so that nothing is answered from a cache of the one before.
+The times are CPU seconds once Python has started. Every call opens the file anew, so that nothing
+is answered from a cache of the one before.
 """
 
-import argparse
 import resource
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -20,6 +17,7 @@ import pandas as pd
 
 import fcqldb
 from fcqldb.store.database import Database
+from fcqldb.terminal import table_text
 
 Question = Callable[[fcqldb.KnowledgeBase], object]
 
@@ -83,22 +81,17 @@ def _peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--env", default="fcqldb/FoodMaze-v0")
-    parser.add_argument("--steps", type=int, default=1_000_000)
-    parser.add_argument("--learners", nargs="+", default=["fitted", "fcql", "q-learning"])
-    arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
+def main(folder: Path, env: str, steps: int, learners: Sequence[str]) -> None:
+    """Train a run of each learner in `folder`, and print a column of times for it."""
+    folder.mkdir(parents=True, exist_ok=True)
     results = {}
     # A process for each part gives each its own peak of memory.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        for learner in arguments.learners:
-            path = arguments.folder / f"{learner}.db"
+        for learner in learners:
+            path = folder / f"{learner}.db"
             if path.exists():
                 raise SystemExit(f"{path} exists, and training must be timed: use another folder.")
-            run = (arguments.env, learner, arguments.steps)
+            run = (env, learner, steps)
             unsealed = pool.submit(train, path, *run, sealing=False).result()["train"]
             path.unlink()
             found = pool.submit(train, path, *run, sealing=True).result()
@@ -108,8 +101,4 @@ def main() -> None:
             for name in ("first part", "verify"):
                 found[f"{name} / train"] = found[name] / found["train"]
             results[learner] = found | pool.submit(inspect, path).result()
-    print(pd.DataFrame(results).to_string(float_format="{:.2f}".format, na_rep=""))
-
-
-if __name__ == "__main__":
-    main()
+    print(table_text(pd.DataFrame(results).round(2).reset_index(names="figure")))

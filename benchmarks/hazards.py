@@ -1,30 +1,36 @@
-"""Measure `fit` on confounded logs: `python -m benchmarks.hazards DATA TASKS [PART ...]`.
+"""Measure `fit` on confounded logs. docs/verdicts.md credits the public data."""
 
-DATA holds hillstrom.csv.gz, ihdp.csv.gz and tic-tac-toe-games.csv.gz; docs/verdicts.md says whose
-they are. TASKS holds hazardous_logs.py. The parts are hazards, others, plain-test, wide, ihdp,
-hillstrom and games.
-"""
-
-import argparse
-import runpy
-import warnings
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import fcqldb
-from benchmarks.logs import Bench, run_parts
-from fcqldb.logs import LogWarning
+from benchmarks.parts import Bench, Rows, run_parts
+from benchmarks.tasks import hazardous_logs
 from tests.support.confounded_logs import CONFOUNDED
 
-USELESS = ("roll_out", "stores", "repeat_customers", "weak_confounders", "recorded_afterwards")
+USELESS = (
+    hazardous_logs.roll_out,
+    hazardous_logs.stores,
+    hazardous_logs.repeat_customers,
+    hazardous_logs.weak_confounders,
+    hazardous_logs.recorded_afterwards,
+)
 
 
-def false_findings(bench, name, logs, **options):
+def _many_seeds(bench: Bench, count: int = 100) -> range:
+    """A rate needs many fits, so these count up from the first seed."""
+    return range(bench.seeds[0], bench.seeds[0] + count)
+
+
+def false_findings(
+    bench: Bench, name: str, logs: Iterable[pd.DataFrame], **options: Any
+) -> dict[str, Any]:
     """What is claimed of an action that does nothing."""
     counts = Counter()
     for log in logs:
@@ -45,38 +51,43 @@ def false_findings(bench, name, logs, **options):
     return {"log": name, **{figure: int(count) for figure, count in counts.items()}}
 
 
-def hazards(bench):
-    for name in USELESS:
-        logs, options = map(bench.tasks[name], bench.many_seeds), {}
-        if name == "recorded_afterwards":
+def hazards(bench: Bench) -> Rows:
+    """Five everyday hazards, in logs whose action does nothing."""
+    for make in USELESS:
+        logs, options = map(make, _many_seeds(bench)), {}
+        if make is hazardous_logs.recorded_afterwards:
             logs, options = (log.assign(p=0.5) for log in logs), {"propensity": "p"}
-        yield false_findings(bench, name, logs, **options)
+        yield false_findings(bench, make.__name__, logs, **options)
 
 
-def others(bench):
+def others(bench: Bench) -> Rows:
+    """The further confounded logs that the tests use."""
     for make in CONFOUNDED:
-        logs = (make(np.random.default_rng(seed)) for seed in bench.many_seeds[:25])
+        logs = (make(np.random.default_rng(seed)) for seed in _many_seeds(bench, 25))
         yield false_findings(bench, make.__name__, logs)
 
 
-def plain_test(bench):
+def plain_test(bench: Bench) -> Rows:
+    """How often a small gain for everyone is found."""
     treats = 0
-    for seed in bench.many_seeds:
-        with bench.fit(log := bench.tasks["plain_test"](seed)) as fitted:
+    for seed in _many_seeds(bench):
+        with bench.fit(log := hazardous_logs.plain_test(seed)) as fitted:
             treats += (fitted.predict(log)[0] == "treat").all()
-    yield {"fits": len(bench.many_seeds), "treats_everyone": treats}
+    yield {"fits": len(_many_seeds(bench)), "treats_everyone": treats}
 
 
-def wide(bench):
+def wide(bench: Bench) -> Rows:
+    """How well the one column that decides is found among 150."""
     for seed in bench.seeds:
-        with bench.fit(bench.tasks["wide"](seed)) as fitted:
-            rows = bench.tasks["wide"](10**6 + seed)
+        with bench.fit(hazardous_logs.wide(seed)) as fitted:
+            rows = hazardous_logs.wide(10**6 + seed)
             right = ((fitted.predict(rows)[0] == "treat") == (rows["x0"] > 0)).mean()
             yield {"seed": seed, "right": right, "features": len(fitted.features())}
 
 
-def ihdp(bench):
-    table, names = pd.read_csv(bench.data / "ihdp.csv.gz"), [f"x{n}" for n in range(1, 26)]
+def ihdp(bench: Bench) -> Rows:
+    """The regret on new rows of Hill's simulation."""
+    table, names = pd.read_csv(bench.file("ihdp.csv.gz")), [f"x{n}" for n in range(1, 26)]
     for replication, rows in table.groupby("replication"):
         figures = []
         for seed in bench.seeds:
@@ -90,8 +101,9 @@ def ihdp(bench):
         yield {"replication": replication, "regret": regret, "features": features}
 
 
-def hillstrom(bench):
-    table, outcomes = pd.read_csv(bench.data / "hillstrom.csv.gz"), ["visit", "conversion", "spend"]
+def hillstrom(bench: Bench) -> Rows:
+    """What targeting gains on Hillstrom's e-mails, and whether renaming them changes it."""
+    table, outcomes = pd.read_csv(bench.file("hillstrom.csv.gz")), ["visit", "conversion", "spend"]
     renamed = dict(zip(sorted(table["segment"].unique()), "cab", strict=True))
     other = table.assign(segment=table["segment"].map(renamed)).sample(frac=1, random_state=0)
     for outcome in ("visit", "spend"):
@@ -111,8 +123,9 @@ def hillstrom(bench):
                 }  # fmt: skip
 
 
-def games(bench):
-    table = pd.read_csv(bench.data / "tic-tac-toe-games.csv.gz")
+def games(bench: Bench) -> Rows:
+    """The return of what is learned from random games of tic-tac-toe."""
+    table = pd.read_csv(bench.file("tic-tac-toe-games.csv.gz"))
     squares = [f"c{number}" for number in range(1, 10)]
     boards, replies = list(map("".join, table[squares].to_numpy())), defaultdict(Counter)
     following = pd.Series(boards).groupby(table["game"]).shift(-1).fillna("")
@@ -133,15 +146,15 @@ def games(bench):
         }
 
 
-def _played(board, square):
+def _played(board: str, square: int) -> str:
     return f"{board[:square]}X{board[square + 1 :]}"
 
 
-def _worth(moves, replies):
+def _worth(moves: dict[str, int], replies: dict[str, Counter[tuple[str, float]]]) -> float:
     """Against an opponent who answers as the log's did. A move without an answer there loses."""
 
     @cache
-    def worth(board):
+    def worth(board: str) -> float:
         answers = replies[_played(board, moves[board])]
         earned = (
             n * (reward + (worth(after) if after else 0)) for (after, reward), n in answers.items()
@@ -151,26 +164,6 @@ def _worth(moves, replies):
     return worth("." * 9)
 
 
-PARTS = {
-    part.__name__.replace("_", "-"): part
-    for part in (hazards, others, plain_test, wide, ihdp, hillstrom, games)
-}
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("tasks", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--first-seed", type=int, default=1000)
-    given = parser.parse_args()
-    warnings.simplefilter("ignore", LogWarning)
-    with TemporaryDirectory() as scratch:
-        bench = Bench(given.data, Path(scratch), range(given.first_seed, given.first_seed + 5))
-        bench.tasks = runpy.run_path(given.tasks / "hazardous_logs.py")
-        bench.many_seeds = range(given.first_seed, given.first_seed + 100)
-        run_parts(bench, {name: PARTS[name] for name in given.parts})
-
-
-if __name__ == "__main__":
-    main()
+def main(parts: Sequence[str], seeds: Sequence[int], data: Path | None) -> None:
+    """Print a table for each part."""
+    run_parts([hazards, others, plain_test, wide, ihdp, hillstrom, games], parts, seeds, data)

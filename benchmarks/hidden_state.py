@@ -1,9 +1,5 @@
-"""How often `memory`, on its defaults, ends on the shortest route.
+"""How often `memory`, on its defaults, ends on the shortest route."""
 
-python -m benchmarks.hidden_state [TASK ...] [--runs 100] [--first-seed 2000] [--steps 2000 15000]
-"""
-
-import argparse
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import fcqldb
 from fcqldb.envs.aliased_maze import AliasedMaze
+from fcqldb.errors import unknown
 from tests.support.mazes import detour, random_maze, t_maze
 
 CHEESE = "SSSSS/S#S#S/S#G#S"
@@ -45,17 +42,13 @@ def measure(task: str, seed: int, budgets: Sequence[int]) -> list[tuple[bool, in
     return results
 
 
-def main() -> None:
+def main(tasks: Sequence[str], seeds: Sequence[int], budgets: Sequence[int]) -> None:
     """Print a line for each task and number of steps."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help=", ".join(TASKS))
-    parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--steps", type=int, nargs="+", default=[2000, 15_000])
-    options = parser.parse_args()
-    budgets = sorted(options.steps)
-    seeds = range(options.first_seed, options.first_seed + options.runs)
-    for task in options.tasks or TASKS:
+    for task in tasks:
+        if task not in TASKS:
+            raise unknown("task", task, TASKS)
+    budgets = sorted(budgets)
+    for task in tasks or TASKS:
         began = time.process_time()
         runs = [measure(task, seed, budgets) for seed in seeds]
         seconds = (time.process_time() - began) / len(seeds)
@@ -67,7 +60,3 @@ def main() -> None:
                 f"median {states:g} internal states, missed seeds {missed[:10]}"
             )
         print(f"{task:8} {seconds:.2f} CPU seconds a run", flush=True)
-
-
-if __name__ == "__main__":
-    main()

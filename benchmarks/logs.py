@@ -1,107 +1,31 @@
-"""Measure learning from logs: `python benchmarks/logs.py DATA_FOLDER [PART ...]`.
+"""Measure `fit` on noise, on a log of sequences and on large files, and check its intervals."""
 
-DATA_FOLDER holds mushroom.csv, tic-tac-toe.csv and open-bandit-random-men.csv.gz; docs/logs.md
-says whose they are. The parts are mushroom, tic-tac-toe, flipped, noise, maze, coverage
-and scale.
-"""
-
-import argparse
 import os
 import subprocess
 import sys
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 import fcqldb
-
-LINES = ["TL TM TR", "ML MM MR", "BL BM BR", "TL ML BL", "TM MM BM", "TR MR BR", "TL MM BR"]
-LINES += ["TR MM BL"]
+from benchmarks.parts import Bench, Rows, run_parts
 
 
-class Bench:
-    """The data, a scratch folder and the seeds."""
-
-    def __init__(self, data: Path, scratch: Path, seeds: range) -> None:
-        self.data, self.scratch, self.seeds = data, scratch, seeds
-        self._numbers = count()
-
-    def path(self) -> Path:
-        return self.scratch / f"{next(self._numbers)}.db"
-
-    def fit(self, log, **options):
-        return fcqldb.fit(self.path(), log, "action", "reward", **options)
-
-
-def as_log(labelled, actions):
+def as_log(labelled: pd.DataFrame, actions: np.ndarray) -> pd.DataFrame:
     """A labelled table as decisions: 1 for naming a row's class, and otherwise 0."""
     rewards = (labelled["class"].to_numpy() == actions).astype(int)
     return labelled.drop(columns="class").assign(action=actions, reward=rewards)
 
 
-def split(table, seed):
-    """Four fifths to log, and a fifth that `fit` never sees."""
-    logged = table.sample(frac=0.8, random_state=seed)
-    return logged, table.drop(logged.index)
-
-
-def accuracy(knowledge, rows):
-    return float((knowledge.predict(rows)[0] == rows["class"]).mean())
-
-
-def mushroom(bench):
-    table = pd.read_csv(bench.data / "mushroom.csv", na_values="?", keep_default_na=False)
-    for seed in bench.seeds:
-        logged, unseen = split(table, seed)
-        actions = np.random.default_rng(seed).choice(["e", "p"], len(logged))
-        with bench.fit(as_log(logged, actions), seed=seed) as fitted:
-            with fitted.simplify(bench.path()) as short:
-                rules, short_accuracy = len(short.features()), accuracy(short, unseen)
-            yield {
-                "seed": seed, "right": accuracy(fitted, unseen), "features": len(fitted.features()),
-                "simplified_rules": rules, "simplified_right": short_accuracy,
-            }  # fmt: skip
-
-
-def tic_tac_toe(bench):
-    table = pd.read_csv(bench.data / "tic-tac-toe.csv", dtype=str)
-    lines = {frozenset(f"{cell} = x" for cell in line.split()) for line in LINES}
-    for seed in bench.seeds:
-        logged, unseen = split(table, seed)
-        log = pd.concat([as_log(logged, action) for action in ("true", "false")])
-        with bench.fit(log, seed=seed) as fitted, fitted.simplify(bench.path()) as short:
-            rules = {frozenset(rule.split(" AND ")) for rule in short.features()["rule"]}
-            yield {
-                "seed": seed, "right": accuracy(fitted, unseen), "features": len(fitted.features()),
-                "simplified_rules": len(rules), "exactly_the_lines": rules == lines,
-            }  # fmt: skip
-
-
-def flipped(bench):
-    """Both logs again, with 2% of their rewards flipped."""
-    mushrooms = pd.read_csv(bench.data / "mushroom.csv", na_values="?", keep_default_na=False)
-    boards = pd.read_csv(bench.data / "tic-tac-toe.csv", dtype=str)
-    for seed in bench.seeds:
-        random, row = np.random.default_rng(seed), {"seed": seed}
-        for name, table in (("mushroom", mushrooms), ("tic-tac-toe", boards)):
-            logged, unseen = split(table, seed)
-            log = pd.concat([as_log(logged, action) for action in table["class"].unique()])
-            if name == "mushroom":
-                log = as_log(logged, random.choice(["e", "p"], len(logged)))
-            log["reward"] = log["reward"].to_numpy() ^ (random.random(len(log)) < 0.02)
-            with bench.fit(log, seed=seed) as fitted:
-                row[name] = accuracy(fitted, unseen)
-        yield row
-
-
-def noise(bench):
-    table = pd.read_csv(bench.data / "mushroom.csv", na_values="?", keep_default_na=False)
-    bandit = bench.data / "open-bandit-random-men.csv.gz"
+def noise(bench: Bench) -> Rows:
+    """Logs in which there is nothing to find, or too little. docs/logs.md credits their data."""
+    table = pd.read_csv(bench.file("mushroom.csv"), na_values="?", keep_default_na=False)
+    bandit = bench.file("open-bandit-random-men.csv.gz")
     for seed in bench.seeds:
         random = np.random.default_rng(seed)
         log = as_log(table, random.choice(["e", "p"], len(table)))
@@ -116,7 +40,8 @@ def noise(bench):
             yield {"seed": seed, "log": name, "features": features, "verdict": verdict}
 
 
-def random_maze_log(steps, seed):
+def random_maze_log(steps: int, seed: int) -> pd.DataFrame:
+    """Random steps in the food maze, each with the observation that followed."""
     env, random = gym.make("fcqldb/FoodMaze-v0"), np.random.default_rng(seed)
     names, rows = env.unwrapped.attribute_names, []
     seen, _ = env.reset(seed=seed)
@@ -128,7 +53,8 @@ def random_maze_log(steps, seed):
     return pd.DataFrame(rows, columns=[*columns, *(f"next_{name}" for name in names)])
 
 
-def maze(bench):
+def maze(bench: Bench) -> Rows:
+    """The return of what is learned from 50,000 random steps."""
     for seed in bench.seeds:
         flags = {"terminated": "terminated", "truncated": "truncated"}
         with bench.fit(random_maze_log(50_000, seed), next_prefix="next_", **flags) as fitted:
@@ -138,12 +64,13 @@ def maze(bench):
         yield {"seed": seed, "features": features, "sampled_return": played["total_reward"].mean()}
 
 
-def situations(size, random):
+def situations(size: int, random: Generator) -> pd.DataFrame:
+    """Rows of two numbers and a category."""
     columns = {"x": random.random(size), "y": random.random(size)}
     return pd.DataFrame({**columns, "kind": random.choice(["a", "b", "c"], size)})
 
 
-def expected_reward(rows, actions, rate):
+def expected_reward(rows: pd.DataFrame, actions: np.ndarray, rate: float) -> np.ndarray:
     """Action 1 suits a large x, and action 2 the kind b. A slope on y keeps the rules inexact."""
     gains = 0.3 * (actions == 1) * (2 * rows["x"] - 1) + 0.2 * (actions == 2) * (
         rows["kind"] == "b"
@@ -151,7 +78,7 @@ def expected_reward(rows, actions, rate):
     return rate * (0.35 + 0.1 * rows["y"] + gains).to_numpy()
 
 
-def simulated_log(size, rate, random):
+def simulated_log(size: int, rate: float, random: Generator) -> pd.DataFrame:
     """The logging policy favours action 1 as y grows, which confounds a plain comparison."""
     rows = situations(size, random)
     middle = 0.15 + 0.5 * rows["y"].to_numpy()
@@ -161,7 +88,8 @@ def simulated_log(size, rate, random):
     return rows.assign(action=actions, reward=rewards, chance=chances[np.arange(size), actions])
 
 
-def coverage(bench):
+def coverage(bench: Bench) -> Rows:
+    """How often the interval of the policy's value covers the truth."""
     cases = {
         "propensities given": (1.0, {"propensity": "chance"}),
         "propensities estimated": (1.0, {"ignore": "chance"}),
@@ -182,7 +110,7 @@ def coverage(bench):
         yield {"case": name, "covered_of_100": covered, "mean_width": np.mean(widths)}
 
 
-def wide_log(size, random):
+def wide_log(size: int, random: Generator) -> pd.DataFrame:
     """20 columns: 6 each of real numbers, counts and text, an action and a reward."""
     rows = {f"real_{i}": random.normal(size=size).round(6) for i in range(6)}
     rows |= {f"count_{i}": random.integers(100, size=size) for i in range(6)}
@@ -195,7 +123,8 @@ def wide_log(size, random):
     return pd.DataFrame({**rows, "action": actions, "reward": rewards})
 
 
-def scale(bench):
+def scale(bench: Bench) -> Rows:
+    """The time, memory and file size of `fcqldb fit` on large CSV files."""
     for size in (100_000, 1_000_000):
         file, path = bench.scratch / f"{size}.csv", bench.path()
         for first in range(0, size, 100_000):  # In parts, as a child inherits its parent's peak.
@@ -217,29 +146,6 @@ def scale(bench):
         }  # fmt: skip
 
 
-PARTS = {
-    part.__name__.replace("_", "-"): part
-    for part in (mushroom, tic_tac_toe, flipped, noise, maze, coverage, scale)
-}
-
-
-def run_parts(bench, parts):
-    for name, part in parts.items():
-        text = pd.DataFrame(part(bench)).to_string(index=False, float_format="{:.4g}".format)
-        print(name, text, "", sep="\n", flush=True)
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--first-seed", type=int, default=100)
-    parser.add_argument("--seeds", type=int, default=5)
-    given = parser.parse_args()
-    seeds = range(given.first_seed, given.first_seed + given.seeds)
-    with TemporaryDirectory() as scratch:
-        run_parts(Bench(given.data, Path(scratch), seeds), {n: PARTS[n] for n in given.parts})
-
-
-if __name__ == "__main__":
-    main()
+def main(parts: Sequence[str], seeds: Sequence[int], data: Path | None) -> None:
+    """Print a table for each part."""
+    run_parts([noise, maze, coverage, scale], parts, seeds, data)

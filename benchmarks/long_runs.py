@@ -1,12 +1,9 @@
-"""Check that a long run costs no more for each step than a short one, on the food maze.
+"""Check that a long run costs no more for each step than a short one, on the food maze."""
 
-python -m benchmarks.long_runs fcql [--steps 200000 2000000] [--keep DIR]
-"""
-
-import argparse
 import multiprocessing
 import resource
 import time
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,14 +30,10 @@ def resume(path: Path, steps: int) -> float:
     return time.process_time()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("learner")
-    parser.add_argument("--steps", type=int, nargs=2, default=[200_000, 2_000_000])
-    parser.add_argument("--keep", type=Path, help="leave the files in this new folder")
-    arguments = parser.parse_args()
-    if arguments.keep:
-        arguments.keep.mkdir()
+def main(learner: str, lengths: Sequence[int], keep: Path | None) -> None:
+    """Print a line for a short run and for a long one, and compare them."""
+    if keep:
+        keep.mkdir()
     print("    steps  steps/s  last tenth  peak MB  bytes/step  resume s")
     measured = []
     context = multiprocessing.get_context("spawn")
@@ -48,9 +41,9 @@ def main() -> None:
         TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, context, max_tasks_per_child=1) as fresh,
     ):
-        for steps in arguments.steps:
-            path = Path(arguments.keep or folder, f"{arguments.learner}-{steps}.db")
-            rate, late, megabytes = fresh.submit(train, path, arguments.learner, steps).result()
+        for steps in lengths:
+            path = Path(keep or folder, f"{learner}-{steps}.db")
+            rate, late, megabytes = fresh.submit(train, path, learner, steps).result()
             seconds = fresh.submit(resume, path, steps).result()
             size = path.stat().st_size / steps
             rates = f"{steps:9,} {rate:8,.0f} {late:11,.0f}"
@@ -59,7 +52,3 @@ def main() -> None:
     (short_rate, short_memory), (long_rate, long_memory) = measured
     print(f"Long against short: {long_rate / short_rate:.0%} of the rate,", end=" ")
     print(f"{long_memory / short_memory:.2f} times the memory.")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,12 +1,5 @@
-"""Time `report` and the SQL export on runs of a million steps.
+"""Time `report` and the SQL export on long runs, in CPU seconds once Python has started."""
 
-python -m benchmarks.report FOLDER [--steps N]
-
-Runs are trained in FOLDER, or resumed if they are there. Times are CPU seconds once Python has
-started.
-"""
-
-import argparse
 from pathlib import Path
 from time import process_time
 from typing import Any
@@ -44,16 +37,8 @@ def measure(folder: Path, env: str, learner: str, steps: int) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    """Print one row a run."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--steps", type=int, default=1_000_000)
-    arguments = parser.parse_args()
-    arguments.folder.mkdir(parents=True, exist_ok=True)
-    rows = [measure(arguments.folder, *run, arguments.steps) for run in RUNS]
+def main(folder: Path, steps: int) -> None:
+    """Train the runs in `folder`, or resume those that are there, and print a row for each."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = [measure(folder, *run, steps) for run in RUNS]
     print(table_text(pd.DataFrame(rows)))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,11 +1,5 @@
-"""Take the README's picture of the report, from the run that the README trains.
+"""Take the README's picture of the report. It needs Chromium on the PATH, and the `test` extra."""
 
-python -m benchmarks.report_picture docs/images/report.png
-
-It needs Chromium on the PATH, and the `test` extra.
-"""
-
-import argparse
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,11 +12,8 @@ from fcqldb.agent import DEFAULT_EPISODES
 WIDTH = 1100
 
 
-def main() -> None:
+def main(picture: Path) -> None:
     """Picture the page down to the first evidence of its first rule."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("picture", type=Path)
-    picture = parser.parse_args().picture
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         with fcqldb.Agent(Path(folder, "maze.db")) as agent:
             report = agent.learn(episodes=DEFAULT_EPISODES).report(Path(folder, "maze.html"))
@@ -33,7 +24,3 @@ def main() -> None:
         tables = page.locator("#line-1 .columns").first
         height = tables.evaluate("tables => tables.getBoundingClientRect().bottom")
         page.screenshot(path=picture, clip={"x": 0, "y": 0, "width": WIDTH, "height": height})
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,5 @@
-"""Time the view `rules` on a long log: `python -m benchmarks.rule_lines [STEPS]`."""
+"""Time the view `rules` on a long log."""
 
-import sys
 import tempfile
 import time
 from contextlib import closing
@@ -38,7 +37,7 @@ def write(path: Path, steps: int) -> None:
         store.flush()
 
 
-def main(steps: int = 1_000_000) -> None:
+def main(steps: int) -> None:
     """Print the processor time of `rules` and of `features`."""
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder, "run.db"), steps)
@@ -47,7 +46,3 @@ def main(steps: int = 1_000_000) -> None:
                 start = time.process_time()
                 rows = len(read())
                 print(f"{read.__name__}: {rows} rows in {time.process_time() - start:.2f} s")
-
-
-if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))

@@ -1,12 +1,9 @@
 """What ships: the food maze's mean return under `predict` and each export, on their defaults.
 
-python -m benchmarks.ships [--seeds 1 2 3] [--training 2000] [--episodes 300]
-
 `training` is the run's own mean return over its last 100 episodes, and `early` that of episodes
 11 to 50. `list` is what `simplify` makes of the run.
 """
 
-import argparse
 import json
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -89,18 +86,9 @@ def measure(folder: Path, seed: int, training: int, episodes: int) -> dict[str, 
         }  # fmt: skip
 
 
-def main() -> None:
+def main(seeds: Sequence[int], training: int, episodes: int) -> None:
     """Print a row for each seed, and the medians."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(1, 6))
-    parser.add_argument("--training", type=int, default=2000)
-    parser.add_argument("--episodes", type=int, default=300)
-    given = parser.parse_args()
     with TemporaryDirectory() as name:
-        rows = [measure(Path(name), seed, given.training, given.episodes) for seed in given.seeds]
+        rows = [measure(Path(name), seed, training, episodes) for seed in seeds]
     medians = pd.DataFrame(rows).drop(columns="seed").median(numeric_only=True)
     print(table_text(pd.DataFrame([*rows, {"seed": "median", **medians.to_dict()}])))
-
-
-if __name__ == "__main__":
-    main()

@@ -13,7 +13,9 @@ import numpy as np
 import pandas as pd
 
 import fcqldb
-from benchmarks.speed import Race, Track, seconds
+from benchmarks.parts import Bench, Rows
+from benchmarks.speed import race, seconds
+from fcqldb.envs.food_maze import FoodMaze
 
 #: Each run's steps, and how many attributes of noise are added to the maze's nine.
 RUNS = {
@@ -46,7 +48,23 @@ COMMANDS = [
 
 _STARTS = 5
 
-gymnasium.register("Distracted-v0", "benchmarks.environments:DistractedMaze")
+
+class DistractedMaze(gymnasium.ObservationWrapper[Any, Any, Any]):
+    """The maze with further attributes of four values each, drawn afresh on every step."""
+
+    def __init__(self, extra: int) -> None:
+        maze = FoodMaze()
+        super().__init__(maze)
+        self._extra = extra
+        self.observation_space = gymnasium.spaces.MultiDiscrete([49] + [4] * (8 + extra))
+        self.attribute_names = (*maze.attribute_names, *(f"noise_{n}" for n in range(extra)))
+        self.value_names = (*maze.value_names, *[None] * extra)
+
+    def observation(self, observation: np.ndarray) -> np.ndarray:
+        return np.concatenate([observation, self.np_random.integers(4, size=self._extra)])
+
+
+gymnasium.register("Distracted-v0", f"{__name__}:DistractedMaze")
 
 
 def _python(*words: object) -> float:
@@ -56,9 +74,9 @@ def _python(*words: object) -> float:
     return _children_seconds() - before
 
 
-def start(track: Track) -> Iterator[Race]:
+def start(bench: Bench) -> Rows:
     """The commands that a script would call again and again."""
-    run, shop = track.path(), track.path()
+    run, shop = bench.path(), bench.path()
     with fcqldb.Agent(run) as agent:
         agent.learn(steps=20_000)
     with fcqldb.Live(shop, ["none", "coupon"]) as live:
@@ -74,26 +92,26 @@ def start(track: Track) -> Iterator[Race]:
             (_python("-m", "fcqldb", *words), _python("-c", "import numpy")) for _ in range(_STARTS)
         ]
         ours, theirs = np.median(pairs, axis=0)
-        yield Race(f"`fcqldb {words[0]}`", ours, "Python with NumPy", theirs, 4)
+        yield race(f"`fcqldb {words[0]}`", ours, "Python with NumPy", theirs)
 
 
-def everything(track: Track) -> Iterator[Race]:
+def everything(bench: Bench) -> Rows:
     """Each beside the training of its run. A command's time includes starting Python."""
     for name, (steps, extra) in RUNS.items():
-        path, env = track.path(), f"{__name__}:Distracted-v0" if extra else None
+        path, env = bench.path(), f"{__name__}:Distracted-v0" if extra else None
         with fcqldb.Agent(path, env, env_kwargs={"extra": extra} if extra else None) as agent:
             training = seconds(agent.learn, steps=steps)
-        for job, ours in (*_time_commands(track, path, env), *_time_calls(path, env)):
-            yield Race(f"`{job}`, {name}", ours, "training", training)
+        for job, ours in (*_time_commands(bench, path, env), *_time_calls(path, env)):
+            yield race(f"`{job}`, {name}", ours, "training", training)
 
 
-def _time_commands(track: Track, path: Path, env: str | None) -> Iterator[tuple[str, float]]:
+def _time_commands(bench: Bench, path: Path, env: str | None) -> Iterator[tuple[str, float]]:
     with fcqldb.open(path) as knowledge:
         names = {"db": path, "feature": knowledge.features()["feature_id"][0]}
-        names |= {"copy": knowledge.backup(track.path()), "rows": track.path(".csv")}
+        names |= {"copy": knowledge.backup(bench.path()), "rows": bench.path(".csv")}
         logged_rows(knowledge).to_csv(names["rows"], index=False)
     for command in COMMANDS:
-        words = [word.format(new=track.path(""), **names) for word in shlex.split(command)]
+        words = [word.format(new=bench.path(""), **names) for word in shlex.split(command)]
         if env and words[0] in ("train", "evaluate"):
             words += ["--env", env]
         title = " ".join(word for word in command.split() if "{" not in word or "feature" in word)

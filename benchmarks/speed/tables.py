@@ -1,9 +1,8 @@
 """`fit` and `predict` on tables, beside boosting and a doubly robust policy tree."""
 
-import runpy
-from collections.abc import Callable, Iterator
 from functools import partial
 from statistics import median
+from time import process_time
 from typing import NamedTuple
 
 import numpy as np
@@ -12,38 +11,34 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 
-import fcqldb
-from benchmarks.logs import as_log, split, wide_log
-from benchmarks.speed import Race, Track, seconds
+from benchmarks.logs import as_log, wide_log
+from benchmarks.parts import Bench, Rows
+from benchmarks.speed import race, seconds
+from benchmarks.tasks import hazardous_logs
 
 
 class Case(NamedTuple):
     """A log with the columns `action` and `reward`. New rows have the right action as `class`."""
 
     log: pd.DataFrame
-    new: pd.DataFrame | None = None
+    new: pd.DataFrame
 
 
 def digits(seed: int) -> Case:
     """10,000 images, drawn from four fifths of scikit-learn's, each with one random guess."""
     images, classes = load_digits(return_X_y=True, as_frame=True)
-    logged, new = split(images.assign(**{"class": classes}), seed)
+    images["class"] = classes
+    logged = images.sample(frac=0.8, random_state=seed)
+    new = images.drop(logged.index)
     logged = logged.sample(10_000, replace=True, random_state=seed, ignore_index=True)
     return Case(as_log(logged, np.random.default_rng(seed).integers(10, size=len(logged))), new)
 
 
-def cases(track: Track) -> dict[str, Callable[[int], Case]]:
-    """Those whose files are at hand."""
-    found = {"digits": digits}
-    if track.data:
-        table = pd.read_csv(track.data / "hillstrom.csv.gz").drop(columns=["conversion", "spend"])
-        table = table.rename(columns={"segment": "action", "visit": "reward"})
-        found["Hillstrom"] = lambda seed: Case(table)
-    if track.definitions:
-        wide = runpy.run_path(str(track.definitions / "hazardous_logs.py"))["wide"]
-        new = wide(10**6).assign(**{"class": lambda t: np.where(t["x0"] > 0, "treat", "control")})
-        found["`wide`"] = lambda seed: Case(wide(seed), new)
-    return found
+def wide(seed: int) -> Case:
+    """150 columns, of which one decides."""
+    new = hazardous_logs.wide(10**6)
+    new["class"] = np.where(new["x0"] > 0, "treat", "control")
+    return Case(hazardous_logs.wide(seed), new)
 
 
 def _coded(log: pd.DataFrame) -> np.ndarray:
@@ -59,40 +54,54 @@ def boosting(log: pd.DataFrame) -> list[HistGradientBoostingRegressor]:
     ]
 
 
-def _fitted(track: Track, log: pd.DataFrame, seed: int) -> fcqldb.KnowledgeBase:
-    return fcqldb.fit(track.path(), log, "action", "reward", seed=seed)
+def _fit_seconds(bench: Bench, log: pd.DataFrame, seed: int) -> float:
+    return seconds(lambda: bench.fit(log, seed=seed).close())
 
 
-def _warm_up(track: Track) -> None:
+def _warm_up(bench: Bench) -> None:
     """Imports are not timed."""
-    _fitted(track, wide_log(500, np.random.default_rng(0)), 0).close()
+    bench.fit(wide_log(500, np.random.default_rng(0))).close()
 
 
-def fit(track: Track) -> Iterator[Race]:
+def fit(bench: Bench) -> Rows:
+    """Many actions, and many columns."""
+    _warm_up(bench)
+    for make in (digits, wide):
+        rows = []
+        for seed in bench.seeds:
+            log, new = make(seed)
+            started = process_time()
+            with bench.fit(log, seed=seed) as fitted:
+                ours = process_time() - started
+                right = (fitted.predict(new)[0] == new["class"]).mean()
+                rows.append((ours, seconds(boosting, log), right, len(fitted.features())))
+        ours, boosted, right, features = map(median, zip(*rows, strict=True))
+        remark = f"{features:g} features, {right:.1%} right"
+        yield race(f"`fit` on {make.__name__}", ours, "boosting", boosted, remark)
+
+
+def hillstrom(bench: Bench) -> Rows:
+    """The 64,000 rows of Kevin Hillstrom's MineThatData e-mail challenge."""
+    table = pd.read_csv(bench.file("hillstrom.csv.gz")).drop(columns=["conversion", "spend"])
+    log = table.rename(columns={"segment": "action", "visit": "reward"})
+
     from econml.policy import DRPolicyTree
 
-    def policy_tree(log: pd.DataFrame) -> None:
+    def policy_tree() -> None:
         models = {
             "model_regression": HistGradientBoostingRegressor(),
             "model_propensity": LogisticRegression(),
         }
         DRPolicyTree(max_depth=2, **models).fit(log["reward"], log["action"], X=_coded(log))
 
-    _warm_up(track)
-    for name, make in cases(track).items():
-        rows = []
-        for seed in track.seeds:
-            (log, new), made = make(seed), []
-            ours = seconds(lambda: made.append(_fitted(track, log, seed)))  # noqa: B023
-            with made[0] as fitted:
-                right = np.nan if new is None else (fitted.predict(new)[0] == new["class"]).mean()
-                tree = seconds(policy_tree, log) if name == "Hillstrom" else np.nan
-                rows.append((ours, seconds(boosting, log), tree, right, len(fitted.features())))
-        ours, boosted, tree, right, features = map(median, zip(*rows, strict=True))
-        remark = f"{features:g} features" + ("" if new is None else f", {right:.1%} right")
-        yield Race(f"`fit` on {name}", ours, "boosting", boosted, 4, remark)
-        if name == "Hillstrom":
-            yield Race(f"`fit` on {name}", ours, "`DRPolicyTree`", tree, 2)
+    _warm_up(bench)
+    ours, boosted, tree = bench.medians(
+        partial(_fit_seconds, bench, log),
+        lambda _: seconds(boosting, log),
+        lambda _: seconds(policy_tree),
+    )
+    yield race("`fit` on Hillstrom", ours, "boosting", boosted)
+    yield race("`fit` on Hillstrom", ours, "`DRPolicyTree`", tree)
 
 
 def numbers(rows: int, columns: int, seed: int) -> pd.DataFrame:
@@ -105,29 +114,28 @@ def numbers(rows: int, columns: int, seed: int) -> pd.DataFrame:
     )
 
 
-def size(track: Track) -> Iterator[Race]:
+def size(bench: Bench) -> Rows:
     """Ten times the rows, and ten times the columns."""
 
     def timed(rows: int, columns: int, seed: int) -> float:
-        log = numbers(rows, columns, seed)
-        return seconds(lambda: _fitted(track, log, seed).close())
+        return _fit_seconds(bench, numbers(rows, columns, seed), seed)
 
-    _warm_up(track)
+    _warm_up(bench)
     sizes = (10_000, 30), (100_000, 30), (10_000, 300)
-    small, long, wide = track.medians(*(partial(timed, *size) for size in sizes))
-    yield Race("`fit` on 100,000 rows of 30 columns", long, "10,000 rows", small, 10)
-    yield Race("`fit` on 10,000 rows of 300 columns", wide, "30 columns", small, 10)
+    small, long, wide = bench.medians(*(partial(timed, *size) for size in sizes))
+    yield race("`fit` on 100,000 rows of 30 columns", long, "10,000 rows", small)
+    yield race("`fit` on 10,000 rows of 300 columns", wide, "30 columns", small)
 
 
-def predict(track: Track) -> Iterator[Race]:
+def predict(bench: Bench) -> Rows:
     """A batch, and one row at a time."""
     for columns in (10, 300):
-        log, new = numbers(3000, columns, track.seeds[0]), numbers(100_000, columns, 0)
+        log, new = numbers(3000, columns, bench.seeds[0]), numbers(100_000, columns, 0)
         models, coded = boosting(log), _coded(new)
-        with _fitted(track, log, 0) as fitted:
+        with bench.fit(log, seed=0) as fitted:
             ours = seconds(fitted.predict, new)
             theirs = sum(seconds(model.predict, coded) for model in models)
-            yield Race(f"`predict`, 100,000 rows of {columns}", ours, "boosting", theirs, 1 / 2)
+            yield race(f"`predict`, 100,000 rows of {columns}", ours, "boosting", theirs)
             ours = sum(seconds(fitted.predict, row) for row in new[:500].to_dict("records"))
             theirs = sum(seconds(m.predict, row[None]) for row in coded[:500] for m in models)
-            yield Race(f"`predict`, 500 single rows of {columns}", ours, "boosting", theirs, 1 / 2)
+            yield race(f"`predict`, 500 single rows of {columns}", ours, "boosting", theirs)

@@ -34,7 +34,7 @@ from tests.manual.pages import ROOT, blocks, commands, saved_file, words
 # The commands that are only checked for their syntax and options, and why.
 NOT_RUN = {
     r"\bpip install ": "It installs packages. `.ci/check-installs` tries an install.",
-    r"^python -m benchmarks\.": "It takes minutes or hours.",
+    r"^python -m benchmarks ": "It takes minutes or hours.",
     r"^fcqldb reproduce ": "It takes minutes. `tests/experiments` runs it with fewer seeds.",
     r"^dask |--scheduler ": "It needs a cluster. `tests/experiments` starts one.",
     r"^datasette ": "It serves until it is stopped, and is not a dependency.",

@@ -1,4 +1,4 @@
-"""What the manual points to exists: pages, headings, files, options and benchmarks."""
+"""What the manual points to exists: pages, headings, files and options."""
 
 import re
 
@@ -34,12 +34,10 @@ def test_links_lead_somewhere(page):
 
 
 @every_page
-def test_named_files_and_benchmarks_exist(page):
+def test_named_files_exist(page):
     # `queries/topic` stands for any topic.
     paths = re.findall(r"`((?:fcqldb|queries|schema|tests)/(?!topic)[a-z0-9_/.]*)`", prose(page))
     assert [path for path in paths if not (ROOT / path).exists()] == []
-    named = re.findall(r"python (?:-m )?benchmarks[./](\w+)", page.read_text(encoding="utf-8"))
-    assert set(named) <= {path.stem for path in (ROOT / "benchmarks").iterdir()}
 
 
 @every_page
