@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from fcqldb.logs.repeats import is_known, new_steps
 from fcqldb.logs.steps import in_run_order, source_steps
 from fcqldb.spaces.actions import find_action
 from fcqldb.store.database import Database, PathLike
-from fcqldb.store.run import extend_read_rules, read_run
+from fcqldb.store.run import extend_read_rules, read_run, with_long_fractions
 from fcqldb.store.writer import Store
 from fcqldb.tables.options import Dialect
 from fcqldb.training.joining import began_as_log
@@ -123,7 +124,8 @@ def _add(
     log.steps["level"] += _step_in_level(loop.store, log)
     source = Source(source_id, log.name, str(sha256), content, steps, min_support)
     loop.store.note("started", versions())
-    log.notes += absorb(loop, source, uses, source_steps(log, loop.store.run))
+    run = replace(loop.store.run, observed=with_long_fractions(database, loop.store.run.observed))
+    log.notes += absorb(loop, source, uses, source_steps(log, run))
     extend_read_rules(database, source_id, missing)
     _record_identifiers(database, source_id, log, loop.store.tick - len(log.steps) + 1)
     readings = [r._replace(type=_LOGGED_TYPES.get(str(r.type), r.type)) for r in log.readings]

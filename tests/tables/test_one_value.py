@@ -94,6 +94,19 @@ def test_a_later_log_may_pad_its_prices(db, tmp_path):
         assert [each.value for each in kb.run.actions] == [9.5, 12]
 
 
+def test_a_file_that_stores_a_float32s_digits_takes_later_logs(db, monkeypatch):
+    log = log_of(np.float32([0.1, 0.7]), np.float32([0.3, 9.9]))
+    with monkeypatch.context() as patch:
+        patch.setattr("fcqldb.spaces.values.before_float32", float)  # As format 2 was written.
+        fcqldb.fit(db, log, "act", "paid", categories="x").close()
+    later = log_of(np.array([0.1, 0.7]), [0.3, 9.9])
+    with fcqldb.fit(db, later.assign(paid=later["paid"] + 0.01), "act", "paid", key="new") as kb:
+        actions = np.float32([0.3, 9.9]).tolist()
+        assert [each.value for each in kb.run.actions] == actions
+        assert len(kb.sql("SELECT DISTINCT value FROM state_value")) == 2
+        assert kb.predict({"x": [0.1, 0.7]})[0].tolist() == actions
+
+
 def worksheet(path, decimal, *rows):
     book = openpyxl.Workbook()
     for row in [("x", "y"), *rows]:

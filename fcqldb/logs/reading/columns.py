@@ -212,7 +212,10 @@ def _read_actions(
         is_version = are_versions(cells) and (not has_numbers or sure_version(cells))
         type_ = "text" if two_spellings(cells) or is_version else "code"
     rule = _new_attribute(cells, type_).rule
-    rule = replace(rule, spellings=(*rule.spellings, *odd_spellings(named, type_)))
+    spellings = [*rule.spellings, *odd_spellings(named, type_)]
+    if type_ == "code":  # An older file may have an action with all of a float32's digits.
+        spellings += [str(each.value) for each in earlier.actions if isinstance(each.value, float)]
+    rule = replace(rule, spellings=tuple(spellings))
     codes, distinct = pd.factorize(read_column(cells, rule)[positions])
     cells.refuse_any(positions[codes < 0], "is not an action.")
     values = distinct.tolist()
