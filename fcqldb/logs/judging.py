@@ -50,6 +50,7 @@ def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFra
         else:
             given = read_log(database, run, data, roles, dialect, False)
             name, (log, remarks) = given.name, _unseen_steps(database, run, given, roles.all_new)
+            remarks += given.near_repeats
         if log is not None:
             decisions, uses = _decisions(knowledge, log)
         elif database.rows("logs/find_adjusted_step"):

@@ -90,6 +90,7 @@ def _offered(table: Table, name: str | None, actions: Sequence[Action]) -> list[
     """Each row's mask, from the column that listed the allowed actions in the log."""
     if name is None:
         return [None] * len(table.rows)
+    table.respell([name])
     if name not in table.names:
         raise Error(
             f"This policy was fitted with each row's allowed actions in {name!r}, and "

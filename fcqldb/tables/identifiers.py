@@ -79,7 +79,8 @@ def identifies_rows(cells: Cells, numbers: Array | None, are_codes: bool = False
         return None
     low, high = float(np.nanmin(numbers)), float(np.nanmax(numbers))
     words = {word.lower() for word in _WORDS.findall(cells.name)}
-    is_named = (words & _TIME_WORDS and _span_of(low, high)) or "timestamp" in words
+    suggests_time = words & _TIME_WORDS or words == {"day"}
+    is_named = (suggests_time and _span_of(low, high)) or "timestamp" in words
     is_only_named = words and words <= _TIME_WORDS and distinct > max(_ENOUGH_ROWS, 0.9 * rows)
     # Without a telling name, only days like 20240131 and Unix times within some years count.
     is_narrow = distinct > _ENOUGH_ROWS and low > 1e7 and high < 1.2 * low

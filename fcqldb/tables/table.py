@@ -52,9 +52,21 @@ class Table:
         self.names = [name or f"Unnamed: {index}" for index, name in enumerate(self.names)]
         if len(self.names) > MAX_COLUMNS:
             raise Error(f"{self.name} has more than the limit of {MAX_COLUMNS:,} columns.")
+        self._refuse_repeated_names()
+
+    def _refuse_repeated_names(self) -> None:
         for name, count in Counter(self.names).items():
             if count > 1:
                 raise Error(f"{self.name} has {count} columns named {name!r}. Rename all but one.")
+
+    def respell(self, wanted: Collection[str]) -> None:
+        """Give a file's columns these names, where they differ from them only in letter case."""
+        absent = {name.casefold(): name for name in wanted if name not in self.names}
+        if self.is_text:
+            self.names = [
+                name if name in wanted else absent.get(name.casefold(), name) for name in self.names
+            ]
+            self._refuse_repeated_names()
 
     def require(self, names: Iterable[str]) -> None:
         """Refuse the table unless it has these columns."""

@@ -117,15 +117,14 @@ def collect_rows(
     (_, filled), position = find_header(top, needed)
     if not filled:
         raise Error(f"{name} is empty: it has no header and no rows.")
-    header = [cell.strip() for cell in top[position]]
-    respelled = {wanted.casefold(): wanted for wanted in needed if wanted not in header}
-    names = [respelled.get(cell.casefold(), cell) for cell in header]
+    names = [cell.strip() for cell in top[position]]
     chunks: list[list[str]] = []
 
     def unpack(index: int) -> Any:
         return np.array(_JOINT.join(chunk[index] for chunk in chunks).split(_JOINT), dtype=object)
 
     table = Table(name, names, np.empty(0, int), unpack, dialect, is_text=True)
+    table.respell(needed)
     table.require(needed)
     body = _body(table, top[position], chain(top[position + 1 :], rows), position + 2, pad)
     numbers: list[int] = []

@@ -14,6 +14,7 @@ from fcqldb.rules.columns import greedy_batch
 from fcqldb.rules.policy import Mask, Policy, draw_index
 from fcqldb.spaces.actions import MASK_KEY, Action, narrowed, observed_masks, read_mask
 from fcqldb.spaces.offers import offer_of, offered_masks
+from fcqldb.spaces.reader import matched_by_index
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
@@ -97,6 +98,9 @@ class Actor:
         self, action_mask: Any, rows: int, batched: bool, observation: Any, offers: str | None
     ) -> list[Mask]:
         """What `action_mask`, a mask in the observation and its column of `offers` all allow."""
+        if batched and hasattr(action_mask, "iloc") and np.ndim(action_mask.iloc[0]):
+            parts = matched_by_index({"the batch": observation, "action_mask=": action_mask})
+            action_mask = parts["action_mask="].to_numpy()
         masks, actions = self._given_masks(action_mask, rows, batched), self.policy.actions
         if all(attribute.name != MASK_KEY for attribute in self.policy.attributes):
             observed = observed_masks(observation, actions, rows, batched)

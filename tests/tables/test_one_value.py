@@ -142,6 +142,9 @@ def test_predict_reads_a_named_index_and_matches_series(db):
         rows = log[1:3]
         assert kb.predict(rows.set_index(["x", "y"]))[0].tolist() == ["a", "b"]
         assert kb.predict({"y": rows["y"], "x": rows["x"][::-1]})[0].tolist() == ["a", "b"]
+        for masks in (pd.DataFrame, pd.Series):
+            crossed = masks([[1, 0], [0, 1]], index=[2, 1])
+            assert kb.predict(rows, action_mask=crossed)[0].tolist() == ["b", "a"]
         with pytest.raises(fcqldb.Error, match="index"):
             kb.predict({"y": log["y"][:2], "x": rows["x"]})
 
@@ -175,3 +178,20 @@ def test_a_long_cell_in_an_ignored_column(db, tmp_path, piece):
     log.to_csv(tmp_path / "log.csv", index=False)
     with fcqldb.fit(db, tmp_path / "log.csv", "act", "paid", ignore="text") as kb:
         assert logs.predict(kb, tmp_path / "log.csv")["action"].tolist() == list("aabb") * 40
+
+
+def test_a_later_file_may_write_its_header_in_capitals(db, tmp_path):
+    log = log_of(np.array(["basic", "plus"])).assign(on="a|b", p=0.5)
+    later = log.assign(paid=log["paid"] + 0.01, x=["BASIC", *log["x"][1:]])
+    later.rename(columns=str.upper).to_csv(tmp_path / "later.csv", index=False)
+    with fcqldb.fit(db, log, "act", "paid", allowed="on", propensity="p") as kb:
+        assert logs.predict(kb, tmp_path / "later.csv")["action"][1:3].tolist() == ["a", "b"]
+        estimate = kb.assess(tmp_path / "later.csv", key="new").iloc[0]
+    assert estimate["propensities"] == "given"
+    assert "both 'BASIC' and 'basic'" in " ".join(map(str, estimate))
+
+
+def test_a_spreadsheets_day_numbers_make_no_rules(db):
+    log = log_of(np.array([1, 2])).assign(day=45_300 + np.arange(160) % 7)
+    with fcqldb.fit(db, log, "act", "paid") as kb:
+        assert [each.name for each in kb.run.observed] == ["x"]

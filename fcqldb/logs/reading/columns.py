@@ -90,8 +90,8 @@ def log_from_table(table: Table, roles: Roles, earlier: Precedents) -> Log:
     if roles.key:
         drop_repeated_keys(table, roles, log)
     find_circumstances(table, roles, log)
-    log.notes += _near_repeats(action) if action_type == "text" else []
-    log.notes += _doubts(log, roles)
+    log.near_repeats += _near_repeats(action) if action_type == "text" else []
+    log.notes += [*log.near_repeats, *_doubts(log, roles)]
     return log
 
 
@@ -149,7 +149,7 @@ def _read_attribute(log: Log, cells: Cells, roles: Roles, earlier: Precedents) -
     log.attributes.append(attribute)
     log.columns.append(values)
     if attribute.type == "text" and not attribute.labels:
-        log.notes += _near_repeats(cells)
+        log.near_repeats += _near_repeats(cells)
     missing = pd.isna(values)
     distinct = len(pd.unique(values[~missing]))
     return Reading(name, "attribute", attribute.rule.type, distinct, int(missing.sum()))

@@ -72,6 +72,8 @@ class Log:
     readings: list[Reading]
     notes: list[str] = field(default_factory=list)
     """What the user should know about rows that were left out, or columns that look misread."""
+    near_repeats: list[str] = field(default_factory=list)
+    """The notes on categories that look like one, typed in two ways. They bear on an estimate."""
     identifiers: list[Identifier] = field(default_factory=list)
     environment: tuple[str | None, dict[str, Any]] | None = None
     roles: dict[str, str] = field(default_factory=dict)

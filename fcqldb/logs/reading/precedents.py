@@ -48,6 +48,8 @@ def inherit_roles(database: Database, table: Table, roles: Roles) -> tuple[Roles
     used = {*roles.named.values(), *roles.ignore, *roles.attributes}
     inherited: dict[str, Any] = {}
     last_roles = {row.role: row.value for row in database.rows("logs/read_last_roles")}
+    columns = [value for role, value in last_roles.items() if role not in (*AS_JSON, "ends")]
+    table.respell([*used, *columns, *json.loads(last_roles.get("adjust", "[]"))])
     for role, value in last_roles.items():
         if role in roles.given or (value in used and role != "unit"):
             continue
