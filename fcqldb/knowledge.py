@@ -18,6 +18,7 @@ from fcqldb.store.backup import backup
 from fcqldb.store.cutting import check_not_inside_log
 from fcqldb.store.database import PathLike
 from fcqldb.training.acting import Carried
+from fcqldb.training.masks import UnknownMaskError
 from fcqldb.training.open_run import OpenRun
 
 # What only some methods need is imported there, so that a short command starts quickly.
@@ -94,8 +95,13 @@ class KnowledgeBase(OpenRun):
             return explain_step(self, episode, 1 if step is None else step)
         if observation is None or step is not None:
             raise Error("Give either an observation, or the episode and the step of a logged one.")
-        (mask,) = self.actor.masks(action_mask, 1, False, observation, self.way.offers)
-        return explain_state(self, self.state_of(observation, state, reward), mask)
+        whole = self.state_of(observation, state, reward)
+        try:
+            (mask,) = self._masks(self.actor, [whole], False, observation, action_mask)
+        except UnknownMaskError as error:
+            opening = f"{error} What follows holds if every action is allowed."
+            return explain_state(self, whole, self.listed, opening=opening)
+        return explain_state(self, whole, mask)
 
     def audit(self, feature: int | str, window: int | None = None) -> FeatureLife:
         """The life of the feature with this id or rule. `window` steps are searched for support."""
@@ -172,12 +178,16 @@ class KnowledgeBase(OpenRun):
         column: str = "action",
         *,
         deterministic: bool | None = None,
+        allowed: str | None = None,
+        rename: Mapping[str, str] | None = None,
     ) -> str:
         """The published policy as `sql`, `python` or `json`. The SQL adds `column` to `table`.
 
-        `deterministic` forces the greedy policy, or the one that samples.
+        `deterministic` forces the greedy policy, or the one that samples. `allowed` names the
+        column that lists each row's allowed actions. `rename` gives the SQL other columns to read
+        some attributes from.
         """
-        return export(self, format, table, column, deterministic)
+        return export(self, format, table, column, deterministic, allowed, rename)
 
     def report(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write one HTML file about the run, which works offline."""

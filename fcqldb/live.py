@@ -17,8 +17,9 @@ from fcqldb.deciding.opening import check_resumable, open_desk, open_writer
 from fcqldb.errors import Error, whole_number
 from fcqldb.knowledge import KnowledgeBase
 from fcqldb.learners import checked_settings
+from fcqldb.rules.policy import Mask
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.offers import ActionNames
+from fcqldb.spaces.offers import ActionNames, offered_masks
 from fcqldb.spaces.reader import read_amount
 from fcqldb.store.database import PathLike
 from fcqldb.training.loop import describe_run
@@ -100,6 +101,13 @@ class Live(KnowledgeBase):
                 desk.catch_up()
             self._desk = desk
         return self._desk
+
+    @property
+    def listed(self) -> Mask:
+        if self._listed is None:
+            return None
+        (mask,) = offered_masks([[action.value for action in self._listed]], self.run.actions)
+        return mask if mask and "0" in mask else None
 
     def decide(
         self, observation: Any, key: Any = None, *, allowed: Any = None, episode: Any = None

@@ -54,7 +54,7 @@ ORDER BY identifier_id;
 -- name: read_last_roles
 -- The roles in the last log that was a table.
 SELECT role, value FROM log_role WHERE source_id = (SELECT max(source_id) FROM log_role)
-UNION ALL SELECT role, value FROM list_role;
+UNION ALL SELECT role, value FROM list_role WHERE role NOT GLOB 'mask*';
 
 -- name: read_log_events
 -- The logs, late actions and starts of exploring, in order.

@@ -24,6 +24,8 @@ memory, make an `Episode()` at each episode's start and call its `predict` on ev
 If POLICY["sampled"] is true, `predict` draws its action. `generator=random.Random(0)` makes the
 draws repeatable, and `deterministic=True` gives the action of the largest value.
 
+If POLICY["masked"] is true, `predict` needs the environment's `action_mask`.
+
 POLICY holds the rules. The code below it is fcqldb's own reader and evaluator.
 """
 '''
@@ -34,12 +36,12 @@ predict, action_values = _EXPORTED.predict, _EXPORTED.action_values
 _STANDALONE = "fcqldb.export.standalone"
 
 
-def as_json(snapshot: Snapshot) -> str:
-    """The policy as a JSON document."""
-    return _laid_out(_document(snapshot), json.dumps) + "\n"
+def as_json(snapshot: Snapshot, masked: bool) -> str:
+    """The policy as a JSON document. It is `masked` if it cannot choose without a mask."""
+    return _laid_out(_document(snapshot, masked), json.dumps) + "\n"
 
 
-def as_python(snapshot: Snapshot) -> str:
+def as_python(snapshot: Snapshot, masked: bool) -> str:
     """The source of a module that needs nothing outside the standard library."""
     names, closing = [(_STANDALONE, "Exported")], _CLOSING
     if memory := Actor.of(snapshot.run, snapshot.policy, Random()).memory:
@@ -48,11 +50,11 @@ def as_python(snapshot: Snapshot) -> str:
         given = {"policy": "_EXPORTED.policy", "settings": 'SimpleNamespace(**POLICY["settings"])'}
         made = f"{kind.__name__}({', '.join(given[name] for name in signature(kind).parameters)})"
         closing += f"Episode.exported = _EXPORTED\nEpisode.memory = {made}\n"
-    data = f"POLICY = {_laid_out(_document(snapshot), repr)}\n"
+    data = f"POLICY = {_laid_out(_document(snapshot, masked), repr)}\n"
     return "\n".join([_OPENING, data, bundle(names), "", closing])
 
 
-def _document(snapshot: Snapshot) -> dict[str, Any]:
+def _document(snapshot: Snapshot, masked: bool) -> dict[str, Any]:
     run, order = snapshot.run, shown_order(snapshot.run.actions)
 
     def shown(values: Sequence[Any]) -> list[Any]:
@@ -85,6 +87,7 @@ def _document(snapshot: Snapshot) -> dict[str, Any]:
         "table_tier": run.table_tier,
         "sampled": snapshot.way.sampled,
         "allowed": snapshot.way.offers,
+        "masked": masked,
         "parameters": snapshot.policy.parameters | snapshot.way.drawing,
         "attributes": [
             {

@@ -4,32 +4,61 @@ The action is NULL where a value cannot be read, and where no action is allowed.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby
 
+from fcqldb.errors import Error, unknown
 from fcqldb.export.sql_choice import SqlChoice
 from fcqldb.export.sql_rules import SqlRules
 from fcqldb.export.sql_text import BREAK, block, chain, identifier, listed, literal, unit_exponent
 from fcqldb.rules.policy import Feature
+from fcqldb.spaces.adapters import free_name
 from fcqldb.spaces.values import State
 from fcqldb.training.snapshot import Snapshot
 
 
-def as_sql(snapshot: Snapshot, table: str, column: str) -> str:
+def as_sql(snapshot: Snapshot, table: str, column: str, rename: Mapping[str, str]) -> str:
     """A statement that gives the rows of `table`, in their order, with the action in `column`."""
     snapshot.refuse_memory("SQL export")
     is_plain = not snapshot.way.sampled and snapshot.way.offers is None
-    choice = _BestAction(snapshot) if is_plain else SqlChoice(snapshot)
-    choice.rules.check_names(column)
+    sources = _sources(snapshot, rename)
+    taken = sources if snapshot.way.offers is None else [*sources, snapshot.way.offers]
+    added = identifier(_added_column(column, taken))
+    if is_plain:
+        choice: _BestAction | SqlChoice = _BestAction(snapshot, sources)
+    else:
+        choice = SqlChoice(snapshot, sources, draw=free_name("draw", [*taken, column]))
+    choice.rules.check_names()
+    probe = f"SELECT {added} FROM {identifier(table)} AS input, (SELECT 1 AS {added}) AS added"
     lines = [
-        block("SELECT input.*, (", choice.lines(), f") AS {identifier(column)}"),
+        block("SELECT input.*, (", choice.lines(), f") AS {added}"),
         f"FROM {identifier(table)} AS input",
         *choice.joins,
+        '-- If this is "ambiguous", the table has that column. Export with another --column.',
+        f"WHERE NOT EXISTS ({probe} WHERE 1 = 0)",
         "ORDER BY row_number() OVER ()",
     ]
     return BREAK.join(lines).replace(BREAK, "\n") + "\n"
+
+
+def _sources(snapshot: Snapshot, rename: Mapping[str, str]) -> list[str]:
+    """The user's column for each attribute."""
+    names = [attribute.name for attribute in snapshot.run.attributes]
+    if not isinstance(rename, Mapping) or not all(isinstance(n, str) for n in rename.values()):
+        raise Error("rename= gives attributes their columns' names, as in {'Age': 'age_2'}.")
+    for name in rename.keys() - names:
+        raise unknown("attribute", name, names)
+    return [rename.get(name, name) for name in names]
+
+
+def _added_column(column: str, taken: Sequence[str]) -> str:
+    """The usual name gives way to a column that the policy reads. One that was chosen cannot."""
+    free = free_name(column, taken)
+    if column not in (free, "action"):
+        raise Error(f"The policy reads a column {column!r}, so --column must be another name.")
+    return free
 
 
 class _BestAction:
@@ -41,10 +70,10 @@ class _BestAction:
 
     joins = ()
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, sources: Sequence[str]) -> None:
         self._snapshot = snapshot
         self._exceptions = _exceptions(snapshot)
-        self.rules = SqlRules(snapshot, self._exceptions)
+        self.rules = SqlRules(snapshot, sources, self._exceptions)
 
     def lines(self) -> list[str]:
         decision = block("CASE", list(self._branches()), "END")

@@ -37,9 +37,9 @@ _QUOTES = text_list("'\"")
 class SqlChoice:
     """The `lines` of a subquery that gives a row's action, and the `joins` that they need."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._way = snapshot, snapshot.way
-        self.rules = SqlRules(snapshot, snapshot.table)
+    def __init__(self, snapshot: Snapshot, sources: Sequence[str], draw: str) -> None:
+        self._snapshot, self._way, self._draw = snapshot, snapshot.way, draw
+        self.rules = SqlRules(snapshot, sources, snapshot.table)
         self._count = len(snapshot.run.actions)
         self._temperature = self._way.sampled * self._way.drawing["temperature"]
         self._sums = snapshot.run.combine == "sum"
@@ -49,14 +49,6 @@ class SqlChoice:
             for state, row in snapshot.table.items()
         }
         self._width = max((len(each) for row in self._table.values() for each in row), default=0)
-        taken = {
-            name.lower()
-            for name in [*(a.name for a in snapshot.run.attributes), self._way.offers]
-            if name
-        }
-        self._draw = "draw"
-        while self._draw in taken:
-            self._draw += "_"
 
     def _integers(self) -> tuple[int, Callable[[float], int]]:
         """Values as multiples of a power of two, or as their ranks where only the order counts."""

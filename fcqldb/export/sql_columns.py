@@ -60,13 +60,18 @@ class SqlColumn:
     def __init__(self, index: int, attribute: Attribute, named: Iterable[Value]) -> None:
         self._index, self._rule = index, attribute.rule
         self._named = {value for value in named if value is not None}
-        self.name = identifier(attribute.name)
-        self._given, self._cell = f"input.{self.name}", f"cell.{self.name}"
+        self.name = identifier(f"{index} {attribute.name}")
+        """Its name in the subqueries. The number keeps it apart from all their other names."""
+        self._given, self._cell = f"input.{identifier(attribute.name)}", f"cell.{self.name}"
         self.state = f"state.{self.name}"
         self._text = f"CAST({self._given} AS TEXT)"
         self._trimmed = f"trim({self._text}, known.spaces)"
         typeof = by_engine("typeof", "pg_typeof")
         self._type = block(f"CAST({typeof}", [f"({self._given}) AS TEXT"], ")")
+        # PostgreSQL gives Python a REAL as its shortest decimal. SQLite's own `real` is a double.
+        is_single = f"{by_engine('1 = 0', '1 = 1')}{BREAK}AND {self._type} = 'real'"
+        casts = f"THEN CAST({self._text} AS {DOUBLE}) ELSE CAST({self._given} AS {DOUBLE})"
+        self._double = block("CASE", [f"WHEN {is_single}", casts], "END")
 
     def cell(self) -> str:
         """The expression for the column of `cell`."""
@@ -160,8 +165,7 @@ class SqlNumber(SqlColumn):
         number = f"CAST({cell} AS {DOUBLE})"
         # Text drops digits of a float. But PostgreSQL cannot cast a boolean column to a double.
         if self._rule.type == "number" or any(n % 1 or abs(n) >= 1e15 for n in self._numbers):
-            direct = f"CAST({self._given} AS {DOUBLE})"
-            number = f"CASE WHEN {cell} = {self._text} THEN {direct} ELSE {number} END"
+            number = f"CASE WHEN {cell} = {self._text} THEN {self._double} ELSE {number} END"
         for meant in self._rule.spelled:
             number = (
                 number if isinstance(meant, str | None) else f"nullif({number}, {literal(meant)})"
@@ -265,7 +269,7 @@ class SqlCategory(SqlColumn):
         if not self._meant:
             return self._trimmed
         type_ = f"',' || rtrim(lower({self._type}), '0123456789(), ') || ','"
-        text, number = self._text, f"CAST({self._given} AS {DOUBLE})"
+        text, number = self._text, self._double
         branches = [
             f"WHEN replace(known.types, {type_}, '') = known.types THEN {self._trimmed}",
             f"WHEN ltrim({text}, {DIGITS}) = '' THEN '{_TYPED}' || {text}",

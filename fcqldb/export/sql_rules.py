@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import chain as concatenate
 from itertools import count
 
@@ -16,9 +17,14 @@ from fcqldb.training.snapshot import Snapshot
 
 
 class SqlRules:
-    """Expressions over the subquery `state`. `states` are those that get a key."""
+    """Expressions over the subquery `state`.
 
-    def __init__(self, snapshot: Snapshot, states: Collection[State]) -> None:
+    `sources` has the user's column for each attribute, and `states` are those that get a key.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, sources: Sequence[str], states: Collection[State]
+    ) -> None:
         named: dict[int, set[Value]] = defaultdict(set)
         equated: set[int] = set()
         for feature in [*snapshot.features, *snapshot.policy.prohibitions]:
@@ -30,9 +36,14 @@ class SqlRules:
                     equated.update(condition.sources)
         for index, values in enumerate(zip(*states, strict=True)):
             named[index].update(values)
-        self._attributes = snapshot.run.attributes
+        self._sources, attributes = sources, snapshot.run.attributes
         self._columns = {
-            index: _column(index, self._attributes[index], named[index], index in equated)
+            index: _column(
+                index,
+                replace(attributes[index], name=sources[index]),
+                named[index],
+                index in equated,
+            )
             for index in sorted(named)
         }
         actions = [action.value for action in snapshot.run.actions]
@@ -61,20 +72,18 @@ class SqlRules:
             block("WHERE (", [unreadable], ") IS NOT TRUE"),
         ]
 
-    def check_names(self, column: str) -> None:
-        """Refuse names that SQL cannot tell apart, the added `column` among them."""
-        seen = {column.encode().lower(): column}
+    def check_names(self) -> None:
+        """Refuse a column that SQLite and DuckDB would take for another attribute's."""
+        alike: dict[bytes, list[str]] = defaultdict(list)
+        for name in self._sources:
+            alike[name.encode().lower()].append(name)
         for index in self._columns:
-            name = self._attributes[index].name
-            folded = name.encode().lower()
-            if folded == column.encode().lower():
-                raise Error(f"An attribute is named {name!r}: name the new column with --column.")
-            if folded in seen:
+            first, *others = alike[self._sources[index].encode().lower()]
+            if others:
                 raise Error(
-                    f"SQL takes the attributes {seen[folded]!r} and {name!r} for one column. "
-                    "Export as Python."
+                    f"SQL takes {first!r} and {others[0]!r} for one column. Give one of them "
+                    "another name in your table, and say so with --rename ATTRIBUTE=COLUMN."
                 )
-            seen[folded] = name
 
     def all(self, rule: Rule) -> str:
         """Whether a rule holds."""

@@ -108,6 +108,9 @@ class Exported:
         if (offers := self.document["allowed"]) is not None:
             cell = offer_of(observation, offers, action_mask is not None)
             (mask,) = offered_masks([cell], self.policy.actions)
+        has_offers = offers is not None and hasattr(observation, "keys")
+        if self.document["masked"] and not masks and not has_offers:
+            raise ValueError("This policy's environment masks actions: pass action_mask=.")
         for flags in masks:
             flags = self._by_rank(_per_action(flags, actions))
             mask = narrowed(mask, "".join("1" if flag else "0" for flag in flags))

@@ -26,6 +26,7 @@ from fcqldb.store.run import Run, read_policy
 from fcqldb.store.state_columns import StateColumns
 from fcqldb.store.writer import Store
 from fcqldb.tables.options import Dialect, listed
+from fcqldb.training.masks import has_had_masks
 from fcqldb.training.open_run import OpenRun
 
 _CHUNK_VALUES = 200_000
@@ -146,6 +147,8 @@ def give_evidence(knowledge: OpenRun, store: Store) -> None:
     with database.transaction():
         roles = [(row.role, row.value) for row in database.rows("logs/read_last_roles")]
         store.database.insert("list_role", roles)
+        if has_had_masks(database, knowledge.listed):
+            knowledge.known_masks.write_to_list(store.database)
         if not database.rows("logs/find_adjusted_step"):
             return
         log = StoredSteps(_Opened(database, store.policy))

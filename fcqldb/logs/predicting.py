@@ -5,12 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from fcqldb.errors import Error
+from fcqldb.errors import Error, unknown
 from fcqldb.logs.reading.offers import masks_of
 from fcqldb.rules.columns import baselines
 from fcqldb.rules.policy import Mask, Policy, draw_index, only_allowed
 from fcqldb.rules.text import rule_text
-from fcqldb.spaces.actions import Action
+from fcqldb.spaces.actions import Action, narrowed
+from fcqldb.spaces.adapters import free_name
 from fcqldb.spaces.reader import Reader
 from fcqldb.spaces.values import State
 from fcqldb.store.run import read_policy
@@ -19,6 +20,7 @@ from fcqldb.tables.options import Dialect, column_names, listed
 from fcqldb.tables.table import Table
 from fcqldb.tables.values import read_as, read_known_column
 from fcqldb.training.doubts import SeenValues, tie
+from fcqldb.training.masks import allowed_column, has_had_masks
 from fcqldb.training.open_run import OpenRun
 
 _CHUNK_VALUES = 200_000
@@ -30,6 +32,7 @@ def predict(
     data: Any,
     *,
     keep: Any = None,
+    allowed: str | None = None,
     missing: Any = None,
     deterministic: bool | None = None,
     generator: Any = None,
@@ -40,8 +43,9 @@ def predict(
     It is one where the action of the highest value has no support in the log, or where the row has
     a value that training did not have. A drawn action comes with its probability.
 
-    `keep` names columns to copy, such as an id. `deterministic` and `generator` are those of
-    `kb.predict`. The other keywords say how to read `data`, as for `fit`.
+    `keep` names columns to copy, such as an id, and `allowed` the one that lists each row's allowed
+    actions. `deterministic` and `generator` are those of `kb.predict`. The other keywords say how
+    to read `data`, as for `fit`.
     """
     database = knowledge.database
     with database.transaction():
@@ -57,12 +61,13 @@ def predict(
         copied = column_names("keep", keep)
         kept = {name: read_as(table.cells(name, exact=True), "text") for name in copied}
         columns = [read_known_column(table.cells(a.name, a.rule.spaces), a) for a in run.observed]
-        masks = _offered(table, knowledge.way.offers, run.actions)
+        offers = _column_of_offers(knowledge, table, allowed)
+        masks = _offered(table, offers, run.actions)
         policy, q_table = read_policy(database, run)
         q_table.load()
         draws = knowledge.draws(generator, deterministic)
         is_greedy = knowledge.way.is_greedy(deterministic)
-        chooser = _Chooser(knowledge, policy, None if is_greedy else draws)
+        chooser = _Chooser(knowledge, policy, None if is_greedy else draws, offers is not None)
         reader = Reader(run.observed)
         levels: list[float] = []
         answers, size = [], _CHUNK_VALUES // (len(columns) or 1)
@@ -82,12 +87,28 @@ def predict(
     frame["value"] += levels
     frame.insert(0, "row", table.rows)
     for place, (name, values) in enumerate(kept.items(), start=1):
-        frame.insert(place, f"input_{name}" if name in frame else name, values)
+        if name in frame:
+            name = free_name(f"input_{name}", [*frame, *kept])
+        frame.insert(place, name, values)
     return frame if table.labels is None else frame.set_axis(table.labels)
 
 
+def _column_of_offers(knowledge: OpenRun, table: Table, named: str | None) -> str | None:
+    """The table's column of allowed actions, if it has or needs one."""
+    if named is not None:
+        if named not in table.names:
+            raise unknown("column", named, table.names)
+        return named
+    if knowledge.way.offers is not None:
+        return knowledge.way.offers
+    usual = allowed_column(knowledge.run)
+    if usual in table.names and has_had_masks(knowledge.database, knowledge.listed):
+        return usual
+    return None
+
+
 def _offered(table: Table, name: str | None, actions: Sequence[Action]) -> list[Mask]:
-    """Each row's mask, from the column that listed the allowed actions in the log."""
+    """Each row's mask, from the column that lists its allowed actions."""
     if name is None:
         return [None] * len(table.rows)
     table.respell([name])
@@ -102,8 +123,16 @@ def _offered(table: Table, name: str | None, actions: Sequence[Action]) -> list[
 class _Chooser:
     """It is greedy if it has nothing that `draws`."""
 
-    def __init__(self, knowledge: OpenRun, policy: Policy, draws: Any) -> None:
+    def __init__(self, knowledge: OpenRun, policy: Policy, draws: Any, has_offers: bool) -> None:
         database, run = knowledge.database, knowledge.run
+        self._listed = knowledge.listed
+        self._known = None
+        if not has_offers and knowledge.known_masks.are_needed:
+            self._known = knowledge.known_masks
+        self._remedy = (
+            f"List each row's allowed actions in a column {allowed_column(run)!r}, or in one that "
+            "--allowed names."
+        )
         self._policy, self._draws, self._drawing = policy, draws, knowledge.way.drawing
         self._seen = SeenValues(database, run)
         self._cautions = {row.feature_id for row in database.rows("logs/read_cautions")}
@@ -113,7 +142,9 @@ class _Chooser:
             self._passing_over = "{} is forbidden"
 
     def answer(self, state: State, mask: Mask) -> tuple[Any, ...]:
-        policy = self._policy
+        policy, mask = self._policy, narrowed(mask, self._listed)
+        if self._known is not None:
+            mask = self._known.of(policy, state, self._listed, self._draws is None, self._remedy)
         values, allowed = policy.values(state), policy.allowed(state, mask)
         chosen, chance = policy.greedy(state, allowed), 1.0
         doubts = [

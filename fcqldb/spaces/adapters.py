@@ -4,7 +4,7 @@ This is the only module that knows particular environments. It supplies vocabula
 about how to act.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from fcqldb.errors import Error
@@ -124,6 +124,14 @@ def checked_names(names: Any, count: int, what: str) -> Sequence[str]:
             raise Error(f"{what}: the name {name!r} is used twice")
         seen.add(name)
     return [str(name) for name in names]
+
+
+def free_name(name: str, taken: Iterable[str]) -> str:
+    """A name with as many underscores after it as make it new, also where case is ignored."""
+    folded = {each.lower() for each in taken}
+    while name.lower() in folded:
+        name += "_"
+    return name
 
 
 def _is_faithful(class_or_method: Any) -> bool:

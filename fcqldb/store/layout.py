@@ -26,6 +26,7 @@ BUFFERED = (*DROPPED, *SINGLY, "decision_step", "late_step", "state", "f_value",
 
 TIMES = {
     **dict.fromkeys(("run", "setting", "attribute", "simplification_figure", "list_role"), "0"),
+    "list_mask": "0",
     # A state is older than every row that refers to it, and so never decides that row's time.
     **dict.fromkeys(("state", *WORKING, *CHAIN, "seal_revision"), "0"),
     "episode": "{row}.first_tick",

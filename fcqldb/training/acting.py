@@ -1,7 +1,7 @@
 """Use a policy without learning: for single decisions, for batches, and for whole episodes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -109,6 +109,20 @@ class Actor:
             return masks
         cells = _offer_cells(observation, offers, rows, batched, action_mask is not None)
         return list(map(narrowed, masks, offered_masks(cells, actions)))
+
+    def carry_masks(
+        self, observation: Any, rows: int, batched: bool, offers: str | None
+    ) -> list[bool]:
+        """Whether each row has a mask or offers of its own, which `masks` reads."""
+        is_attribute = any(attribute.name == MASK_KEY for attribute in self.policy.attributes)
+
+        def carries(row: Any) -> bool:
+            has_offers = offers is not None and hasattr(row, "keys") and offers in row
+            return has_offers or (isinstance(row, Mapping) and MASK_KEY in row and not is_attribute)
+
+        if batched and isinstance(observation, list | tuple) and len(observation) == rows:
+            return list(map(carries, observation))
+        return [carries(observation)] * rows
 
     def _given_masks(self, action_mask: Any, rows: int, batched: bool) -> list[Mask]:
         """Read one mask for each row of a batch, or one for them all."""

@@ -11,12 +11,15 @@ import numpy as np
 
 from fcqldb.errors import Error, whole_number
 from fcqldb.rules.columns import baselines
+from fcqldb.rules.policy import Mask
+from fcqldb.spaces.actions import narrowed
 from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database, PathLike
 from fcqldb.store.run import Run, read_policy, read_run, set_horizon, with_seen_types
 from fcqldb.store.states import QTable
 from fcqldb.training.acting import Actor, Carried, Way, shown_order
+from fcqldb.training.masks import KnownMasks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +28,7 @@ Other = TypeVar("Other", bound="OpenRun")
 RECENT_EPISODES = 100
 _LARGE_BATCH = 500
 _FRESH = SystemRandom()
+_GIVE_MASK = "Pass action_mask=, or --mask to `fcqldb explain`."
 
 
 class OpenRun:
@@ -38,6 +42,7 @@ class OpenRun:
         self._described: tuple[int, Run, Reader, Way] | None = None
         self._loaded: tuple[Run, Actor, QTable] | None = None
         self._read_like: OpenRun | None = None
+        self._known_masks = KnownMasks()
         with ExitStack() as on_failure:
             on_failure.callback(self._database.close)
             if horizon is not None:
@@ -66,6 +71,17 @@ class OpenRun:
     def way(self) -> Way:
         """How the published policy chooses."""
         return self._description()[2]
+
+    @property
+    def listed(self) -> Mask:
+        """The actions that may be chosen at all. Only a `Live` leaves some out."""
+        return None
+
+    @property
+    def known_masks(self) -> KnownMasks:
+        """What the run's steps say of its environment's masks."""
+        self._known_masks.follow(self.database, self.run)
+        return self._known_masks
 
     def _description(self) -> tuple[Run, Reader, Way]:
         database = self._database
@@ -128,16 +144,43 @@ class OpenRun:
 
         It chooses as the published policy does, unless `deterministic` forces the greedy action or
         a draw. Each draw is one call of `generator.random()`.
+
+        Where the environment has masks and none is given, it goes by those of the run's steps, and
+        refuses if they do not settle the choice.
         """
-        actor, states, batched = self._states(observation, state, episode_start, reward)
+        every = action_mask is None and self.known_masks.are_needed
+        actor, states, batched = self._states(observation, state, episode_start, reward, every)
         way = self.way
-        masks = actor.masks(action_mask, len(states), batched, observation, way.offers)
+        masks = self._masks(actor, states, batched, observation, action_mask, deterministic)
         drawer = Actor(actor.policy, None, self.draws(generator, deterministic), way.drawing)
         chosen = drawer.choose_all(states, masks, way.is_greedy(deterministic))
         carried = None if actor.memory is None else tuple(zip(states, chosen, strict=True))
         return (
             actor.native(chosen) if batched else actor.policy.actions[chosen[0]].native()
         ), carried
+
+    def _masks(
+        self,
+        actor: Actor,
+        states: list[State],
+        batched: bool,
+        observation: Any,
+        action_mask: Any,
+        deterministic: bool | None = None,
+    ) -> list[Mask]:
+        """Each row's mask: as it was given, or else as the run knows it."""
+        way, listed, rows = self.way, self.listed, len(states)
+        masks = actor.masks(action_mask, rows, batched, observation, way.offers)
+        if listed is not None:
+            masks = [narrowed(mask, listed) for mask in masks]
+        if action_mask is not None or not (known := self.known_masks).are_needed:
+            return masks
+        is_greedy = way.is_greedy(deterministic)
+        carried = actor.carry_masks(observation, rows, batched, way.offers)
+        return [
+            mask if has_own else known.of(actor.policy, state, listed, is_greedy, _GIVE_MASK)
+            for state, mask, has_own in zip(states, masks, carried, strict=True)
+        ]
 
     def draws(self, generator: Any, deterministic: bool | None) -> Any:
         """What draws the actions. Only `deterministic=False` follows the run's seed.

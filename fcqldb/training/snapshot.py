@@ -22,13 +22,15 @@ class Snapshot:
 
     @classmethod
     def of(cls, knowledge: OpenRun) -> "Snapshot":
-        """The policy of a knowledge base, at its horizon."""
+        """The policy of a knowledge base, at its horizon. A retired action is prohibited."""
         database = knowledge.database
         with database.transaction():
             run, way = knowledge.run, knowledge.way
             policy, _ = read_policy(database, run)
             table = read_q_table(database, len(run.actions))
-        return cls(run, replace(policy, q_row=table.get), table, way)
+        retired = [action for action, flag in enumerate(knowledge.listed or "") if flag == "0"]
+        prohibitions = [*policy.prohibitions, *(Feature(0, (), 0, [], forbids=a) for a in retired)]
+        return cls(run, replace(policy, q_row=table.get, prohibitions=prohibitions), table, way)
 
     @property
     def features(self) -> list[Feature]:

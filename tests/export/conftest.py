@@ -18,7 +18,7 @@ class Engine:
     def __init__(self, name, connect):
         self.name, self.connect = name, connect
 
-    def actions(self, sql, names, types, rows, table="observations"):
+    def actions(self, sql, names, types, rows, table="observations", added="action"):
         """The last column of the result, for a table with these columns and rows."""
         columns = ", ".join(f"{quoted(n)} {kind}" for n, kind in zip(names, types, strict=True))
         mark = "%s" if self.name == "postgresql" else "?"
@@ -28,7 +28,7 @@ class Engine:
             cells = [cell for row in rows for cell in row]
             connection.execute(f"INSERT INTO {quoted(table)} VALUES {marks}", cells)
             cursor = connection.execute(sql)
-            assert [column[0] for column in cursor.description] == [*names, "action"]
+            assert [column[0] for column in cursor.description] == [*names, added]
             return [row[-1] for row in cursor.fetchall()]
 
 

@@ -125,3 +125,17 @@ def test_a_time_in_another_zone_is_null(db, engine):
         assert knowledge.predict({"v": "2024-01-31T01:00+01:00"})[0] == 1
     cells = [("2024-01-31T01:00+01:00",), (str(datetime(2024, 1, 31, tzinfo=UTC)),)]
     assert engine.actions(sql, ["v"], ["TEXT"], cells) == [None, 1]
+
+
+@pytest.mark.parametrize("type_", ["number", "code", "mixed"])
+def test_a_real_is_the_number_that_its_driver_gives(db, engine, type_):
+    # As 32 bits, 0.3 is a little more than that, and 0.7 a little less.
+    is_number = type_ == "number"
+    features = [("x = 0.7", [0, 0, 2]), ("x > 0.3" if is_number else "x != 0.3", [0, 1, 0])]
+    attribute = Attribute("x", "number" if is_number else "category", type=type_)
+    with made(db, [attribute], range(3), features) as knowledge:
+        sql = knowledge.export("sql")
+    keeps_32_bits = is_number and engine.name == "duckdb"
+    rows = [(0.3,), (0.31,), (0.7,)]
+    assert engine.actions(sql, ["x"], ["REAL"], rows) == ([1, 1, 1] if keeps_32_bits else [0, 1, 2])
+    assert engine.actions(sql, ["x"], ["DOUBLE PRECISION"], [(0.1 + 0.2,)]) == [1]

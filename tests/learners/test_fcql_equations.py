@@ -62,25 +62,30 @@ def test_equation_2_updates_f_from_the_next_states_features(play):
     assert agent.summary()["table_states"] == 0
 
 
+def chances(agent, state):
+    """Without the mask by which the script forced its action."""
+    return agent.explain(state, action_mask=[1, 1]).probabilities.tolist()
+
+
 def test_equation_3_draws_a_feature_and_action_pair(play):
     lines = [((0, 1, 1), 0, 1.0, None), ((1, 0, 1), 1, 0.5, None)]
     agent = play(lines, features=["a = 0", "b = 0"], construction=False)
     first, second = exp(0.9 / 0.4) + 1, 1 + exp(0.45 / 0.4)
-    assert agent.explain(A).probabilities.tolist()[0] == approx(first / (first + second))
+    assert chances(agent, A)[0] == approx(first / (first + second))
     assert agent.action_values(A).tolist() == approx([0.9, 0.45])
-    drawn, _ = agent.predict([A] * 4000, deterministic=False)
+    drawn, _ = agent.predict([A] * 4000, deterministic=False, action_mask=[1, 1])
     assert (drawn == 0).mean() == approx(first / (first + second), abs=0.025)
 
 
 def test_equation_4_draws_from_q_and_an_unknown_state_is_uniform(play):
     agent = play([(A, 0, 1.0, None)])
-    assert agent.explain(A).probabilities.tolist()[0] == approx(exp(2.5) / (exp(2.5) + 1))
-    assert agent.explain(B).probabilities.tolist() == [0.5, 0.5]
+    assert chances(agent, A)[0] == approx(exp(2.5) / (exp(2.5) + 1))
+    assert chances(agent, B) == [0.5, 0.5]
 
 
 def test_epsilon_greedy_shares_epsilon_among_all_actions(play):
     agent = play([(A, 1, 1.0, None)], "q-learning", exploration="epsilon-greedy", epsilon=0.2)
-    assert agent.explain(A).probabilities.tolist() == approx([0.1, 0.9])
+    assert chances(agent, A) == approx([0.1, 0.9])
 
 
 # Of the last state's three pairs, only a = 0 AND b = 0 splits the two classes perfectly.

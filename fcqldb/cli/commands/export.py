@@ -21,6 +21,14 @@ def export(
     column: Annotated[
         str, typer.Option(metavar="NAME", help="For sql: the column that is added.")
     ] = "action",
+    allowed: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="This column lists each row's allowed actions."),
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ATTRIBUTE=COL", help="For sql: read an attribute from this column."),
+    ] = None,
     output: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write this file, and print nothing.")
     ] = None,
@@ -34,7 +42,10 @@ def export(
     from fcqldb.store.files import whole_file
 
     with options.open_knowledge(database, as_of) as knowledge:
-        text = knowledge.export(form, table, column, deterministic=greedy or None)
+        renamed = {name: str(new) for name, new in options.assignments(rename).items()}
+        text = knowledge.export(
+            form, table, column, deterministic=greedy or None, allowed=allowed, rename=renamed
+        )
     if output is not None:
         own = [Path(f"{database.resolve()}{ending}") for ending in ("", "-wal", "-shm", ".lock")]
         if output.resolve() in own or (output.exists() and output.samefile(database)):

@@ -18,6 +18,10 @@ def predict(
     keep: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Copy this column, such as an id.")
     ] = None,
+    allowed: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="This column lists each row's allowed actions."),
+    ] = None,
     greedy: Annotated[
         bool, typer.Option("--greedy", help="Always the best action, even if the policy samples.")
     ] = False,
@@ -40,15 +44,16 @@ def predict(
         answers = logs.predict(
             knowledge, file, keep=keep, query=query, sheet=sheet, separator=separator,
             decimal=decimal, encoding=encoding, missing=missing, deterministic=greedy or None,
-            generator=None if seed is None else Random(seed),
+            generator=None if seed is None else Random(seed), allowed=allowed,
         )  # fmt: skip
+        samples = not knowledge.way.is_greedy(greedy or None)
         cause = "their best action lacks support, or training had nothing like them"
         if knowledge.run.learner == "simplified":
             cause = "their best action is forbidden"
     if answers["action"].astype(str).equals(answers["action_name"]):
         answers = answers.drop(columns="action_name")
     print_rows(answers, form)
-    if "probability" in answers:
+    if samples:
         print("Note: this policy samples. --greedy gives each row's best action.", file=sys.stderr)
     if fallbacks := int(answers["fallback"].sum()):
         print(
