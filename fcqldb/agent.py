@@ -90,7 +90,7 @@ class Agent(KnowledgeBase):
                     change_environment(self._loop, *made_by)
                 if keep_steps is not None:
                     self._loop.keep_steps(keep_steps)
-            super().__init__(path)
+            super().__init__(self._writer.place)
             self._resources.callback(self._database.close)
             self._writer.stand_by()
             self._resources = self._resources.pop_all()
@@ -235,7 +235,7 @@ class Agent(KnowledgeBase):
 
     @property
     def database(self) -> Database:
-        if self._learning and self._loop is not None:
+        if self._learning and self._loop is not None and not self._writer.is_inherited:
             self._loop.store.commit()
         return self._database
 
@@ -263,7 +263,16 @@ class Agent(KnowledgeBase):
             ) from error
         return [self._reader.read_named(mapping) for mapping in named], batched
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._world.function is not None:
+            raise Error(
+                "An agent is pickled as a reader of its file, which lacks the attribute function. "
+                "Pickle fcqldb.open(agent.path), and give that named attributes."
+            )
+        return super().__reduce__()
+
     def close(self) -> None:
         """Release the file and its lock, and close an environment that the agent made."""
-        self._loop = None
-        self._resources.close()
+        if not self._writer.is_inherited:
+            self._loop = None
+            self._resources.close()

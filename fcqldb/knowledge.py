@@ -37,6 +37,12 @@ Names = str | Sequence[str] | None
 class KnowledgeBase(OpenRun):
     """A reader of one run. It follows a run that is still training, unless it has a `horizon`."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle the path and the horizon. An `Agent` or a `Live` comes back as a reader."""
+        if self._read_like is not None:
+            self._read_like.__reduce__()  # An agent with an attribute function refuses.
+        return KnowledgeBase, (self.database.own_file(), self.horizon)
+
     def as_of(self, episode: int | None = None, *, steps: int | None = None) -> KnowledgeBase:
         """The knowledge base once this many episodes, or steps, were complete."""
         if (episode is None) == (steps is None):
@@ -47,7 +53,7 @@ class KnowledgeBase(OpenRun):
         if count > time.reached:
             raise Error(f"This run has completed {time.reached:,} {unit}, not {count:,}.")
         check_not_inside_log(self.database, time.tick)
-        return self._reading_alike(KnowledgeBase(self.database.path, time.tick))
+        return self._reading_alike(KnowledgeBase(self.database.own_file(), time.tick))
 
     def features(self) -> pd.DataFrame:
         """The live features, each with the actions that the policy takes most and least there."""
@@ -127,7 +133,7 @@ class KnowledgeBase(OpenRun):
 
         `seal` is one that an earlier verdict gave. The history that it covers must be unchanged.
         """
-        return verify(self.database.path, seal, replay=replay)
+        return verify(self.database.own_file(), seal, replay=replay)
 
     def evaluate(
         self,

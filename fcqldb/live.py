@@ -1,6 +1,5 @@
 """A knowledge base that decides for a running system, and learns from rewards that come later."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +7,6 @@ from contextlib import ExitStack
 from datetime import timedelta
 from functools import wraps
 from inspect import getmembers, isfunction
-from pathlib import Path
 from typing import Any
 
 from fcqldb.deciding import requests
@@ -43,7 +41,6 @@ class Live(KnowledgeBase):
         attributes: Mapping[str, str] | None = None,
         **settings: Any,
     ) -> None:
-        self.path, self.horizon = Path(path), None
         self._seed = None if seed is None else whole_number(seed, "seed")
         self._listed = None if actions is None else requests.listed_actions(actions)
         declared = None if attributes is None else requests.declared_attributes(attributes)
@@ -51,10 +48,11 @@ class Live(KnowledgeBase):
         self._settings = settings
         self._desk: Desk | None = None
         self._deciding, self._reading = threading.Lock(), threading.RLock()
-        self._is_closed, self._process = False, os.getpid()
+        self._is_closed = False
         with ExitStack() as self._resources:
             self._writer = open_writer(path)
             self._resources.callback(self._writer.close)
+            self.path, self.horizon = self._writer.place, None
             if not self._writer.is_new:
                 check_resumable(self._writer, self._seed, settings, declared)
                 self._begin(None)
@@ -93,8 +91,6 @@ class Live(KnowledgeBase):
             raise Error(f"{self.path} has been closed.")
         if self._desk is None:
             raise Error(f"{self.path} holds no run yet: the first decision begins it.")
-        if self._process != os.getpid():
-            raise Error(f"{self.path} was opened before this process forked. Open it afterwards.")
         if self._desk.is_spoiled or self._writer.is_taken_over:
             with self._writer.transaction():
                 desk = open_desk(self._writer, None, self._listed)
@@ -193,10 +189,16 @@ class Live(KnowledgeBase):
             with desk.writing():
                 desk.write_steps()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        with self._deciding:
+            if self._desk is None or not self._is_closed:
+                self._write_steps()
+        return super().__reduce__()
+
     def close(self) -> None:
         """Finish the step log, and release the file and its lock."""
-        if self._process != os.getpid():
-            return  # They are the parent's.
+        if self._writer.is_inherited:
+            return
         with self._reading, self._deciding, self._resources:
             try:
                 if not (self._desk is None or self._desk.is_spoiled or self._is_closed):

@@ -126,11 +126,9 @@ WHERE owner.type = 'table' AND owner.name NOT IN ('state', 'state_value')
     AND field.name GLOB '*state_id';
 
 -- name: list_stand_ins
--- The statements that drop the TEMP tables and views which hide the file's own, but for `horizon`.
+-- The statements that drop a reader's TEMP tables and views, but for `horizon`.
 SELECT printf('DROP %s temp."%w"', type, name) AS removal
-FROM temp.sqlite_schema
-WHERE type IN ('table', 'view') AND name != 'horizon'
-    AND name IN (SELECT name FROM main.sqlite_schema);
+FROM temp.sqlite_schema WHERE type IN ('table', 'view') AND name != 'horizon';
 
 -- name: list_definitions
 -- The tables, views, triggers and indexes, without those that SQLite makes for itself.

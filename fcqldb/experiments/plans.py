@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from fcqldb.errors import Error, unknown
 from fcqldb.experiments.jobs import FINAL_EPISODES, Count, Evaluation, Job
 from fcqldb.learners import DEFAULT
-from fcqldb.store.database import PathLike
+from fcqldb.store.database import PathLike, is_sqlite
 from fcqldb.training.world import DEFAULT_ENVIRONMENT
 
 MAX_RUNS = 10_000
@@ -84,6 +84,8 @@ def read_plan(source: PathLike | Mapping[str, Any]) -> list[Job]:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    if is_sqlite(path):
+        raise Error("It is a database, and a plan is a TOML file.")
     with path.open("rb") as file:
         content = file.read(MAX_PLAN_BYTES + 1)
     if len(content) > MAX_PLAN_BYTES:

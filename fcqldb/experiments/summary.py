@@ -1,9 +1,8 @@
 """The summary of many runs, whose tables are in `schema/summary.sql`."""
 
 import json
-import sqlite3
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -38,8 +37,8 @@ class SummaryFile(Connection):
     kind = "a summary of runs that this release can read"
 
     def __init__(self, path: Path, *, write: bool = False) -> None:
-        super().__init__(path, write=write)
         check_path(path)
+        super().__init__(path, write=write)
         with self.explaining_errors(), ExitStack() as resources:
             if write:
                 self._become_writer(resources)
@@ -50,16 +49,12 @@ class SummaryFile(Connection):
     def _become_writer(self, resources: ExitStack) -> None:
         resources.enter_context(writer_lock(self.path))
         self._connect_writer(resources)
-        resources.callback(self._finish_writing)
+        resources.callback(journal.leave_wal, self.driver, self.path)
         if self._format < _FORMAT:
             script = files("fcqldb_schema").joinpath("summary.sql").read_text(encoding="utf-8")
             with self.transaction():
                 for statement in statements(script):
                     self.driver.execute(statement)
-
-    def _finish_writing(self) -> None:
-        with suppress(sqlite3.Error):
-            journal.leave_wal(self.driver)
 
     def _check_format(self) -> None:
         ((application, found, objects),) = self.driver.execute(query("store/read_format"))
@@ -119,7 +114,7 @@ class Summary:
     """A reader of the summary in a folder. It keeps nothing open."""
 
     def __init__(self, directory: PathLike) -> None:
-        self.directory = Path(directory)
+        self.directory = Path(directory).absolute()
         self.path = self.directory / FILE_NAME
 
     def table(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from fcqldb.errors import Error
-from fcqldb.store.database import Database
+from fcqldb.store.database import Database, is_sqlite
 from fcqldb.store.sql import query
 
 MAX_LENGTH = 100_000
@@ -29,6 +29,8 @@ def _text(given: Any) -> Any:
     """Read a file's text, so that the run holds the criterion and needs the file no more."""
     is_name = isinstance(given, str) and "\n" not in given and given.lower().endswith(".sql")
     if is_name or isinstance(given, os.PathLike):
+        if is_sqlite(given):
+            raise Error(f"The criterion {given} is a database. Give a file of SQL text.")
         try:
             with Path(given).open(encoding="utf-8-sig") as file:
                 text = file.read(MAX_LENGTH + 1)

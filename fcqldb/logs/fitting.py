@@ -87,6 +87,9 @@ def _drop_suspects(log: Log, roles: Roles) -> None:
     kept = [index for index, each in enumerate(log.attributes) if each.name not in names]
     log.attributes, log.columns = [log.attributes[i] for i in kept], [log.columns[i] for i in kept]
     log.readings = [Reading(r.name, _SUSPECTED) if r.name in names else r for r in log.readings]
+    # A note on such a column may quote its values, which the file is not to hold.
+    openings = tuple(f"The column {name!r} " for name in names)
+    log.notes = [note for note in log.notes if not note.startswith(openings)]
 
 
 def _add(
@@ -131,7 +134,8 @@ def _add(
     readings = [r._replace(type=_LOGGED_TYPES.get(str(r.type), r.type)) for r in log.readings]
     database.insert("log_role", [(source_id, *each) for each in log.roles.items()])
     database.insert("log_column", [(source_id, i, *each) for i, each in enumerate(readings)])
-    database.insert("log_note", [(source_id, *each) for each in enumerate(log.notes)])
+    notes = [log.stored_wording.get(note, note) for note in log.notes]
+    database.insert("log_note", [(source_id, *each) for each in enumerate(notes)])
 
 
 def _step_in_level(store: Store, log: Log) -> float:

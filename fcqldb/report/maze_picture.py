@@ -35,7 +35,7 @@ def draw_maze(
     path = Path(path)
     if path.suffix[1:].lower() not in FORMATS:
         raise Error(f"The picture's name must end in .png, .svg or .pdf, and {path} does not.")
-    if path.resolve() == knowledge.database.path.resolve():
+    if path.resolve() == knowledge.path:
         raise Error(f"{path} is the run itself; give the picture another name.")
     if not isinstance(maze, AliasedMaze):
         maze = _maze_of(knowledge.run, maze)
@@ -52,7 +52,7 @@ def draw_maze(
     for (row, column), (next_row, next_column) in sorted(moves):
         style = {"arrowstyle": "-|>", "color": _ROUTE, "lw": 2, "shrinkA": 9, "shrinkB": 9}
         axes.annotate("", (next_column, next_row), (column, row), arrowprops=style)
-    with whole_file(path, overwrite=overwrite) as draft:
+    with whole_file(path, overwrite=overwrite, source=knowledge.path) as draft:
         figure.savefig(draft)
     return path
 

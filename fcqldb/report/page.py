@@ -19,9 +19,9 @@ def report(knowledge: OpenRun, path: PathLike, overwrite: bool = False) -> Path:
     target = Path(path)
     if target.suffix.lower() not in (".html", ".htm"):
         raise Error(f"A report's name must end in .html, unlike {target}.")
-    if target.resolve() == knowledge.path.resolve():
+    if target.resolve() == knowledge.path:
         raise Error(f"{target} is the run's own file; give the report another name.")
-    with whole_file(target, overwrite=overwrite) as draft:
+    with whole_file(target, overwrite=overwrite, source=knowledge.path) as draft:
         page = _environment().get_template("page.html").render(contents(knowledge))
         draft.write_text(page, encoding="utf-8")
     return target

@@ -110,7 +110,7 @@ def simplify(
     _check_vacant(path)
     with (
         writer_lock(Path(path)),
-        whole_file(path, overwrite=True) as draft,  # It is absent, or empty.
+        whole_file(path, overwrite=True, source=knowledge.path) as draft,  # It is absent, or empty.
         closing(Database(draft, write=True)) as database,
         database.transaction(),
     ):

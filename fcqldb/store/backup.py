@@ -6,8 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from fcqldb.errors import Error
+from fcqldb.store import journal
+from fcqldb.store.connection import BUSY_SECONDS
 from fcqldb.store.database import Database, PathLike, check_path
-from fcqldb.store.files import whole_file
+from fcqldb.store.files import keep_private, whole_file
 from fcqldb.store.lock import writer_lock
 from fcqldb.store.sql import query
 
@@ -28,15 +30,17 @@ def backup(
     """
     target = Path(path)
     check_path(target)
-    own_files = {f"{database.path.resolve()}{suffix}" for suffix in ("", "-wal", "-shm", ".lock")}
-    if str(target.resolve()) in own_files:
+    source = database.own_file()
+    if target.exists() and target.samefile(source):
         raise Error(f"{target} is the run's own file; give the copy another name.")
     try:
-        with writer_lock(target), whole_file(target, overwrite=overwrite) as draft:
-            _write_copy(database.path, draft)
+        with (
+            writer_lock(target),
+            whole_file(target, overwrite=overwrite, source=source, move=_take_place) as draft,
+        ):
+            _write_copy(source, draft)
             if finish is not None:
                 finish(draft)
-            _retire_journals(target)
     except sqlite3.Error as error:
         raise Error(f"Cannot copy {database.path} to {target}: {error}.") from error
     return target
@@ -57,6 +61,36 @@ def _write_copy(source: Path, draft: Path) -> None:
             (found,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
         if found != "ok":
             raise reader.damaged(found)
+
+
+def _take_place(draft: Path, target: Path) -> None:
+    try:
+        Database(target).close()
+    except Error:  # There is no run here that a reader could have open.
+        _retire_journals(target)
+        draft.replace(target.resolve())
+    else:
+        _restore(draft, target)
+
+
+def _restore(draft: Path, target: Path) -> None:
+    """Write over a run through SQLite, so that its open readers just see one more commit."""
+
+    def stop_if_busy(status: int, *_: int) -> None:
+        if status == sqlite3.SQLITE_BUSY:  # Python would wait for ever.
+            raise Error(f"{target} is open in another program. Close it first.")
+
+    place = target.resolve()
+    keep_private(place, draft)
+    with (
+        closing(sqlite3.connect(draft)) as copy,
+        closing(sqlite3.connect(place, timeout=BUSY_SECONDS)) as replaced,
+    ):
+        journal.enter_wal(replaced, target)
+        try:
+            copy.backup(replaced, progress=stop_if_busy)
+        finally:
+            journal.leave_wal(replaced, target)
 
 
 def _retire_journals(target: Path) -> None:
@@ -82,5 +116,5 @@ def _retire_journals(target: Path) -> None:
 
 
 def _is_journal(path: Path) -> bool:
-    with path.open("rb") as journal:
-        return journal.read(3) in _JOURNAL_STARTS
+    with path.open("rb") as file:
+        return file.read(3) in _JOURNAL_STARTS

@@ -1,5 +1,6 @@
 """One connection to a SQLite file: named queries, transactions, and errors in plain words."""
 
+import ctypes
 import os
 import sqlite3
 from collections import namedtuple
@@ -11,6 +12,7 @@ from operator import iadd
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
+from weakref import WeakSet
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,32 +42,51 @@ class Connection:
 
     def __init__(self, path: Path, *, write: bool) -> None:
         self.path = path
+        """The name that the user gave, for messages."""
+        self.place = path.resolve()
+        """Where the file is, whatever the working folder or a link becomes."""
         self.write = write
+        self._process = os.getpid()
+
+    @property
+    def is_inherited(self) -> bool:
+        """Whether this is a forked process's copy of a writer, which it must leave alone."""
+        return self.write and self._process != os.getpid()
+
+    def own_file(self) -> Path:
+        """The `place`, for a second connection, unless the file is there no more."""
+        if not (self.place.exists() and os.path.samestat(self._file, self.place.stat())):
+            raise Error(f"{self.path} was moved, removed or replaced after it was opened.")
+        return self.place
 
     def _check_format(self) -> None:
         """Refuse a file that is not of the kind that this connection is for."""
         raise NotImplementedError
 
     def _connect_reader(self, resources: ExitStack) -> None:
-        if not self.path.exists():
+        if not self.place.exists():
             raise Error(f"{self.path} does not exist.")
         try:
             self._connect(resources, "mode=ro")
         except sqlite3.OperationalError as error:
             lacks_sidecars = error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READO"))
-            if not (lacks_sidecars and journal.is_frozen(self.path.resolve())):
+            if not (lacks_sidecars and journal.is_frozen(self.place)):
                 raise
             self._connect(resources, "mode=ro&immutable=1")
 
     def _connect_writer(self, resources: ExitStack) -> None:
+        if any(writer.is_inherited and writer.place == self.place for writer in _WRITERS):
+            raise self._forked()
         self._connect(resources, "mode=rwc")
+        _WRITERS.add(self)
+        resources.callback(_WRITERS.discard, self)
         for statement in statements(query("store/configure_writer")):
             self.driver.execute(statement)
         journal.enter_wal(self.driver, self.path)
 
     def _connect(self, resources: ExitStack, options: str) -> None:
         self.driver = sqlite3.connect(
-            f"{file_uri(self.path.resolve())}?{options}",
+            f"{file_uri(self.place)}?{options}",
             uri=True,
             isolation_level=None,
             timeout=BUSY_SECONDS,
@@ -74,9 +95,10 @@ class Connection:
         resources.callback(self.driver.close)
         self._is_closed = False
         resources.callback(setattr, self, "_is_closed", True)
+        self._file = self.place.stat()
         _check_library(self.driver)
         self._check_format()
-        if journal.ends_inside_page(self.driver, self.path.resolve()):
+        if journal.ends_inside_page(self.driver, self.place):
             raise self.damaged("it ends in the middle of a page")
         self.driver.execute("PRAGMA temp_store = MEMORY")
         # Python handles Ctrl-C only when it runs, so a long query must call it now and then.
@@ -131,8 +153,12 @@ class Connection:
                 yield
                 self.driver.commit()
             except BaseException:
-                self.driver.rollback()
+                if not self.is_inherited:
+                    self.driver.rollback()
                 raise
+
+    def _forked(self) -> Error:
+        return Error(f"{self.path} was opened before this process forked. Open it afterwards.")
 
     def commit(self) -> None:
         """Inside `transaction`, make the work so far durable and carry on."""
@@ -192,6 +218,19 @@ class Connection:
                 )
                 self.driver.executemany(_insertion(table, conflict, width, size), batches)
             self.driver.executemany(_insertion(table, conflict, width, 1), rows[whole:])
+
+
+_WRITERS: WeakSet[Connection] = WeakSet()
+
+
+def _leave_writers_to_parent() -> None:
+    """Never free a forked copy. Closing it, as at exit, would act on the parent's WAL."""
+    for writer in _WRITERS:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(writer))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_writers_to_parent)
 
 
 @cache

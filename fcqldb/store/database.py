@@ -4,13 +4,13 @@ import os
 import re
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from fcqldb.errors import Error
 from fcqldb.store import journal
-from fcqldb.store.connection import Connection
+from fcqldb.store.connection import Connection, file_uri
 from fcqldb.store.layout import BUFFERED, WORKING, read_layout
 from fcqldb.store.lock import Hold
 from fcqldb.store.seal import Sealer
@@ -20,6 +20,8 @@ PathLike = str | os.PathLike[str]
 
 APPLICATION_ID = int.from_bytes(b"FCQL")
 FIRST_SEALED_FORMAT = 2
+SIDECARS = ("-wal", "-shm", "-journal", ".lock")
+"""The endings of the files that are kept beside a database."""
 _CREATION = re.compile(r"^CREATE (TABLE|VIEW)", re.MULTILINE)
 _FOR_WRITERS = re.compile(
     r"^(CREATE|DROP) (TRIGGER|INDEX|UNIQUE INDEX)|^ALTER TABLE sample ", re.MULTILINE
@@ -33,12 +35,13 @@ class Database(Connection):
     """
 
     def __init__(self, path: PathLike, *, write: bool = False, sealing: bool = True) -> None:
+        check_path(Path(path))
         super().__init__(Path(path), write=write)
         self.sealer: Sealer | None = None
         self._sealing = sealing
         self._hold: Hold | None = None
-        self._in_transaction = self._is_overlaid = False
-        check_path(self.path)
+        self._in_transaction = False
+        self._schema_version: int | None = None
         with self.explaining_errors(), ExitStack() as resources:
             if write:
                 self._become_writer(resources)
@@ -75,7 +78,7 @@ class Database(Connection):
     @property
     def is_taken_over(self) -> bool:
         """Whether another writer has the file, so that `transaction` is refused."""
-        return self._hold is not None and self._hold.is_taken
+        return self._hold is not None and (self._hold.is_taken or self.is_inherited)
 
     def data_version(self) -> int:
         """A number that changes when another connection commits."""
@@ -83,6 +86,7 @@ class Database(Connection):
 
     def _become_reader(self, resources: ExitStack) -> None:
         self._connect_reader(resources)
+        self._schema_version = self._read_schema_version()
         if self.format < max(migrations()):
             self._overlay_newer_formats()
 
@@ -99,14 +103,16 @@ class Database(Connection):
                 for statement in statements(script) if number > self.format else ():
                     if not _FOR_WRITERS.search(statement):
                         self.driver.execute(_CREATION.sub(r"CREATE TEMP \1", statement))
-        self._is_overlaid = True
 
-    def _follow_upgrade(self) -> None:
-        """Drop the overlay once a writer has upgraded the file beneath it. A horizon stays."""
-        if self.driver.execute("PRAGMA user_version").fetchone()[0] == self.format:
+    def _read_schema_version(self) -> int:
+        return int(self.driver.execute("PRAGMA schema_version").fetchone()[0])
+
+    def _follow_schema(self) -> None:
+        """Make a reader's TEMP views afresh after an upgrade or a restore. A horizon stays."""
+        if (version := self._read_schema_version()) == self._schema_version:
             return
         self._check_format()
-        self._is_overlaid = False
+        self._schema_version = version
         with self.transaction():
             for stand_in in self.rows("store/list_stand_ins"):
                 self.driver.execute(stand_in.removal)
@@ -117,13 +123,15 @@ class Database(Connection):
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit on success, with a link of the seal. For a reader this is one snapshot."""
+        if self.is_inherited:
+            raise self._forked()
         if self._in_transaction:
             with self.explaining_errors():
                 yield
             return
-        if self._is_overlaid:
+        if not self.write and not self._is_closed:
             with self.explaining_errors():
-                self._follow_upgrade()
+                self._follow_schema()
         with nullcontext() if self._hold is None else self._hold.busy(), self._sealed():
             yield
 
@@ -213,19 +221,19 @@ class Database(Connection):
 
         A file that was made for a run which then never began is removed.
         """
-        self._is_overlaid = False
-        self._resources.close()
+        if not self.is_inherited:
+            self._resources.close()
 
     def _finish_writing(self) -> None:
         unused, self._unused = self._unused, False
         with suppress(sqlite3.Error):
             self.driver.rollback()
             self._unused = unused and self.is_new
-            journal.leave_wal(self.driver)
+        journal.leave_wal(self.driver, self.path)
 
     def _remove_if_unused(self) -> None:
         if self._unused and not self.is_taken_over:
-            self.path.resolve().unlink(missing_ok=True)
+            self.place.unlink(missing_ok=True)
 
 
 def check_path(path: Path) -> None:
@@ -237,8 +245,32 @@ def check_path(path: Path) -> None:
             raise Error(f"{path} is a pipe or a device; give the name of a database file.")
         if not path.resolve().parent.is_dir():
             raise Error(f"The folder {path.parent} does not exist.")
+        _refuse_sidecar(path)
     except (OSError, ValueError, RuntimeError) as error:
         raise Error(f"{path} cannot be used: {error}.") from error
+
+
+def is_sqlite(path: Any) -> bool:
+    """Whether `path` names a SQLite file. Ask before you `open()` any file that a user named.
+
+    Only SQLite may open such a file: closing it would drop this process's locks on it.
+    """
+    if not isinstance(path, str | os.PathLike) or not os.path.isfile(path):  # noqa: PTH113
+        return False
+    _refuse_sidecar(Path(path))
+    uri = f"{file_uri(Path(path).resolve())}?mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as connection:
+            return bool(connection.execute("PRAGMA page_count").fetchone()[0])
+    except sqlite3.DatabaseError as error:
+        return error.sqlite_errorname.startswith("SQLITE_CORRUPT")
+
+
+def _refuse_sidecar(path: Path) -> None:
+    place = str(path.resolve())
+    for ending in SIDECARS:
+        if place.endswith(ending) and is_sqlite(owner := Path(place.removesuffix(ending))):
+            raise Error(f"{path} is the database {owner.name}'s own file; give another name.")
 
 
 class _EmptyError(Error):

@@ -21,12 +21,20 @@ def enter_wal(driver: sqlite3.Connection, path: Path) -> None:
         raise Error(f"{path} is on a filesystem without SQLite's WAL mode; use a local disk.")
 
 
-def leave_wal(driver: sqlite3.Connection) -> None:
+def leave_wal(driver: sqlite3.Connection, path: Path) -> None:
     """Move every commit into the main file, as far as open readers allow. Never wait for one."""
-    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        driver.execute("PRAGMA busy_timeout = 0")
+        driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    except sqlite3.Error as error:
+        raise Error(
+            f"Cannot write {path}: {error}. All that was committed is intact, but only together "
+            f"with {path}-wal, so keep both. `fcqldb backup` makes one file of them, and so does "
+            "the next writer once there is room."
+        ) from error
     # An idle reader prevents the change of mode, but not the checkpoint.
-    driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    driver.execute("PRAGMA journal_mode = OFF")
+    with suppress(sqlite3.Error):
+        driver.execute("PRAGMA journal_mode = OFF")
 
 
 def is_frozen(path: Path) -> bool:

@@ -33,14 +33,16 @@ def writer_lock(path: Path) -> Iterator[None]:
         raise HasWriterError(f"{path} already has a writer: another program has it open.") from None
     except OSError as error:
         raise Error(f"Cannot write {path}: {error.strerror or error} ({sidecar.name}).") from error
+    process = os.getpid()
     try:
         yield
     finally:
-        # Removed while still held: filelock does not count a lock on a file that has no name.
-        if is_ours:
-            with suppress(OSError):
-                sidecar.unlink()
-        lock.release()
+        if process == os.getpid():  # A forked child leaves the lock to its parent.
+            # Removed while still held: filelock does not count a lock on a file that has no name.
+            if is_ours:
+                with suppress(OSError):
+                    sidecar.unlink()
+            lock.release()
 
 
 class Writer(Protocol):

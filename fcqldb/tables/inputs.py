@@ -14,11 +14,11 @@ import sqlalchemy as sa
 
 from fcqldb.errors import Error
 from fcqldb.spaces.reader import with_named_index
+from fcqldb.store.database import is_sqlite
 from fcqldb.tables.options import Dialect
 from fcqldb.tables.table import Table
 from fcqldb.tables.text_tables import read_delimited
 
-_SQLITE_HEADER = b"SQLite format 3\0"
 _READ_ONLY = {
     "sqlite": "PRAGMA query_only = ON",
     **dict.fromkeys(["postgresql", "oracle"], "SET TRANSACTION READ ONLY"),
@@ -43,14 +43,6 @@ def read_table(data: Any, needed: Sequence[str], dialect: Dialect) -> Table:
         )
     table.require(needed)
     return table
-
-
-def is_sqlite(data: Any) -> bool:
-    """Whether `data` names a SQLite file."""
-    if not isinstance(data, str | os.PathLike) or not os.path.isfile(data):  # noqa: PTH113
-        return False
-    with _file_errors(Path(data)), Path(data).open("rb") as file:
-        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import sqlite3
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -35,10 +34,10 @@ class OpenRun:
     """What auditing, exporting and reporting need of a run. The public classes extend it."""
 
     def __init__(self, path: PathLike, horizon: float | None = None) -> None:
-        self.path = Path(path)
         self.horizon = horizon
         """The tick at which the views stand, if this is the past."""
         self._database = Database(path)
+        self.path = self._database.place
         self._described: tuple[int, Run, Reader, Way] | None = None
         self._loaded: tuple[Run, Actor, QTable] | None = None
         self._read_like: OpenRun | None = None
@@ -111,7 +110,7 @@ class OpenRun:
 
     def at_tick(self, tick: float) -> "OpenRun":
         """Another reader, which sees the rows stamped up to a tick."""
-        return self._reading_alike(OpenRun(self.database.path, tick))
+        return self._reading_alike(OpenRun(self.database.own_file(), tick))
 
     def _reading_alike(self, other: Other) -> Other:
         """An agent reads observations through its attribute function, and so does its past."""

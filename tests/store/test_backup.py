@@ -2,11 +2,14 @@
 
 import os
 import signal
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 import fcqldb
 from fcqldb.training import loop
+from tests.store.test_formats import unpack
 from tests.support.audited_runs import ALL_LEARNERS, Doors, door_log, open_agent, tamper
 from tests.support.crashes import check_survivor, contents, spawn, train
 from tests.support.whole_runs import STEPS, agent_of, assert_unbroken, every_learner
@@ -137,13 +140,41 @@ def test_a_backup_is_restored_over_a_killed_run(db, cli, is_damaged):
     assert_unbroken(db, "fcql")
 
 
-def test_a_killed_run_that_is_being_read_is_not_replaced(db, cli):
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_open_readers_follow_a_restore(db, cli, is_killed):
+    copy = db.with_name("copy.db")
+    train(copy, "q-learning", 10)
+    spawn(_die_while_training, db).join() if is_killed else train(db, "fcql", 700)
+    with fcqldb.open(db) as reader, closing(sqlite3.connect(db)) as other:
+        assert (reader.run.learner, reader.summary()["steps"]) == ("fcql", 700)
+        assert other.execute("SELECT count(*) FROM steps").fetchall() == [(700,)]
+        assert cli("backup", copy, db, "--overwrite").exit_code == 0
+        assert (reader.run.learner, reader.summary()["steps"]) == ("q-learning", 10)
+        train(db, "q-learning", 20)
+        assert other.execute("SELECT count(*) FROM steps").fetchall() == [(20,)]
+        assert reader.verify().ok
+
+
+def test_a_reader_follows_a_restore_of_an_older_format(db, cli):
+    train(db, "fcql", 10)
+    with fcqldb.open(db) as reader:
+        for number in (1, 2, 1):
+            old = unpack(db.with_name("old.db"), number, "fcql")
+            assert cli("backup", old, db, "--overwrite").exit_code == 0
+            assert reader.summary()["steps"] == 333
+            assert reader.sql("SELECT * FROM seal").empty == (number == 1)
+
+
+def test_a_run_that_another_program_is_writing_is_not_replaced(db, cli, monkeypatch):
+    monkeypatch.setattr("fcqldb.store.backup.BUSY_SECONDS", 0.01)
     copy = db.with_name("copy.db")
     train(copy, "fcql", 10)
-    spawn(_die_while_training, db).join()
-    with fcqldb.open(db):
-        assert "open in another program" in cli("backup", copy, db, "--overwrite").stderr
-    assert check_survivor(db) == 700
+    train(db, "fcql", 20)
+    for mode in ("DELETE", "WAL"):
+        with closing(sqlite3.connect(db, isolation_level=None)) as other:
+            other.executescript(f"PRAGMA journal_mode = {mode}; BEGIN IMMEDIATE")
+            assert cli("backup", copy, db, "--overwrite").exit_code == 1
+        assert check_survivor(db) == 20
 
 
 @pytest.mark.parametrize("missing", [1, 1000, 4096])

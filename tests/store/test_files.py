@@ -173,6 +173,26 @@ def _train_under_a_quota(path, size):
         train(path, "fcql", 100_000)
 
 
+def _close_under_a_quota(path):
+    agent = fcqldb.Agent(path).learn(steps=2000)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (path.stat().st_size,) * 2)
+    with pytest.raises(fcqldb.Error, match=r"Cannot write .* together with .*run\.db-wal"):
+        agent.close()
+    assert not Path(f"{path}.lock").exists()
+
+
+def test_a_last_checkpoint_that_fails_is_an_error_and_loses_nothing(db, cli):
+    train(db, "fcql", 100)
+    process = spawn(_close_under_a_quota, db)
+    process.join()
+    assert process.exitcode == 0
+    copy = db.with_name("copy.db")
+    assert cli("backup", db, copy).exit_code == 0
+    fcqldb.Agent(db).close()
+    assert sorted(db.parent.iterdir()) == [copy, db]
+    assert check_survivor(db) == check_survivor(copy) == 2000
+
+
 def test_writes_that_the_system_refuses_lose_nothing_committed(db):
     train(db, "fcql", 100)
     process = spawn(_train_under_a_quota, db, db.stat().st_size + 8192)

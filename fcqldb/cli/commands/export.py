@@ -50,7 +50,7 @@ def export(
         own = [Path(f"{database.resolve()}{ending}") for ending in ("", "-wal", "-shm", ".lock")]
         if output.resolve() in own or (output.exists() and output.samefile(database)):
             raise Error(f"{output} belongs to the run itself. Give the export another name.")
-        with whole_file(output, overwrite=overwrite) as draft:
+        with whole_file(output, overwrite=overwrite, source=database) as draft:
             draft.write_bytes(text.encode())
         return
     if sys.stdout.isatty():

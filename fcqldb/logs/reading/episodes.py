@@ -60,7 +60,11 @@ def link_rows(table: Table, roles: Roles, log: Log, idle: Array) -> pd.DataFrame
 
     cut = ~observed & (endings == TRUNCATED) & ~closing
     if cut.any():
-        log.notes.append(_cut_note([describe(at) for at in np.flatnonzero(cut)[:6]], cut.sum()))
+        named = np.flatnonzero(cut)[:_NAMED_EPISODES]
+        note = _cut_note([describe(at) for at in named], cut.sum())
+        log.notes.append(note)
+        by_row = [_ending_at(table, order[at]) for at in named]
+        log.stored_wording[note] = _cut_note(by_row, cut.sum())
         endings[np.append(cut[1:], False) & ~last] = TRUNCATED
     following = np.where(observed, following, order)
     kept = ~cut & ~closing
@@ -101,10 +105,14 @@ def _arrange(table: Table, roles: Roles) -> tuple[Array, Array, Callable[[int], 
 
     def describe(at: int) -> str:
         if roles.episode is None:
-            return f"the episode that ends at row {table.rows[order[at]]}"
+            return _ending_at(table, order[at])
         return f"episode {labels[episodes[order[at]]]}"
 
     return order, last, describe
+
+
+def _ending_at(table: Table, position: int) -> str:
+    return f"the episode that ends at row {table.rows[position]}"
 
 
 def _times(table: Table, name: str) -> Array:
@@ -158,7 +166,6 @@ def _are_equal(log: Log, first: Array, second: Array) -> Array:
 def _cut_note(names: list[str], count: int) -> str:
     rest = f" and {count - _NAMED_EPISODES:,} more" if count > _NAMED_EPISODES else ""
     return (
-        f"There is no observation after the last action of {', '.join(names[:_NAMED_EPISODES])}"
-        f"{rest}. Each is taken as truncated, not terminated, and its last action and reward "
-        "are left out."
+        f"There is no observation after the last action of {', '.join(names)}{rest}. Each is "
+        "taken as truncated, not terminated, and its last action and reward are left out."
     )

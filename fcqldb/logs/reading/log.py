@@ -74,6 +74,8 @@ class Log:
     """What the user should know about rows that were left out, or columns that look misread."""
     near_repeats: list[str] = field(default_factory=list)
     """The notes on categories that look like one, typed in two ways. They bear on an estimate."""
+    stored_wording: dict[str, str] = field(default_factory=dict)
+    """For a note that quotes an id, the words in which it is kept. An id may name a person."""
     identifiers: list[Identifier] = field(default_factory=list)
     environment: tuple[str | None, dict[str, Any]] | None = None
     roles: dict[str, str] = field(default_factory=dict)

@@ -11,9 +11,10 @@ from fcqldb.logs.reading.log import Log
 from fcqldb.logs.reading.precedents import Precedents, inherit_roles, refuse_respellings
 from fcqldb.logs.reading.recordings import choose_attributes, log_from_minari, log_from_run
 from fcqldb.logs.reading.roles import Roles
-from fcqldb.store.database import Database
+from fcqldb.store.database import Database, is_sqlite
+from fcqldb.store.files import keep_private
 from fcqldb.store.run import Run
-from fcqldb.tables.inputs import is_sqlite, read_table
+from fcqldb.tables.inputs import read_table
 from fcqldb.tables.options import Dialect, listed
 
 
@@ -47,11 +48,13 @@ def read_log(
         return log
     if is_folder:
         log = log_from_minari(Path(data))
-    elif database.path.samefile(data):
+    elif database.place.samefile(data):
         advice = "Give the name of a new file first." if fitting else "Leave the log out."
         raise Error(f"{data} cannot be its own log. {advice}")
     else:
         log = log_from_run(Path(data))
+        if run is None:
+            keep_private(database.place, Path(data))
     if (
         roles.is_sequence
         or roles.categories
