@@ -4,7 +4,7 @@ import platform
 import sqlite3
 from functools import cache
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.3.0.dev0"
 
 
 @cache
@@ -33,10 +33,13 @@ def arithmetic() -> str:
 
     numbers = 1 / np.arange(1.0, 3072.0, 0.75)[:4087].reshape(61, 67)
     square = numbers[:, :24].T @ numbers[:, :24] + np.eye(24)
+    singles = numbers.astype(np.float32)
     results = [
         square, numbers @ numbers[0], numbers[:, 0] @ numbers, np.linalg.inv(square),
         [row @ row for row in numbers], np.exp(numbers), np.log(numbers),
         [math.exp(number) + math.log(number) for number in numbers.ravel()],
+        singles @ singles.T, singles @ singles[:5].T, np.cos(99 * singles), np.cos(99 * numbers),
+        np.linalg.cholesky(square),
     ]  # fmt: skip
     checksum = zlib.crc32(b"".join(np.array(result).tobytes() for result in results))
     return f"{versions()}, rounding {checksum:08x}"

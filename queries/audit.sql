@@ -113,17 +113,17 @@ ORDER BY feature_id;
 -- The matching rows, each with the evidence on which it was adopted. :rows is as in
 -- explain_contributions.
 SELECT
-    matching.key + 1 AS row, feature_id,
-    coalesce(rule, iif(json_extract(matching.value, '$[0]'), '(baseline)', '(Q-table row)')) AS rule,
-    coalesce(tier, table_tier) AS tier, json_extract(matching.value, '$[1]') AS decides,
-    origin, born_episode, gain_ratio,
+    matching.key + 1 AS row, feature_id, origin, born_episode, gain_ratio,
     (
         SELECT group_concat(class || ': ' || matched || '/' || total, ', ')
         FROM event_class_count WHERE event_id = birth_event_id
     ) AS matched_by_class
-FROM run, json_each(:rows) AS matching
-LEFT JOIN feature_lives ON feature_id = json_extract(matching.value, '$[0]')
+FROM json_each(:rows) AS matching LEFT JOIN feature_lives ON feature_id = matching.value
 ORDER BY matching.key;
+
+-- name: explain_turn
+-- The turn in which a step falls, with a trial policy's rule and actions.
+SELECT * FROM turns WHERE tick < :tick ORDER BY tick DESC LIMIT 1;
 
 -- name: find_feature
 -- The feature with the text :rule. A live one comes before a removed one, and a ban comes last.
@@ -152,6 +152,21 @@ SELECT min(tick) AS tick FROM step WHERE :state_id IN (state_id, next_state_id);
 -- The episode and the step that a tick belongs to.
 SELECT episode, CAST(:tick AS INTEGER) - first_tick + 1 AS step FROM episode
 WHERE first_tick <= :tick AND :tick < first_tick + steps LIMIT 1;
+
+-- name: list_earlier_action_names
+-- The actions' names as they were before the first renaming that follows the event :after.
+SELECT action_id, coalesce((
+    SELECT json_extract(old, '$[2]') FROM seal_revision
+    WHERE table_name = 'action' AND json_extract(old, '$[0]') = action_id AND revision_id > (
+        SELECT min(subject) FROM log_event WHERE kind = 'exploring' AND log_event_id > :after
+    )
+    ORDER BY revision_id LIMIT 1
+), name) AS name
+FROM action;
+
+-- name: write_action_name
+-- In the scratch file of a replay.
+UPDATE action SET name = :name WHERE action_id = :action_id;
 
 -- name: find_replayable_end
 -- How far a replay can go if the steps are sound up to the tick :last. A log is fitted whole.

@@ -150,6 +150,10 @@ SELECT DISTINCT attribute_id FROM log_value WHERE typeof(value) = 'text';
 -- The last log's name and size, and how many logs there are.
 SELECT source, rows, held_out_rows, source_id FROM logs ORDER BY source_id DESC LIMIT 1;
 
+-- name: find_last_revision
+-- The revisions after this one hold the names that actions had until now.
+SELECT coalesce(max(revision_id), 0) AS revision_id FROM seal_revision;
+
 -- name: write_action_value
 -- Give an action of a log the value and the name that an environment has for it.
 UPDATE action SET value = :value, name = :name, vector = :vector WHERE action_id = :action_id;

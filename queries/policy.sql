@@ -56,16 +56,13 @@ SELECT rule_id, value FROM baseline_rules ORDER BY rule_id;
 -- The baseline's waves, with a row for each of their attributes.
 SELECT * FROM baseline_waves ORDER BY wave, attribute_id;
 
--- name: clear_baseline
--- Make way for another baseline of the same tick.
-DELETE FROM baseline_rule WHERE tick = :tick;
-DELETE FROM baseline_scale WHERE tick = :tick;
-DELETE FROM baseline_wave WHERE tick = :tick;
-SELECT EXISTS (SELECT 1 FROM wave_frequency) AS has_frequencies;
-
 -- name: read_turn
 -- The turn in which a step falls.
-SELECT * FROM turn WHERE tick < :tick ORDER BY tick DESC LIMIT 1;
+SELECT * FROM turn LEFT JOIN turn_draft USING (tick) WHERE tick < :tick ORDER BY tick DESC LIMIT 1;
+
+-- name: find_drafting_stretch
+-- A stretch before a step that was written by a version of `fitted` which makes drafts.
+SELECT stretch_id FROM stretch, run WHERE learner = 'fitted' AND version >= 3 AND tick < :tick;
 
 -- name: read_trial_rule
 -- The condition of a trial policy.

@@ -11,8 +11,8 @@ ORDER BY 1;
 -- name: list_contests
 -- The latest :most contests in which a draft played, the latest first.
 SELECT
-    CAST(tick AS INTEGER) AS at_step, CAST(policy_tick AS INTEGER) AS draft_of_step, way, measure,
-    score, CAST(holder_tick AS INTEGER) AS against_draft_of_step, holder_score AS its_score,
+    CAST(tick AS INTEGER) AS at_step, CAST(policy_tick AS INTEGER) AS draft_of_step, kind, way,
+    measure, score, CAST(holder_tick AS INTEGER) AS against_draft_of_step, holder_score AS its_score,
     iif(promoted, 'published', 'not published') || ': ' || reason AS outcome
 FROM contests WHERE legs IS NOT NULL ORDER BY contest_id DESC LIMIT :most;
 

@@ -5,8 +5,3 @@ SELECT * FROM rule_list;
 -- name: read_figures
 -- How the list compares with the policy that it was made from.
 SELECT name, value FROM simplification;
-
--- name: publish
--- Publish a new list with its way of choosing.
-INSERT INTO contest (tick, policy_tick, sampled, promoted, reason)
-VALUES (:tick, :tick, :sampled, 1, 'written by simplify');

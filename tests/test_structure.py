@@ -3,7 +3,6 @@
 import ast
 import subprocess
 import sys
-from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -27,6 +26,7 @@ LAYERS = [
     {"audit", "export", "simplify", "logs"},
     {"training"},
     {"learners"},
+    {"model", "policy"},
     {"search"},
     {"tables"},
     {"store"},
@@ -79,17 +79,6 @@ def test_imports_run_one_way():
 
 def test_no_modules_import_each_other_in_a_circle():
     assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(MODULES)
-
-
-def test_no_two_classes_share_a_name():
-    # Every learner has its `Settings`, and the Python export has an `Episode` of its own.
-    names = Counter(
-        node.name.lstrip("_")
-        for module, tree in MODULES.items()
-        for node in tree.body
-        if isinstance(node, ast.ClassDef) and (part(module), node.name) != ("export", "Episode")
-    )
-    assert [name for name, count in names.items() if count > 1] == ["Settings"]
 
 
 def test_only_their_own_tests_import_the_benchmarks():

@@ -14,11 +14,13 @@ _ALWAYS = (
     "feature_event", "event_class_count", "event_rival", "table_state", "reward_class", "f_value",
     "q_value", "parameter", "caution", "log_evidence", "policy_estimate", "contrast",
     "setting_change", "family_value", "change", "rival_score",
-    "baseline_rule", "baseline_scale", "wave_frequency", "baseline_wave", "leg", "contest", "turn",
+    "draft", "draft_figure", "draft_entry", "draft_member", "draft_input", "draft_wave",
+    "draft_contrast", "draft_term", "draft_cell", "baseline_rule", "baseline_scale",
+    "wave_frequency", "baseline_wave", "leg", "contest", "contest_draft", "turn", "turn_draft",
 )  # fmt: skip
 # The log check covers episodes and the state check their values.
 _NEVER = ("run_event", "stretch", "episode", "state_value")
-# These name actions, which an environment may since have renamed.
+# These name actions, which in a file of format 2 an environment may have renamed at any time.
 _WORDED = ("best_single_action", "remarks")
 _VALUE_HISTORIES = ("f_value", "q_value")
 
@@ -59,9 +61,7 @@ class _TablePair:
     def first_problem(self, side: str, other: str) -> Problem | None:
         """The first row of one side that the other lacks, or has with other values."""
         table = self._table
-        same = " AND ".join(
-            self._same(column, other) for column in table.columns if column not in _WORDED
-        )
+        same = " AND ".join(self._same(c, other) for c in table.columns if c not in _WORDED)
         row = self._unmatched(side, other, same)
         if row is None:
             return None

@@ -2,21 +2,40 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from fcqldb.audit.answer import Answer, by_action
+from fcqldb.audit.reasons import Reasons, Row
 from fcqldb.errors import Error, whole_number
-from fcqldb.rules.policy import FEATURE, LOG, RANDOM, Mask, Policy
-from fcqldb.rules.text import rule_text
+from fcqldb.rules.policy import LOG, Mask, Policy
 from fcqldb.spaces.values import State
+from fcqldb.store.database import Database
+from fcqldb.store.run import read_policy
 from fcqldb.store.states import digest, read_states
-from fcqldb.store.turns import Turn, read_player
+from fcqldb.store.turns import PUBLISHED, read_player, without_cautions
 from fcqldb.training.acting import shown_order
-from fcqldb.training.doubts import SeenValues, tie
+from fcqldb.training.doubts import SeenValues, best_actions, tie
 from fcqldb.training.open_run import OpenRun
 from fcqldb.training.serving import Serving
+
+_PLAYERS = {
+    "explorer": "The newest {} took it, exploring.",
+    "challenger": "The newest {} took it, in a contest.",
+    "published": "The published policy took it, in a contest.",
+}
+_KINDS = {None: "draft", "model": "model", "short": "short policy"}
+
+
+class Player(NamedTuple):
+    """What made an earlier choice, and the probabilities that it gave."""
+
+    policy: Policy
+    probabilities: list[float]
+    draft_id: int | None = None
+    """The draft that it was read from, unless it was read from the policy views."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -27,9 +46,9 @@ class Explanation(Answer):
     """The action that was taken, for a logged step, and otherwise the greedy one."""
     state: pd.DataFrame
     actions: pd.DataFrame
-    """Each action's value, its chance of being chosen, and whether it is allowed."""
+    """Each action's value and any score, its chance of being chosen, and whether it is allowed."""
     rows: pd.DataFrame
-    """The features and the Q-table row that match, with the evidence for each."""
+    """The features, the other terms and the Q-table row that match, with the evidence for each."""
     contributions: pd.DataFrame
     """What each of those rows gives each action. An action's contributions add up to its value."""
     prohibitions: pd.DataFrame
@@ -50,11 +69,14 @@ class Explanation(Answer):
         rows = self.rows.set_index("row")
         values = by_action(self.contributions, ["row"], "value")
         names = ["feature_id", "rule", "decides"]
+        if rows["part"].nunique() > 1:
+            names.insert(0, "part")
+        evidence = rows.drop(columns=["part", "rule", "tier", "decides"])
         return {
             "State": self.state.astype(object).fillna("(missing)"),
             "Actions": self.actions,
             "Rows that match, and their values": pd.concat([rows[names], values], axis="columns"),
-            "Evidence for those rows": rows.drop(columns=["rule", "tier", "decides"]),
+            "Evidence for those rows": evidence.dropna(thresh=2),
             "Prohibitions": self.prohibitions,
         }
 
@@ -77,10 +99,13 @@ def explain_step(knowledge: OpenRun, episode: int, step: int) -> Explanation:
         opening += " It came from a log, so this is how the learned policy sees it."
         return explain_state(knowledge, state, row.mask, row.action_id, opening)
     with knowledge.at_tick(row.tick - 0.5) as past:
-        turn, draft = read_player(past.database, past.run, row.tick)
-        opening += _player(past, turn)
-        _, chances = turn.playing(draft).probabilities(state, draft.allowed(state, row.mask))
-        return explain_state(past, state, row.mask, row.action_id, opening, (draft, chances))
+        turn, policy = read_player(past.database, past.run, row.tick)
+        _, chances = policy.probabilities(state, policy.allowed(state, row.mask))
+        if turn.player == "trial":  # It has no values, so those of the newest draft are shown.
+            policy = without_cautions(past.database, read_policy(past.database, past.run)[0])
+        player = Player(policy, chances, None if turn.player == PUBLISHED else turn.draft_id)
+        opening += _who_played(past, row.tick, turn.player)
+        return explain_state(past, state, row.mask, row.action_id, opening, player)
 
 
 def explain_decision(knowledge: OpenRun, key: str) -> Explanation:
@@ -105,22 +130,26 @@ def explain_decision(knowledge: OpenRun, key: str) -> Explanation:
             )
         mask = row.mask and row.mask.ljust(len(actions), "0")
         _, chances = serving.probabilities(state, mask)
-        return explain_state(past, state, mask, row.action_id, opening, (serving.bounds, chances))
+        models = past.database.rows("drafts/find_newest", kind="model")
+        player = Player(serving.bounds, chances, models[0].draft_id if models else None)
+        if models:
+            opening += " " + _PLAYERS["explorer"].format("model")
+        return explain_state(past, state, mask, row.action_id, opening, player)
 
 
-def _player(past: OpenRun, turn: Turn) -> str:
+def _who_played(past: OpenRun, tick: int, player: str) -> str:
     """Who took a step, in a run that has drafts."""
-    if turn.player == "trial":
-        names = [past.run.actions[action or 0].name for action in (turn.inside, turn.outside)]
-        where = rule_text(turn.rule, past.run.attributes)
-        return f" A trial policy took it: {names[0]} where {where}, and else {names[1]}."
-    if not past.database.rows("fitted/read_holder"):
+    kind, is_as_logged = None, player != PUBLISHED
+    for turn in past.database.rows("audit/explain_turn", tick=tick):
+        if player == "trial":
+            choice = f"{turn.inside_action} where {turn.rule}, and else {turn.outside_action}"
+            return f" A trial policy took it: {choice}."
+        kind, is_as_logged = turn.kind, turn.player == player
+    if past.database.row("drafts/read_published").contest_id is None:
         return ""
-    return {
-        "explorer": " The newest draft took it, exploring.",
-        "challenger": " The newest draft took it, in a contest.",
-        "published": " The published policy took it, in a contest.",
-    }[turn.player]
+    if not is_as_logged:
+        return " The published policy took it."
+    return " " + _PLAYERS[player].format(_KINDS[kind])
 
 
 def _why_no_step(knowledge: OpenRun, episode: int, step: int) -> str:
@@ -139,43 +168,31 @@ def explain_state(
     mask: Mask,
     taken: int | None = None,
     opening: str = "",
-    player: tuple[Policy, list[float]] | None = None,
+    player: Player | None = None,
 ) -> Explanation:
-    """Explain the choice in one state, memory included.
-
-    `player` is the policy that made it earlier, and the probabilities that it then gave.
-    """
+    """Explain the choice in one state, memory included. By default it is the published policy's."""
     database = knowledge.database
     with database.transaction():
-        policy, played = player or (knowledge.actor.policy, None)
-        allowed = policy.allowed(state, mask)
-        greedy = policy.greedy(state, allowed)
-        case, probabilities = policy.probabilities(state, allowed)
-        notes = tie(policy, policy.values(state), allowed)
+        policy = knowledge.actor.policy if player is None else player.policy
+        allowed, scores = policy.allowed(state, mask), policy.values(state)
+        best = best_actions(policy, state, scores, allowed)
+        greedy, notes = best[0], tie(policy, best)
         if taken is None:
             notes = [*SeenValues(database, knowledge.run).unseen(state), *notes]
-        if played is not None:
-            probabilities = played
+        if player is not None:
+            probabilities = player.probabilities
         elif knowledge.way.sampled:
             opening += " The published policy samples."
+            probabilities = policy.probabilities(state, allowed)[1]
         else:
-            probabilities = [float(index == greedy) for index in range(len(probabilities))]
+            probabilities = [float(index == greedy) for index in range(len(scores))]
         focus = greedy if taken is None else taken
-        deciding, table_row = policy.deciding(state)
-        # Rows are named by feature id, the Q-table row by 0 and the baseline by -1.
-        matching = [(f.feature_id, f in deciding) for f in policy.matching(state)]
-        if policy.q_row(state) is not None:
-            matching.append((0, table_row is not None))
-        if policy.baseline.rules:
-            matching.append((-1, True))
-        asked = {"rows": json.dumps(matching), "digest": digest(state)}
-        contributions = database.frame(
-            "audit/explain_contributions", **asked, baseline=policy.baseline.of(state)
-        )
-        rows = database.frame("audit/explain_rows", rows=asked["rows"])
+        drafted = None if player is None else player.draft_id
+        reasons = Reasons(database, policy, drafted, state, allowed)
+        rows, contributions = _with_evidence(database, reasons.rows(), state, policy.combine)
         forbidding = [prohibition.feature_id for prohibition in policy.forbidding(state)]
         prohibitions = database.frame("audit/explain_prohibitions", ids=json.dumps(forbidding))
-        values = policy.action_values(state)
+        values, basis = reasons.model.values(state), reasons.sentence()
     evidence = contributions[contributions["action_id"] == focus]
     repeated = ["feature_id", "action_id", "action", "value", "contribution"]
     rows = rows.merge(evidence.drop(columns=repeated), on="row")
@@ -184,18 +201,14 @@ def explain_state(
         "action": [action.value for action in policy.actions],
         "action_name": [action.name for action in policy.actions],
         "value": values,
+        **({"score": scores} if reasons.has_scores else {}),
         "probability": probabilities,
         "allowed": [allowed is None or allowed[index] == "1" for index in indices],
         "greedy": [index == greedy for index in indices],
         "taken": [None if taken is None else index == taken for index in indices],
     }).iloc[shown_order(policy.actions)].reset_index(drop=True)  # fmt: skip
     named = [(a.name, value) for a, value in zip(policy.attributes, state, strict=True)]
-    headline = (
-        f"{opening} The greedy action is {policy.actions[greedy].name}. "
-        f"{_basis(case, len(deciding), policy.combine)}"
-    )
-    if policy.baseline.rules:
-        headline += " The baseline adds the same to every action."
+    headline = f"{opening} The greedy action is {policy.actions[greedy].name}. {basis}"
     headline += "".join(f" There is {note}." for note in notes)
     return Explanation(
         headline.strip(),
@@ -209,13 +222,20 @@ def explain_state(
     )
 
 
-def _basis(case: int, features: int, combine: str) -> str:
-    if case == RANDOM:
-        return "No feature or Q-table row matches, so every value is 0."
-    how = "sum" if combine == "sum" else "largest"
-    if case == FEATURE:
-        several = f"Each value is the {how} over {features} features."
-        return several if features > 1 else "One feature decides."
-    if features:
-        return f"Each value is the {how} over the state's Q-table row and {features} feature(s)."
-    return "The state's Q-table row decides."
+def _with_evidence(
+    database: Database, rows: list[Row], state: State, combine: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `rows` and `contributions`."""
+    keys = json.dumps([row.key for row in rows])
+    described = database.frame("audit/explain_rows", rows=keys)
+    for place, name in enumerate(("rule", "tier", "decides", "part"), start=2):
+        described.insert(place, name, [getattr(row, name) for row in rows])
+    contributions = database.frame("audit/explain_contributions", rows=keys, digest=digest(state))
+    values = np.array([row.values for row in rows])
+    counts = np.array([[row.counts] for row in rows], bool)
+    if combine == "max" and rows:
+        largest = np.where(counts, values, -np.inf).argmax(axis=0)
+        counts = np.arange(len(rows))[:, None] == largest
+    contributions.insert(5, "value", values.ravel())
+    contributions.insert(6, "contribution", np.where(counts, values, 0.0).ravel())
+    return described.astype({"decides": int}), contributions

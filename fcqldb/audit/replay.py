@@ -16,7 +16,7 @@ from fcqldb.store.run import Run, read_run, read_unchanged_run
 from fcqldb.store.sql import query
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import OPEN, TERMINATED, TRUNCATED
-from fcqldb.training.loop import Loop
+from fcqldb.training.loop import Loop, name_actions
 from fcqldb.training.steering import repeat_change, steer
 
 _VALUES_AT_A_TIME = 50_000
@@ -97,6 +97,7 @@ def replay(
     run, failure = read_unchanged_run(logged), None
     with scratch.transaction():
         loop = Loop(scratch, _as_it_began(logged, run) if start is None else None)
+        loop = name_actions(logged, loop)
         loop.keep_steps(0)
         loop.store.flush()
         before = _sizes(scratch)

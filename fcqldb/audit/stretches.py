@@ -156,8 +156,7 @@ class _Replays:
                 (step,) = logged_steps(past, run, tick, tick)
                 if step.chooser == LOG or past.rows("live/find_key_of_step", tick=tick):
                     continue
-                turn, draft = read_player(past, run, tick)
-                policy = turn.playing(draft)
+                _, policy = read_player(past, run, tick)
                 allowed = policy.allowed(step.state, step.mask)
                 chance = policy.probabilities(step.state, allowed)[1][step.action]
                 if step.probability is None or not math.isclose(chance, step.probability):

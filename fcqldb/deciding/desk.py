@@ -24,9 +24,10 @@ from fcqldb.errors import Error
 from fcqldb.rules.policy import draw_index
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
+from fcqldb.store.run import show_draft
 from fcqldb.store.sql import query
 from fcqldb.training.loop import COMMIT_SECONDS, Loop
-from fcqldb.training.serving import Serving, decision_draw, is_draft_published
+from fcqldb.training.serving import Serving, decision_draw, exploring_policy
 
 _EXPIRED_AT_A_TIME = 10_000
 # Text stays unescaped, so that what SQLite cannot store is refused now, and not when it is learned.
@@ -74,9 +75,8 @@ class Desk:
         """Whether a call failed half way, so that memory may be ahead of the file."""
 
     def _take_policy(self, tick: float) -> None:
-        policy = self._store.policy
-        if not is_draft_published(self._database):
-            policy = self.loop.learner.published()
+        policy = exploring_policy(self._database, self._store.run)
+        show_draft(self._database)
         self._serving, self._policy_tick = Serving(self._database, policy), float(tick)
 
     @property

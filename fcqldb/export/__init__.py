@@ -22,7 +22,7 @@ def export(
     rename: Mapping[str, str] | None = None,
 ) -> str:
     """The published policy as text. The SQL form adds `column` to the user's `table`."""
-    from fcqldb.export.document import as_json, as_python
+    from fcqldb.export.document import Document
     from fcqldb.export.sql import as_sql
     from fcqldb.training.masks import allowed_column, has_had_masks
     from fcqldb.training.snapshot import Snapshot
@@ -31,13 +31,15 @@ def export(
         raise unknown("format", format, FORMATS)
     if rename and format != "sql":
         raise Error("Only the SQL export can read an attribute under another name.")
-    snapshot = Snapshot.of(knowledge)
-    offers = snapshot.way.offers if allowed is None else allowed
-    if offers is None and format == "sql" and has_had_masks(knowledge.database, knowledge.listed):
-        offers = allowed_column(snapshot.run)
-    way = snapshot.way._replace(sampled=not snapshot.way.is_greedy(deterministic), offers=offers)
-    snapshot = replace(snapshot, way=way)
-    if format == "sql":
-        return as_sql(snapshot, table, column, rename or {})
-    write = as_json if format == "json" else as_python
-    return write(snapshot, knowledge.known_masks.are_needed)
+    database = knowledge.database
+    with database.transaction():
+        snapshot = Snapshot.of(knowledge)
+        offers = snapshot.way.offers if allowed is None else allowed
+        if offers is None and format == "sql" and has_had_masks(database, knowledge.listed):
+            offers = allowed_column(snapshot.run)
+        sampled = not snapshot.way.is_greedy(deterministic)
+        snapshot = replace(snapshot, way=snapshot.way._replace(sampled=sampled, offers=offers))
+        if format == "sql":
+            return as_sql(snapshot, table, column, rename or {})
+        document = Document(database, snapshot, knowledge.known_masks.are_needed)
+        return document.as_json() if format == "json" else document.as_python()

@@ -36,7 +36,7 @@ _module = cache(_Module)
 
 def bundle(names: Iterable[tuple[str, str]]) -> str:
     """The definitions of some (module, name) pairs, each after all that it uses."""
-    imports: set[str] = set()
+    imports: dict[str, str] = {}
     parts: dict[ast.stmt | str, str] = {}
     begun: dict[str, ast.stmt] = {}
 
@@ -54,11 +54,12 @@ def bundle(names: Iterable[tuple[str, str]]) -> str:
             if source and source.startswith("fcqldb."):
                 add(_module(source), name)
             else:
-                imports.add(f"from {source} import {name}" if source else f"import {name}")
+                imports[name] = f"from {source} import {name}" if source else f"import {name}"
 
     for module_name, name in names:
         add(_module(module_name), name)
-    return "\n\n\n".join(["\n".join(sorted(imports)), *parts.values()]) + "\n"
+    assert imports.keys().isdisjoint(begun), "A bundled module imports what another defines."
+    return "\n\n\n".join(["\n".join(sorted(imports.values())), *parts.values()]) + "\n"
 
 
 def _names(node: ast.AST, use: type[ast.expr_context]) -> Iterator[str]:

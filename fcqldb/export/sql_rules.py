@@ -1,7 +1,7 @@
 """Test a policy's rules in SQL, on the columns of one row of the user's table."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain as concatenate
 from itertools import count
@@ -9,26 +9,28 @@ from itertools import count
 from fcqldb.errors import Error
 from fcqldb.export.sql_columns import CONSTANTS, SqlCategory, SqlColumn, SqlNumber
 from fcqldb.export.sql_dates import SqlDate
-from fcqldb.export.sql_text import BREAK, DOUBLE, block, chain, listed, literal
+from fcqldb.export.sql_text import BREAK, DOUBLE, block, chain, decimal, listed, literal
+from fcqldb.limits import MAX_NUMBER
 from fcqldb.rules.conditions import Condition, Derived, Rule
+from fcqldb.rules.scorecard import Number
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State, Value
 from fcqldb.training.snapshot import Snapshot
 
 
 class SqlRules:
-    """Expressions over the subquery `state`.
+    """Expressions over the subquery `state`. `sources` has the user's column for each attribute."""
 
-    `sources` has the user's column for each attribute, and `states` are those that get a key.
-    """
-
-    def __init__(
-        self, snapshot: Snapshot, sources: Sequence[str], states: Collection[State]
-    ) -> None:
+    def __init__(self, snapshot: Snapshot, sources: Sequence[str]) -> None:
+        policy, states = snapshot.policy, snapshot.table
+        reads = [feature.rule for feature in [*snapshot.features, *policy.prohibitions]]
         named: dict[int, set[Value]] = defaultdict(set)
         equated: set[int] = set()
-        for feature in [*snapshot.features, *snapshot.policy.prohibitions]:
-            for condition in feature.rule:
+        for read in [*reads, *(policy.scorecard.inputs if policy.scorecard else ())]:
+            if isinstance(read, Number):
+                named.setdefault(read.attribute, set())
+                continue
+            for condition in read:
                 tested = condition.attribute
                 for index in condition.sources:
                     named[index].update(() if isinstance(tested, Derived) else condition.members)
@@ -46,22 +48,20 @@ class SqlRules:
             )
             for index in sorted(named)
         }
-        actions = [action.value for action in snapshot.run.actions]
-        has_text = any(isinstance(value, str) for value in actions)
-        self.actions = [literal(str(value) if has_text else value) for value in actions]
-        self.forbidding: dict[int | None, list[Rule]] = defaultdict(list)
-        for prohibition in snapshot.policy.prohibitions:
-            self.forbidding[prohibition.forbids].append(prohibition.rule)
         used = set("".join(v for state in states for v in state if isinstance(v, str)))
         marks = (mark for mark in concatenate("|~^", map(chr, count(0xA1))) if mark not in used)
         self._present, self._missing, self.free_mark = next(marks), next(marks), next(marks)
         """Three marks that are in none of the states' values."""
 
     def reading(self) -> list[str]:
-        """The source of `state`. A LIMIT keeps PostgreSQL from reading a cell again at each use."""
+        """The source of `state`.
+
+        A LIMIT keeps PostgreSQL from reading a cell again at each use. The subquery in WHERE keeps
+        DuckDB from taking a minute to plan a model.
+        """
         columns = self._columns.values()
         if not columns:
-            return []
+            return ["FROM (SELECT 1 AS one) AS state"]
         cells = listed([f"{each.cell()} AS {each.name}" for each in columns])
         values = listed([text for each in columns for text in each.definitions()])
         cell = block("FROM (SELECT", [*cells, f"FROM {CONSTANTS}"], "LIMIT 1) AS cell")
@@ -69,7 +69,7 @@ class SqlRules:
         return [
             "-- The rest reads the columns, whatever their types.",
             block("FROM (SELECT", [*values, cell], "LIMIT 1) AS state"),
-            block("WHERE (", [unreadable], ") IS NOT TRUE"),
+            block("WHERE (SELECT", [unreadable], ") IS NOT TRUE"),
         ]
 
     def check_names(self) -> None:
@@ -104,13 +104,15 @@ class SqlRules:
             return f"({total} = {literal(value)}) IS NOT TRUE"
         return f"{total} {op} {literal(value)}"
 
-    def any(self, rules: Sequence[Rule]) -> str:
-        """Whether any of some rules holds."""
-        return chain([self.all(rule) for rule in rules], " OR ") if all(rules) else "1 = 1"
-
-    def allows(self, action: int) -> str:
-        """Whether none of an action's prohibitions holds."""
-        return f"({self.any(self.forbidding[action])}) IS NOT TRUE"
+    def number(self, read: Number) -> str:
+        """The SQL twin of `Scorecard.read`. No value passes a bound beyond the limit of numbers."""
+        value = f"coalesce({self._columns[read.attribute].state}, {decimal(read.usual)})"
+        bounds = [
+            f"WHEN {value} {op} {decimal(bound)} THEN {decimal(bound)}"
+            for op, bound in (("<", read.low), (">", read.high))
+            if abs(bound) < MAX_NUMBER
+        ]
+        return f"CASE {' '.join(bounds)} ELSE {value} END" if bounds else value
 
     def key(self, state: State) -> str:
         """Text that no other state has."""

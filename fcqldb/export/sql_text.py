@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from fractions import Fraction
 
 from fcqldb.errors import Error
 from fcqldb.spaces.values import EXACT_INTEGERS
@@ -32,6 +31,12 @@ def literal(value: str | int | float) -> str:
     return _double(value)
 
 
+def decimal(value: float) -> str:
+    """A number whose last bit may be misread. An exponent keeps DuckDB from a long DECIMAL."""
+    text = repr(float(value))
+    return text if len(text) < 9 or "e" in text else f"{text}e0"
+
+
 def _quoted(text: str, quote: str) -> str:
     if "\0" in text:
         raise Error(f"SQL text cannot hold the NUL character in {text!r}. Export as Python.")
@@ -44,9 +49,9 @@ def _double(value: float) -> str:
     SQLite misreads the last bit of some decimal literals, and the others take them for DECIMAL.
     All read integers exactly and round a division correctly.
     """
-    decimal = Decimal(repr(value))
-    places = -int(decimal.as_tuple().exponent)
-    digits = int(decimal.scaleb(places))
+    written = Decimal(repr(value))
+    places = -int(written.as_tuple().exponent)
+    digits = int(written.scaleb(places))
     if 0 < places <= 18 and abs(digits) < EXACT_INTEGERS:
         return f"(CAST({digits} AS {DOUBLE}) / 1e{places})"
     numerator, denominator = value.as_integer_ratio()
@@ -84,6 +89,21 @@ def listed(lines: Sequence[str]) -> list[str]:
     return [f"{line}," for line in lines[:-1]] + list(lines[-1:])
 
 
+def flag(test: str) -> str:
+    """'1' where a test holds, and else '0'."""
+    return f"CASE WHEN {test} THEN '1' ELSE '0' END"
+
+
+def once(columns: Sequence[str], source: Sequence[str]) -> list[str]:
+    """A query of one row. Its LIMIT keeps the engines from working a column out at each use."""
+    return [block("SELECT", listed(columns), BREAK.join([*source, "LIMIT 1"]))]
+
+
+def over(query: Sequence[str], name: str) -> str:
+    """A query as the source of another."""
+    return block("FROM (", query, f") AS {name}")
+
+
 def by_engine(sqlite: str, others: str) -> str:
     """One line for SQLite and one for the others. It must end its line of the statement.
 
@@ -91,13 +111,6 @@ def by_engine(sqlite: str, others: str) -> str:
     inside a comment for some engine, so neither may hold a user's name or value.
     """
     return f"/* /* */ {sqlite} -- */ {others}"
-
-
-def unit_exponent(rows: Sequence[Sequence[float]]) -> int:
-    """The power of two that the values are multiples of, and at which a sum fits 63 bits."""
-    finest = max(value.as_integer_ratio()[1] for row in rows for value in row).bit_length() - 1
-    bound = sum(Fraction(max(map(abs, row))) for row in rows)
-    return max(-finest, int(bound * 2**finest).bit_length() - finest - 62)
 
 
 def is_numeral(text: str) -> str:

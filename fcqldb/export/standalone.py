@@ -9,18 +9,18 @@ from random import Random, SystemRandom
 from types import SimpleNamespace
 from typing import Any
 
-from fcqldb.rules.baseline import Baseline, Wave
 from fcqldb.rules.conditions import Condition, Derived, Rule
 from fcqldb.rules.policy import Feature, Mask, Policy, draw_index
+from fcqldb.rules.scorecard import Input, Number, Scorecard, Term, Wave
 from fcqldb.spaces.actions import MASK_KEY, narrowed
 from fcqldb.spaces.offers import offer_of, offered_masks
 from fcqldb.spaces.values import ReadRule, State, decoded, read_value
 
 
 class Exported:
-    """The policy of a document such as POLICY."""
+    """The policy of a document such as POLICY, and the `model` that estimates its values."""
 
-    def __init__(self, document: dict[str, Any]) -> None:
+    def __init__(self, document: dict[str, Any], model: dict[str, Any] | None) -> None:
         self.document = document
         self.attributes: list[Any] = [_attribute(each) for each in document["attributes"]]
         self.observed = [each for each in self.attributes if not each.remembered]
@@ -31,15 +31,21 @@ class Exported:
             SimpleNamespace(value=each["action"], name=each["name"])
             for each in self._by_rank(document["actions"])
         ]
-        table = {tuple(row["state"]): self._by_rank(row["values"]) for row in document["q_table"]}
-        self.policy = Policy(
-            self.attributes, len(self.observed), actions, document["combine"],
-            document["table_tier"], table.get,
-            {each["feature_id"]: self._feature(each) for each in document["features"]},
-            [self._feature(each) for each in document["prohibitions"]],
-            document["parameters"], self._baseline(document),
-        )  # fmt: skip
+        self.policy = self._policy(document, actions)
+        self.policy.model = self._policy(model, actions) if model else None
         self.random = Random(f"predict {document['seed']}")
+
+    def _policy(self, knowledge: dict[str, Any], actions: list[Any]) -> Policy:
+        table = {tuple(row["state"]): self._by_rank(row["values"]) for row in knowledge["q_table"]}
+        line_tiers = knowledge.get("line_tiers", 0)
+        return Policy(
+            self.attributes, len(self.observed), actions, knowledge.get("combine", "sum"),
+            knowledge.get("table_tier", line_tiers + 1), table.get,
+            {each["feature_id"]: self._feature(each) for each in knowledge["features"]},
+            [self._feature(each) for each in self.document["prohibitions"]],
+            self.document["parameters"], self._scorecard(knowledge), line_tiers,
+            knowledge.get("resolution", 0.0),
+        )  # fmt: skip
 
     def _by_rank(self, entries: Sequence[Any]) -> list[Any]:
         return [entry for _, entry in sorted(zip(self._ranks, entries, strict=True))]
@@ -55,15 +61,20 @@ class Exported:
             for name, op, value in entry["conditions"]
         )
 
-    def _baseline(self, document: dict[str, Any]) -> Baseline:
-        index = self._index
-        waves = [
-            Wave(each["weight"], each["phase"], [(index[n], f) for n, f in each["frequencies"]])
-            for each in document["baseline_waves"]
-        ]
-        scales = {index[name]: (centre, spread) for name, centre, spread in document["scales"]}
-        rules = {self._rule(each): each["value"] for each in document["baseline_rules"]}
-        return Baseline(rules, waves, scales)
+    def _input(self, entry: dict[str, Any]) -> Input:
+        if "conditions" in entry:
+            return self._rule(entry)
+        return Number(self._index[entry["attribute"]], entry["usual"], entry["low"], entry["high"])
+
+    def _scorecard(self, knowledge: dict[str, Any]) -> Scorecard | None:
+        if not knowledge.get("terms"):
+            return None
+        return Scorecard(
+            [self._input(each) for each in knowledge["inputs"]],
+            [Wave(**each) for each in knowledge["waves"]],
+            [self._by_rank(each) for each in knowledge["contrasts"]],
+            [Term(*each) for each in knowledge["terms"]],
+        )
 
     def _feature(self, entry: dict[str, Any]) -> Feature:
         rule = self._rule(entry)

@@ -98,6 +98,10 @@ class Learner:
         """The policy that users get."""
         return self.policy
 
+    def seed_episode(self, episode: int) -> int:
+        """The episode whose environment seed the open or the next one gets."""
+        return episode
+
     def begin(self) -> None:
         """Write the knowledge that a new run starts with."""
 

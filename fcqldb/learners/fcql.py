@@ -20,6 +20,7 @@ from fcqldb.learners.q_learning import add_state, update_q
 from fcqldb.limits import MAX_REWARD_CLASSES
 from fcqldb.rules.conditions import Condition, Rule, conjunction
 from fcqldb.rules.policy import FEATURE, TABLE, Feature, draw_index, only_allowed
+from fcqldb.rules.text import rule_text
 from fcqldb.store.sql import query
 from fcqldb.store.writer import Evidence, Rival, Store
 
@@ -167,7 +168,10 @@ class FCQL(base.Learner):
             return None
         (rule, (candidate_id, parent_id, ratio, score)), *others = ranked.items()
         counts = database.rows("construction/read_class_counts", candidate_id=candidate_id)
-        rivals = [Rival(rival, scored[2]) for rival, scored in others[:RIVALS]]
+        rivals = [
+            Rival(rule_text(rival, self.policy.attributes), scored[2])
+            for rival, scored in others[:RIVALS]
+        ]
         return rule, Evidence(
             parent_id, step.state, step.action, ratio, score, None, counts, rivals
         )

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error
@@ -11,12 +12,13 @@ from fcqldb.learners.fitted import Fitted
 from fcqldb.learners.fitted.changes import Change
 from fcqldb.limits import MAX_ACTIONS
 from fcqldb.logs.assessing import caution
-from fcqldb.logs.assessing.contrasts import Contrasts, Disagreement
+from fcqldb.logs.assessing.contrasts import Comparer, Disagreement
 from fcqldb.logs.assessing.decisions import Decider, Use, ask
 from fcqldb.logs.assessing.evidence import evidence_rows, value_rows
 from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.logs.assessing.verdicts import Assessment
 from fcqldb.logs.steps import SourceStep, remembering
+from fcqldb.rules.columns import alike
 from fcqldb.rules.policy import LOG
 from fcqldb.spaces.actions import Action
 from fcqldb.store.turns import read_published
@@ -56,7 +58,7 @@ def add_actions(loop: Loop, actions: Sequence[Action]) -> Loop:
     store.flush()
     for index, action in enumerate(actions, start=known):
         store.database.insert("action", [(index, action.value, action.name, action.vector)])
-    _record(store, "actions", known)
+    record_event(store, "actions", known)
     loop = Loop(store.database)
     with loop.store.between_steps():
         for index in range(known, known + len(actions)):
@@ -64,7 +66,8 @@ def add_actions(loop: Loop, actions: Sequence[Action]) -> Loop:
     return loop
 
 
-def _record(store: Store, kind: str, subject: int | None) -> None:
+def record_event(store: Store, kind: str, subject: int) -> None:
+    """Add a row to `log_event`, so that a replay does the same at this point."""
     place = {"tick": store.tick, "finished_episodes": store.finished_episodes}
     store.database.rows("logs/write_log_event", kind=kind, subject=subject, **place)
 
@@ -76,7 +79,7 @@ def absorb(
     store, database, learner = loop.store, loop.store.database, loop.learner
     assert isinstance(learner, Fitted)
     loop.abandon()
-    _record(store, "fit", source.source_id)
+    record_event(store, "fit", source.source_id)
     first_tick = store.tick + 1
     database.insert("source", [source[:3]])
     database.insert("log_use", [(source.source_id, *use) for use in uses])
@@ -84,7 +87,7 @@ def absorb(
     held_out = _write_steps(loop, source.source_id, steps)
     database.insert("log_fit", [(source.source_id, *source[3:], first_tick, store.tick, held_out)])
 
-    log = StoredSteps(store, learner.sampler.states)
+    log = StoredSteps(store, learner.replay.states)
     _report("Looking for actions that the log does not support")
     cautions = caution.Cautions(store, log, source.min_support)
     cautions.lift_supported()
@@ -120,9 +123,11 @@ def _disagreements(
     Rows are compared only if the rules of after it treat them alike. A log of other people is then
     no change, since those rules tell the people apart.
     """
-    contrasts, deciders = Contrasts(log, discount), (before, after)
-    asked = [(each.policy, ask(each, log, log.states, log.mask_codes)) for each in deciders]
-    kinds = pd.factorize(pd.Series(map(tuple, asked[1][1].deciding)))[0][asked[1][1].groups]
+    contrasts, deciders = Comparer(log, discount), (before, after)
+    asked = [(each.policy, ask(each, log)) for each in deciders]
+    _, answers = asked[-1]
+    kinds = alike(np.array(list(answers.deciding.values())))[answers.groups]
+    kinds = pd.factorize(kinds * log.action_count + answers.greedy)[0]
     return contrasts.disagreements(latest, kinds, asked)
 
 

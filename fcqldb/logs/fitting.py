@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from fcqldb.errors import Error, unknown, whole_number
-from fcqldb.learners.fitted.constants import LOG_SAMPLE_SIZE
 from fcqldb.logs.absorbing import Source, absorb, add_actions
 from fcqldb.logs.adjusting import adjust, suspects
 from fcqldb.logs.assessing.decisions import AFTERWARDS, Use
@@ -74,7 +73,6 @@ def fit_log(
             new_run = None
             if stored is None:
                 described = (log.attributes, log.actions, log.environment)
-                settings = {"sample_size": LOG_SAMPLE_SIZE, **settings}
                 new_run = describe_run("fitted", settings, seed or 0, *described)
             loop = Loop(database, new_run)
             _add(loop, log, roles, held_out, min_support, dialect.missing)

@@ -14,7 +14,7 @@ def join(loop: Loop, world: Environment) -> Loop:
     """Teach a run that began as a log the environment's terms. No choice of its policy changes."""
     if not isinstance(world, JoinedEnvironment):
         return loop
-    from fcqldb.logs.absorbing import add_actions
+    from fcqldb.logs.absorbing import add_actions, record_event
 
     database, run = loop.store.database, loop.store.run
     for index, (attribute, source) in enumerate(zip(run.observed, world.sources, strict=True)):
@@ -30,10 +30,15 @@ def join(loop: Loop, world: Environment) -> Loop:
             database.rows("logs/write_attribute_source", **place)
             labels = [(index, *label) for label in source.labels]
             database.insert("attribute_label", labels, "OR IGNORE")
+    is_recorded = False
     for index, action in enumerate(world.actions):
         stored = run.actions[index]
         is_renamed = action.name not in (stored.name, str(action.value))
         if is_renamed or repr(action.value) != repr(stored.value):  # A log's 1.0 becomes 1.
+            if action.name != stored.name and not is_recorded:  # Names tell order and families.
+                revision_id = database.row("logs/find_last_revision").revision_id
+                record_event(loop.store, "exploring", revision_id)
+                is_recorded = True
             described = {"value": action.value, "name": action.name, "vector": action.vector}
             database.rows("logs/write_action_value", action_id=index, **described)
     world.offer_all_actions()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fcqldb.errors import Error, unknown
-from fcqldb.learners.fitted.constants import DISCOUNT
+from fcqldb.learners.fitted.settings import DISCOUNT
 from fcqldb.logs.absorbing import record_assessment
 from fcqldb.logs.assessing.decisions import Decider, Decisions, Use
 from fcqldb.logs.assessing.stored import StoredSteps
@@ -24,6 +24,7 @@ from fcqldb.spaces.actions import find_action
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run, read_policy
 from fcqldb.store.state_columns import StateColumns
+from fcqldb.store.turns import read_published
 from fcqldb.store.writer import Store
 from fcqldb.tables.options import Dialect, listed
 from fcqldb.training.masks import has_had_masks
@@ -154,6 +155,7 @@ def give_evidence(knowledge: OpenRun, store: Store) -> None:
         log = StoredSteps(_Opened(database, store.policy))
         uses = [Use(*row) for row in database.rows("logs/read_uses")]
         name = database.row("logs/summarise_last_log").source
-    decider = Decider.of(store.database, store.policy)
+    store.flush()
+    decider = Decider.of(store.database, read_published(store.database, store.run))
     assessment = Assessment(decider, log, _discount(knowledge.run), uses)
     record_assessment(store, assessment, None, name, ())

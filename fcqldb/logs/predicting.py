@@ -1,14 +1,14 @@
 """Apply a knowledge base to a table of new rows, and say where it is not to be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
 
 from fcqldb.errors import Error, unknown
 from fcqldb.logs.reading.offers import masks_of
-from fcqldb.rules.columns import baselines
-from fcqldb.rules.policy import Mask, Policy, draw_index, only_allowed
+from fcqldb.rules.columns import values_batch
+from fcqldb.rules.policy import Mask, Policy, draw_index
 from fcqldb.rules.text import rule_text
 from fcqldb.spaces.actions import Action, narrowed
 from fcqldb.spaces.adapters import free_name
@@ -19,7 +19,7 @@ from fcqldb.tables.inputs import read_table
 from fcqldb.tables.options import Dialect, column_names, listed
 from fcqldb.tables.table import Table
 from fcqldb.tables.values import read_as, read_known_column
-from fcqldb.training.doubts import SeenValues, tie
+from fcqldb.training.doubts import SeenValues, best_actions, tie
 from fcqldb.training.masks import allowed_column, has_had_masks
 from fcqldb.training.open_run import OpenRun
 
@@ -40,7 +40,7 @@ def predict(
 ) -> pd.DataFrame:
     """The policy's action for each row of a table, its value, and whether it is a fallback.
 
-    It is one where the action of the highest value has no support in the log, or where the row has
+    It is one where the action that it would take has no support in the log, or where the row has
     a value that training did not have. A drawn action comes with its probability.
 
     `keep` names columns to copy, such as an id, and `allowed` the one that lists each row's allowed
@@ -69,28 +69,33 @@ def predict(
         is_greedy = knowledge.way.is_greedy(deterministic)
         chooser = _Chooser(knowledge, policy, None if is_greedy else draws, offers is not None)
         reader = Reader(run.observed)
-        levels: list[float] = []
-        answers, size = [], _CHUNK_VALUES // (len(columns) or 1)
+        answers, size = [], _CHUNK_VALUES // (len(columns) + len(run.actions))
         for first in range(0, len(table.rows), size):
             rows = slice(first, first + size)
             chunk = reader.read_columns(columns, rows) if columns else [()] * len(masks[rows])
-            for position, state in enumerate(chunk, start=first):
+            for position, (state, scores, values) in enumerate(_valued(policy, chunk), start=first):
                 try:
-                    answers.append(chooser.answer(state, masks[position]))
+                    answers.append(chooser.answer(state, scores, values, masks[position]))
                 except Error as error:
                     raise Error(f"{table.where(position)}: {error}") from None
-            levels += baselines(policy, chunk).tolist()
             q_table.trim()
     frame = pd.DataFrame(answers, columns=_COLUMNS)
     if is_greedy:
         del frame["probability"]
-    frame["value"] += levels
     frame.insert(0, "row", table.rows)
     for place, (name, values) in enumerate(kept.items(), start=1):
         if name in frame:
             name = free_name(f"input_{name}", [*frame, *kept])
         frame.insert(place, name, values)
     return frame if table.labels is None else frame.set_axis(table.labels)
+
+
+def _valued(policy: Policy, states: Sequence[State]) -> Iterator[Any]:
+    """Each state, with its `policy.values` and its `policy.action_values`."""
+    scores = values = values_batch(policy, states).T.tolist()
+    if policy.model is not None:
+        values = values_batch(policy.model, states).T.tolist()
+    return zip(states, scores, values, strict=True)
 
 
 def _column_of_offers(knowledge: OpenRun, table: Table, named: str | None) -> str | None:
@@ -141,30 +146,37 @@ class _Chooser:
             self._cautions = {each.feature_id for each in policy.prohibitions}
             self._passing_over = "{} is forbidden"
 
-    def answer(self, state: State, mask: Mask) -> tuple[Any, ...]:
+    def answer(
+        self, state: State, scores: list[float], values: list[float], mask: Mask
+    ) -> tuple[Any, ...]:
         policy, mask = self._policy, narrowed(mask, self._listed)
         if self._known is not None:
             mask = self._known.of(policy, state, self._listed, self._draws is None, self._remedy)
-        values, allowed = policy.values(state), policy.allowed(state, mask)
-        chosen, chance = policy.greedy(state, allowed), 1.0
-        doubts = [
-            *self._passed_over(state, only_allowed(values, mask), chosen),
-            *self._seen.unseen(state),
-        ]
+        allowed = policy.allowed(state, mask)
+        best = best_actions(policy, state, scores, allowed)
+        chosen, chance = best[0], 1.0
+        doubts = [*self._passed_over(state, scores, mask, allowed), *self._seen.unseen(state)]
         if self._draws is not None:
             _, chances = policy.probabilities(state, allowed, self._drawing)
             chosen = draw_index(chances, self._draws.random())
             chance = chances[chosen]
-        note = "; ".join([*doubts, *tie(policy, values, allowed)]) or None
+        note = "; ".join([*doubts, *tie(policy, best)]) or None
         action = policy.actions[chosen]
         return action.value, action.name, values[chosen], chance, bool(doubts), note
 
-    def _passed_over(self, state: State, values: list[float], chosen: int) -> list[str]:
+    def _passed_over(
+        self, state: State, scores: list[float], mask: Mask, allowed: Mask
+    ) -> list[str]:
         """Name the best action that only a lack of support kept from being chosen."""
         policy = self._policy
         cautions = [p for p in policy.forbidding(state) if p.feature_id in self._cautions]
-        best = max(cautions, key=lambda each: values[each.forbids or 0], default=None)
-        if best is None or best.forbids is None or values[best.forbids] < values[chosen]:
+        if not cautions or allowed is None:
+            return []
+        lifted = {caution.forbids for caution in cautions}
+        flags = "".join("1" if action in lifted else flag for action, flag in enumerate(allowed))
+        wanted = best_actions(policy, state, scores, narrowed(flags, mask))
+        best = next((caution for caution in cautions if caution.forbids in wanted), None)
+        if best is None or best.forbids is None:
             return []
         where = f" where {rule_text(best.rule, policy.attributes)}" if best.rule else ""
         return [self._passing_over.format(policy.actions[best.forbids].name) + where]

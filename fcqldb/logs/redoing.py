@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from fcqldb.logs.absorbing import Source, absorb, add_actions
+from fcqldb.logs.absorbing import Source, absorb, add_actions, record_event
 from fcqldb.logs.assessing.decisions import Use
 from fcqldb.logs.steps import ADJUSTMENTS, SourceStep
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_run
-from fcqldb.training.loop import Loop
+from fcqldb.training.loop import Loop, name_actions
 
 _CHUNK_STEPS = 50_000
 
@@ -21,6 +21,10 @@ def redo(logged: Database, loop: Loop, log_event_id: int, steps: Iterator[Any]) 
     if event.kind == "actions":
         later = [e.subject for e in events if e.kind == "actions" and e.log_event_id > log_event_id]
         loop = add_actions(loop, read_run(logged).actions[event.subject : min(later, default=None)])
+        loop = name_actions(logged, loop)
+    elif event.kind == "exploring":
+        record_event(loop.store, event.kind, event.subject)
+        loop = name_actions(logged, loop)
     else:
         (log,) = [row for row in logged.rows("logs/read_sources") if row.source_id == event.subject]
         source = Source(*(getattr(log, name) for name in Source._fields))

@@ -29,6 +29,7 @@ def contents(knowledge: OpenRun) -> Contents:
             "name": knowledge.path.name,
             "run": knowledge.run,
             "way": knowledge.way.name(),
+            "has_scorecard": knowledge.actor.policy.scorecard is not None,
             "is_past": knowledge.horizon is not None,
             "version": __version__,
             "logs": logs,

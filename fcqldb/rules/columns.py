@@ -1,22 +1,25 @@
 """The evaluator for many states at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fcqldb.rules.baseline import FARTHEST, Baseline
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule
 from fcqldb.rules.policy import Mask, Policy
+from fcqldb.rules.scorecard import Input, Number, Scorecard
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.values import State, Value
+from fcqldb.spaces.values import EXACT_INTEGERS, State, Value
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
 _EVERY_STATE = slice(None)
+_FEWEST_ROWS = 32
+"""Fewer states are quicker one at a time."""
 _ROWS_AT_A_TIME = 4096
 _REMEMBERED_FLAGS = 50_000_000
 
@@ -55,6 +58,11 @@ class Columns:
         columns.size, columns._arrays = len(arrays[0]) if arrays else 1, list(arrays)
         columns.categories = {i: each for i, each in enumerate(categories) if each is not None}
         return columns
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether no number is so large that it may be an integer which a float has rounded."""
+        return not any((np.abs(array) >= EXACT_INTEGERS).any() for array in self._arrays)
 
     def array(
         self, attribute: int | Derived, states: Integers | slice = _EVERY_STATE
@@ -96,30 +104,30 @@ class Columns:
         """Which states match each rule, as rules by states."""
         return np.array(list(map(self.matching, rules)), bool).reshape(len(rules), self.size)
 
-    def standardised(
-        self, attribute: int, centre: float, spread: float, states: Integers | slice = _EVERY_STATE
-    ) -> Floats:
-        """A number's distance from a centre, in spreads. That of a missing one is 0."""
-        with np.errstate(over="ignore"):
-            scaled = (self.array(attribute, states) - centre) / spread
-        return np.asarray(np.clip(np.nan_to_num(scaled), -FARTHEST, FARTHEST))
+    def chosen(self, states: Integers) -> "Columns":
+        """Some of the states, in a given order."""
+        categories = [self.categories.get(index) for index in range(len(self._arrays))]
+        chosen = self.from_arrays(self.attributes, [a[states] for a in self._arrays], categories)
+        chosen.size = len(states)
+        return chosen
 
-    def baseline(self, baseline: Baseline) -> Floats:
-        """`Baseline.of` for every state, up to rounding."""
-        values = np.zeros(self.size)
-        for rule, value in baseline.rules.items():
-            values += value * self.matching(rule)
-        places = {index: place for place, index in enumerate(baseline.scales)}
-        frequencies = np.zeros((len(places), len(baseline.waves)))
-        for column, wave in enumerate(baseline.waves):
-            for index, frequency in wave.frequencies:
-                frequencies[places[index], column] = frequency
-        weights, phases = [w.weight for w in baseline.waves], [w.phase for w in baseline.waves]
-        for first in range(0, self.size if places else 0, _ROWS_AT_A_TIME):
-            rows = slice(first, first + _ROWS_AT_A_TIME)
-            scaled = [self.standardised(i, *scale, rows) for i, scale in baseline.scales.items()]
-            values[rows] += np.cos(np.transpose(scaled) @ frequencies + phases) @ weights
-        return values
+    def states(self, places: Integers) -> list[State]:
+        """Some of the states, as tuples."""
+        table = np.empty((len(places), len(self.attributes)), object)
+        for index in range(table.shape[1]):
+            values = self.array(index, places)
+            if index in self.categories:
+                table[:, index] = np.array(self.categories[index], object)[values]
+            else:
+                table[:, index] = np.where(np.isnan(values), np.array(None), values)
+        return list(map(tuple, table.tolist()))
+
+    def input(self, read: Input) -> Floats | Flags:
+        """An input's value in each state, as `Scorecard.read` has it."""
+        if not isinstance(read, Number):
+            return self.matching(read)
+        values = self.array(read.attribute)
+        return np.where(np.isnan(values), read.usual, values).clip(read.low, read.high)
 
     def _known(self, condition: Condition) -> Flags:
         if condition not in self._passing:
@@ -146,30 +154,156 @@ def alike(flags: Flags) -> Integers:
     return kinds
 
 
-def baselines(policy: Policy, states: Sequence[State]) -> Floats:
-    """The baseline in each state. Only waves are worth the columns."""
-    if len(states) > 1 and policy.baseline.waves:
-        return Columns(policy.attributes, states).baseline(policy.baseline)
-    return np.array(list(map(policy.baseline.of, states)), float)
+class ArrayScorecard(Scorecard):
+    """A scorecard that is summed by matrix products. It differs only by rounding.
+
+    A product may round two equal rows differently. So actions that have the same factors are of one
+    kind, which is summed once, and they tie.
+    """
+
+    @cached_property
+    def _kinds(self) -> tuple[Floats, Integers]:
+        """The factors of each kind of action, and each action's kind."""
+        factors, kinds = np.unique(np.transpose(self.contrasts), axis=0, return_inverse=True)
+        return factors, kinds.ravel()
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The waves' frequencies and phases, and the inputs' and waves' weights by kind."""
+        frequencies = np.zeros((len(self.waves), len(self.inputs)))
+        for row, wave in zip(frequencies, self.waves, strict=True):
+            for place, frequency in wave.frequencies:
+                row[place] += frequency
+        weights = np.zeros((len(self.contrasts), len(self.inputs) + len(self.waves)))
+        for column, contrast, weight in self.terms:
+            weights[contrast, column] += weight
+        by_kind = self._kinds[0] @ weights
+        of_inputs, of_waves = map(np.ascontiguousarray, np.hsplit(by_kind, [len(self.inputs)]))
+        return frequencies, np.array([wave.phase for wave in self.waves]), of_inputs, of_waves
+
+    def values(self, state: State) -> list[float]:
+        frequencies, phases, of_inputs, of_waves = self._arrays
+        inputs = np.array(self.read(state), float)
+        values = of_inputs.dot(inputs)
+        if self.waves:
+            values += of_waves.dot(np.cos(frequencies.dot(inputs) + phases))
+        return list(values[self._kinds[1]].tolist())
+
+    def batch(self, columns: Columns, precision: type = np.float64) -> Floats:
+        """Actions by states. A lower `precision` is that of the cosines, which take the time."""
+        frequencies, phases, of_inputs, of_waves = self._arrays
+        values = np.empty((len(of_inputs), columns.size))
+        for first in range(0, columns.size, _ROWS_AT_A_TIME):
+            some = np.arange(first, min(first + _ROWS_AT_A_TIME, columns.size))
+            inputs = np.array(list(map(columns.chosen(some).input, self.inputs)), float)
+            waves = np.cos((frequencies @ inputs + phases[:, None]).astype(precision))
+            values[:, some] = of_inputs @ inputs + of_waves @ waves
+        return values[self._kinds[1]]
+
+
+def batch_values(policy: Policy, columns: Columns, precision: type = np.float64) -> Floats:
+    """`Policy.values` of a policy that sums, without its Q table, as actions by states."""
+    return _rounded(_sums(policy, columns, precision), policy.resolution)
+
+
+def _sums(policy: Policy, columns: Columns, precision: type) -> Floats:
+    features = [each for each in policy.matcher.items if each.tier > policy.line_tiers]
+    weights = np.reshape([each.values for each in features], (-1, len(policy.actions)))
+    values: Floats = weights.T @ columns.matrix([each.rule for each in features])
+    if isinstance(policy.scorecard, ArrayScorecard):
+        values += policy.scorecard.batch(columns, precision)
+    return values
+
+
+def _rounded(values: Floats, resolution: float) -> Floats:
+    return np.floor(values / resolution + 0.5) * resolution if resolution else values
+
+
+def batch_narrowed(policy: Policy, columns: Columns, allowed: Flags) -> Flags:
+    """`Policy.narrowed`, as actions by states."""
+    for tier in range(1, policy.line_tiers + 1):
+        features = [each for each in policy.matcher.items if each.tier == tier]
+        weights = np.reshape([each.values for each in features], (-1, len(policy.actions)))
+        allowed = best_of(weights.T @ columns.matrix([each.rule for each in features]), allowed)
+    return allowed
+
+
+def best_of(values: NDArray[Any], allowed: Flags) -> Flags:
+    """For actions by states: the allowed actions that have the largest value."""
+    masked = np.where(allowed, values, -np.inf)
+    return np.asarray(allowed & (masked == masked.max(axis=0)))
+
+
+def mask_flags(masks: Sequence[Mask], actions: int) -> Flags:
+    """Actions by masks. A stored mask does not allow the actions that were added after it."""
+    digits = "".join([mask.ljust(actions, "0") if mask else "1" * actions for mask in masks])
+    return np.asarray(np.frombuffer(digits.encode(), "S1").reshape(-1, actions).T == b"1")
+
+
+def values_batch(policy: Policy, states: Sequence[State]) -> Floats:
+    """`Policy.values` for many states, as actions by states."""
+    values = np.empty((len(policy.actions), len(states)))
+    for rows, columns in _parts(policy, states):
+        if columns is None:
+            by_state = list(map(policy.values, states[rows]))
+            values[:, rows] = np.reshape(by_state, (-1, len(policy.actions))).T
+        else:
+            values[:, rows] = _values_with_table(policy, columns, states[rows])
+    return values
 
 
 def greedy_batch(policy: Policy, states: Sequence[State], masks: Sequence[Mask]) -> list[int]:
-    """`Policy.greedy` for many states. Where features only add up, that is a matrix product."""
-    features = policy.matcher.items
-    only_adds = policy.combine == "sum" and len({feature.tier for feature in features}) == 1
-    if not only_adds or policy.prohibitions or any(masks):
-        return policy.for_each(policy.greedy, states, masks)
-    values = np.array([feature.values for feature in features])
+    """`Policy.greedy` for many states."""
     actions: list[int] = []
+    for rows, columns in _parts(policy, states):
+        if columns is None:
+            actions += policy.for_each(policy.greedy, states[rows], masks[rows])
+            continue
+        running = batch_narrowed(policy, columns, _allowed(policy, states[rows], masks[rows]))
+        values = _values_with_table(policy, columns, states[rows])
+        actions += best_of(values, running).argmax(axis=0).tolist()
+    return actions
+
+
+def probabilities_batch(
+    policy: Policy, states: Sequence[State], masks: Sequence[Mask], drawing: dict[str, float]
+) -> Iterator[list[float]]:
+    """`Policy.probabilities` for many states, by the temperature and the epsilon in `drawing`."""
+    temperature, epsilon = drawing.get("temperature"), drawing.get("epsilon", 0.0)
+    for rows, columns in _parts(policy, states):
+        if columns is None:
+            of_one = partial(policy.probabilities, parameters=drawing)
+            yield from (each for _, each in policy.for_each(of_one, states[rows], masks[rows]))
+            continue
+        allowed = _allowed(policy, states[rows], masks[rows])
+        running = batch_narrowed(policy, columns, allowed)
+        values = np.where(running, _values_with_table(policy, columns, states[rows]), -np.inf)
+        gaps = values.max(axis=0) - values
+        weights = np.exp(-gaps / temperature) if temperature else gaps == 0
+        by_weight = weights * ((1.0 - epsilon) / weights.sum(axis=0))
+        yield from (by_weight + allowed * (epsilon / allowed.sum(axis=0))).T.tolist()
+
+
+def _parts(policy: Policy, states: Sequence[State]) -> Iterator[tuple[slice, Columns | None]]:
+    """Slices of the states, each with its columns if matrix products give its values."""
+    if not policy.is_one_sum or len(states) < _FEWEST_ROWS:
+        yield _EVERY_STATE, None
+        return
     for first in range(0, len(states), _ROWS_AT_A_TIME):
-        signatures = policy.matcher.signatures(states[first : first + _ROWS_AT_A_TIME])
-        actions += (_bit_matrix(signatures, len(features)) @ values).argmax(axis=1).tolist()
-    in_table = {state: policy.greedy(state, None) for state in set(filter(policy.q_row, states))}
-    return list(map(in_table.get, states, actions)) if in_table else actions
+        rows = slice(first, first + _ROWS_AT_A_TIME)
+        columns = Columns(policy.attributes, states[rows])
+        yield rows, columns if columns.is_exact else None
 
 
-def _bit_matrix(bit_sets: list[int], count: int) -> NDArray[np.uint8]:
-    width = count // 8 + 1
-    packed = b"".join([bits.to_bytes(width, "little") for bits in bit_sets])
-    rows = np.frombuffer(packed, np.uint8).reshape(len(bit_sets), width)
-    return np.unpackbits(rows, axis=1, count=count, bitorder="little")
+def _values_with_table(policy: Policy, columns: Columns, states: Sequence[State]) -> Floats:
+    values = _sums(policy, columns, np.float64)
+    table = {place: row for place, row in enumerate(map(policy.q_row, states)) if row is not None}
+    if table:
+        values[:, list(table)] += np.transpose(list(table.values()))
+    return _rounded(values, policy.resolution)
+
+
+def _allowed(policy: Policy, states: Sequence[State], masks: Sequence[Mask]) -> Flags:
+    if policy.prohibitions or any(masks):
+        masks = list(map(policy.allowed, states, masks))
+    return mask_flags(masks, len(policy.actions))

@@ -18,6 +18,7 @@ from fcqldb.rules.conditions import Condition, Derived, Rule, conjunction
 from fcqldb.rules.text import rule_text
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
+from fcqldb.spaces.offers import ActionNames
 from fcqldb.spaces.values import Value
 
 PLACEHOLDER = "ACTION"
@@ -57,10 +58,18 @@ class Families:
         """A family's rule as text. `parse_rule` reads it back, given `attributes`."""
         return rule_text(rule, self.attributes)
 
+    def places(self, own: int) -> dict[int, int]:
+        """For each action that has an own attribute, the place in a state of its attribute."""
+        return self._places[own - self._shared]
+
     def members(self, rule: Rule) -> dict[int, Rule]:
         """A family's rule for each action that has the attributes which it tests."""
         by_action = enumerate(zip(*map(self._for_actions, rule), strict=True))
         return {action: conjunction(each) for action, each in by_action if None not in each}
+
+    def plain_rules(self, rule: Rule) -> list[Rule]:
+        """A family's members, or any other rule by itself."""
+        return list(self.members(rule).values()) if self.is_family(rule) else [rule]
 
     def _conditions_by_action(self, condition: Condition) -> list[Any]:
         return [self._for_action(condition, action) for action in range(self._actions)]
@@ -147,12 +156,10 @@ def _checked(
     attributes: Sequence[Attribute], actions: Sequence[Action], declared: Declared
 ) -> dict[str, dict[int, int]]:
     places = {attribute.name: place for place, attribute in enumerate(attributes)}
-    indices = {str(action.value): index for index, action in enumerate(actions)}
-    indices |= {action.name: index for index, action in enumerate(actions)}
+    names = ActionNames(actions)
+    indices = {action: names.index(action) for own in declared.values() for action in own}
     for name, own in declared.items():
-        for action, attribute in own.items():
-            if action not in indices:
-                raise unknown("action", action, [each.name for each in actions])
+        for attribute in own.values():
             if attribute not in places:
                 raise unknown("attribute", attribute, list(places))
         if name in places:

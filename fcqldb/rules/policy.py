@@ -3,6 +3,9 @@
 Knowledge is rows of (tier, rule, a value for each action). A Q-table row is a row whose rule is one
 whole state. The lowest tier with a matching row decides, and its rows combine by `max` or `sum`.
 
+The first tiers may instead be lines. Each keeps the actions that it values most, of those that are
+still in the running. The last tier, with the scorecard, then chooses among those that are left.
+
 The Python export holds this source, so it may use only the standard library.
 """
 
@@ -10,13 +13,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from math import exp
+from itertools import groupby
+from math import exp, floor
+from operator import attrgetter
 from typing import TypeVar
 
 from fcqldb.errors import Error
-from fcqldb.rules.baseline import Baseline
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.matching import Matcher
+from fcqldb.rules.scorecard import Scorecard
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State
@@ -58,9 +63,15 @@ class Policy:
     features: dict[int, Feature] = field(default_factory=dict)
     prohibitions: list[Feature] = field(default_factory=list)
     parameters: dict[str, float] = field(default_factory=dict)
-    """`temperature` and `epsilon` set how actions are drawn; each is 0 when absent."""
-
-    baseline: Baseline = field(default_factory=Baseline)
+    """`temperature` or `doubt`, and `epsilon`, set how actions are drawn. Each is 0 if absent."""
+    scorecard: Scorecard | None = None
+    """It adds to the values of the tier that decides."""
+    line_tiers: int = 0
+    """The tiers up to this one are lines."""
+    resolution: float = 0.0
+    """Values are rounded to multiples of it, so that 0.1 + 0.2 ties with 0.3."""
+    model: "Policy | None" = None
+    """What estimates the actions' values, if this policy only chooses among them."""
 
     def __post_init__(self) -> None:
         self._zeros = [[0.0] * len(self.actions)]
@@ -90,6 +101,8 @@ class Policy:
     def deciding(self, state: State) -> tuple[Sequence[Feature], list[float] | None]:
         """The features and the Q-table row, if any, of the lowest tier that matches."""
         features = self.matching(state)
+        if self.line_tiers:
+            features = tuple(feature for feature in features if feature.tier > self.line_tiers)
         if not features:
             return (), self.q_row(state)
         tier = features[0].tier
@@ -100,27 +113,44 @@ class Policy:
 
     def _rows(self, state: State) -> tuple[int, list[list[float]]]:
         features, row = self.deciding(state)
-        if not features:
-            return (RANDOM, self._zeros) if row is None else (TABLE, [row])
         rows = [feature.values for feature in features]
-        return (FEATURE, rows) if row is None else (TABLE, [*rows, row])
+        if self.scorecard is not None:
+            rows.append(self.scorecard.values(state))
+        if row is not None:
+            return TABLE, [*rows, row]
+        if rows:
+            return FEATURE, rows
+        return (FEATURE if self.line_tiers else RANDOM), self._zeros
 
     def _combined(self, rows: list[list[float]]) -> list[float]:
-        if len(rows) == 1:
+        if len(rows) == 1 and not self.resolution:
             return rows[0]
         if self.combine == "max":
             return list(map(max, *rows))
-        # Summed values are multiples of one power of two, so any order gives the same result.
-        return list(map(sum, zip(*rows, strict=True)))
+        sums: list[float] = list(map(sum, zip(*rows, strict=True)))
+        if self.resolution:
+            return [floor(total / self.resolution + 0.5) * self.resolution for total in sums]
+        return sums
 
     def values(self, state: State) -> list[float]:
-        """What decides: each action's value without the baseline. Do not change the list."""
+        """What chooses among the actions that the lines leave. Do not change the list."""
         return self._combined(self._rows(state)[1])
 
     def action_values(self, state: State) -> list[float]:
-        """The value of each action, with the baseline."""
-        level = self.baseline.of(state)
-        return [level + value for value in self.values(state)]
+        """What each action is estimated to be worth."""
+        return (self.model or self).values(state)
+
+    def narrowed(self, state: State, allowed: Mask) -> Mask:
+        """The allowed actions that the lines leave."""
+        if not self.line_tiers:
+            return allowed
+        for tier, features in groupby(self.matching(state), attrgetter("tier")):
+            if tier <= self.line_tiers:
+                rows = [each.values for each in features]
+                values = only_allowed(list(map(sum, zip(*rows, strict=True))), allowed)
+                top = max(values)
+                allowed = "".join(["1" if value == top else "0" for value in values])
+        return allowed
 
     def forbidding(self, state: State) -> tuple[Feature, ...]:
         """The prohibitions that match a state."""
@@ -147,18 +177,28 @@ class Policy:
 
     def greedy(self, state: State, allowed: Mask) -> int:
         """The first allowed action among those of the largest value."""
-        values = only_allowed(self.values(state), allowed)
+        values = only_allowed(self.values(state), self.narrowed(state, allowed))
         return values.index(max(values))
+
+    @property
+    def is_one_sum(self) -> bool:
+        """Whether the Q table, the scorecard and all features but the lines add up."""
+        tiers = {each.tier for each in self.features.values() if each.tier > self.line_tiers}
+        return self.combine == "sum" and tiers <= {self.table_tier}
+
+    def depends_on_whole(self, state: State) -> bool:
+        """Whether a state's values depend on more than which rules match it."""
+        return self.scorecard is not None or self.q_row(state) is not None
 
     def for_each(
         self, decide: Callable[[State, Mask], T], states: Sequence[State], masks: Sequence[Mask]
     ) -> list[T]:
         """`decide(state, allowed)` for many states, worked out once for those that match alike."""
-        in_table = [None if self.q_row(state) is None else state for state in states]
+        own = [state if self.depends_on_whole(state) else None for state in states]
         signatures = self.matcher.signatures(states), self._prohibitions.signatures(states)
         known: dict[object, T] = {}
         decisions = []
-        for state, key in zip(states, zip(masks, in_table, *signatures, strict=True), strict=True):
+        for state, key in zip(states, zip(masks, own, *signatures, strict=True), strict=True):
             if key not in known:
                 known[key] = decide(state, self.allowed(state, key[0]))
             decisions.append(known[key])
@@ -177,12 +217,15 @@ class Policy:
             return case, self._uniform
         parameters = parameters or self.parameters
         temperature = parameters.get("temperature")
-        if len(rows) > 1 and (self.combine == "sum" or not temperature):
+        if self.combine == "sum" or not temperature:
             rows = [self._combined(rows)]
-        if allowed is not None:
-            rows = [only_allowed(row, allowed) for row in rows]
+        running = self.narrowed(state, allowed)
+        if running is not None:
+            rows = [only_allowed(row, running) for row in rows]
         top = max(map(max, rows))
-        if temperature:
+        if doubt := parameters.get("doubt"):
+            weights = _inverse_gap_weights(rows[0], doubt)
+        elif temperature:
             weights = [exp((value - top) / temperature) for value in rows[0]]
             for row in rows[1:]:
                 for action, value in enumerate(row):
@@ -213,13 +256,22 @@ class FixedPolicy(Policy):
     def probabilities(
         self, state: State, allowed: Mask, parameters: dict[str, float] | None = None
     ) -> tuple[int, list[float]]:
-        if parameters or self.q_row(state) is not None or len(self._known) > _REMEMBERED:
+        if parameters or self.depends_on_whole(state) or len(self._known) > _REMEMBERED:
             return super().probabilities(state, allowed, parameters)
         key = self.matching(state), allowed
         known = self._known.get(key)
         if known is None:
             known = self._known[key] = super().probabilities(state, allowed)
         return known
+
+
+def _inverse_gap_weights(values: list[float], doubt: float) -> list[float]:
+    """Chances that fall with the square of the gap to the best. They never starve an action."""
+    top, choices = max(values), len(values) - values.count(float("-inf"))
+    gaps = [(top - value) / doubt for value in values]
+    chances = [1.0 / (choices + gap * gap) for gap in gaps]
+    chances[values.index(top)] += 1.0 - sum(chances)
+    return chances
 
 
 def only_allowed(values: list[float], allowed: Mask) -> list[float]:

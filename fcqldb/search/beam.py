@@ -1,206 +1,178 @@
-"""The beam search. Intersections, counts and gain ratios are the queries of `queries/search/`."""
+"""The beam search. Intersections, counts and gain ratios are the queries of `queries/search`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from fcqldb.rules.columns import Columns
-from fcqldb.rules.conditions import Condition, Derived, Rule, conjunction
-from fcqldb.search.attributes import left_out, propose
+from fcqldb.rules.conditions import Condition, Rule, conjunction
+from fcqldb.rules.families import Families
 from fcqldb.search.conditions import Sides, conditions_on
-from fcqldb.search.examples import Blocks, Examples
+from fcqldb.search.examples import SHARED, Blocks, Examples
 from fcqldb.store.database import Database
 
-_DEPTH = 8
+EXAMPLES = 4000
+"""The search only shortlists, so it needs no more than these. Its callers choose on all."""
+TESTS = 100
+"""What one search can afford. A state that offers more gets other ones tried each time."""
+WORK = 800
+"""The candidates of one level: parents times tests. So the beam is wider where tests are few."""
+DEPTH = 8
 """Some rules, such as a multiplexer's, show little evidence until they are whole."""
-_BEAM = 25
-_LEAST_PARENTS = 8
-_SHORTLISTED = 25
-_PER_PARENT = 3
-"""One strong effect shows through many parents and tests, so each puts forward only a few."""
-
-
-class Objective(NamedTuple):
-    """What makes one candidate better than another."""
-
-    query: str
-    """It scores the extensions of the parents, and keeps the best."""
-    toll: float
-    """What a condition takes off a score."""
-    screened: int
-    """How many candidates the query keeps."""
-    patience: int
-    """How many more conditions are tried after one that did not raise the best score."""
-
-
-RESIDUALS = Objective("search/screen_candidates", toll=2.0, screened=3 * _SHORTLISTED, patience=0)
-"""The chi-square of the residuals, less about what chance alone adds with each condition."""
+PENALTY = 2.0
+"""In nats: about what chance alone adds with each further condition."""
 
 
 class Candidate(NamedTuple):
-    """A shortlisted rule."""
+    """A rule, in a group of the examples."""
 
     rule: Rule
-    parent: Rule
-    negation: Condition
-    """Of the condition that was added."""
-    score: float
-
-    @property
-    def opposite(self) -> Rule:
-        """The rest of the parent."""
-        return conjunction([*self.parent, self.negation])
+    group: int
 
 
-class Counted(NamedTuple):
-    """How a rule divides an action's examples."""
+def search(
+    database: Database,
+    columns: Columns,
+    families: Families,
+    examples: Examples,
+    known: Sequence[Candidate],
+    random: np.random.Generator,
+    one_sided: bool = False,
+) -> list[Candidate]:
+    """Rules that part the examples of positive amount from the others.
 
-    gain_ratio: float
-    counts: list[tuple[str, int, int]]
-    """(class, matched, total)."""
+    It extends each group's empty rule, some `known` rules with a condition dropped or not, and some
+    conditions on own attributes. Then it extends the shortlist, while that gets better. With `one_sided`, a rule must hold where
+    the amounts are positive.
+    """
+    examples = examples.thinned(EXAMPLES, random)
+    if not len(examples.amounts):
+        return []
+    workspace = _Workspace(database, columns, families, Blocks(examples), random)
+    groups = np.unique(examples.groups).tolist()
+    pool = [
+        Candidate(rule[:k] + rule[k + 1 :], group)
+        for rule, group in known
+        for k in range(len(rule) + 1)
+    ]
+    parents = [Candidate((), group) for group in groups]
+    # What is known may account for two conditions singly, so that neither leads to their pair.
+    own = [Candidate((each,), SHARED) for each in workspace.own_conditions if SHARED in groups]
+    for offered in pool, own:
+        parents += [offered[each] for each in random.permutation(len(offered))[: workspace.width]]
+    found: dict[Candidate, None] = {}
+    best = -np.inf
+    for _ in range(DEPTH):
+        shortlist = workspace.shortlist(parents, one_sided)
+        parents = [candidate for candidate in shortlist if candidate not in found]
+        found |= dict.fromkeys(parents)
+        score = max((shortlist[candidate] for candidate in parents), default=-np.inf)
+        if score <= best:
+            break
+        best = score
+    return list(found)
 
 
-class Search:
+class _Workspace:
     """One set of examples, held in the working tables of a connection."""
 
     def __init__(
         self,
         database: Database,
         columns: Columns,
-        examples: Examples,
-        known: Sequence[Rule],
+        families: Families,
+        blocks: Blocks,
         random: np.random.Generator,
-        objective: Objective = RESIDUALS,
-        attributes: Sequence[int | Derived] | None = None,
     ) -> None:
-        """`known` are the rules in use, whose conditions stay available.
-
-        Without `attributes`, any may be searched, and derived ones that are in use or show promise.
-        """
-        self._objective = objective
-        self._database, self._columns, self._random = database, columns, random
-        self._blocks = blocks = Blocks(examples)
-        database.rows("search/create_workspace")
-        database.rows("construction/create_gain_ratios")
-        database.rows("search/clear_examples")
-        described = blocks.actions.tolist(), blocks.classes, blocks.sizes.tolist()
-        rows = zip(range(len(blocks.sizes)), *described, blocks.units.tolist(), strict=True)
-        database.insert("blocks", list(rows))
-        database.rows("search/add_all_examples")
-        self._sides: dict[int, Sides] = {}
+        self._database, self._blocks, self._families = database, blocks, families
+        self._columns = families.columns(columns, blocks.examples.states, blocks.examples.actions)
+        self._sides: list[Sides] = []
         self._tests: dict[Condition, tuple[int, int]] = {}
         """Each condition's test, and whether the condition is that test's negation."""
-        self._rule_ids: dict[Rule, int] = {(): 0}
-        in_use = {index for rule in known for condition in rule for index in condition.sources}
-        if attributes is None:
-            derived = [c.attribute for rule in known for c in rule if len(c.sources) > 1]
-            attributes = [*range(len(columns.attributes)), *derived]
-            attributes += propose(columns, examples, in_use, random)
-        plain = [each for each in attributes if isinstance(each, int)]
-        self._left_out = left_out(columns, plain, examples, in_use, random)
-        self._work_per_parent = 1 + sum(
-            self._add_test(sides, searched=True)
-            for attribute in dict.fromkeys(attributes)
-            if attribute not in self._left_out
-            for sides in conditions_on(columns, attribute, examples, random)
-        )
+        self._rule_ids: dict[Candidate, int] = {}
+        database.rows("construction/create_gain_ratios")
+        database.rows("search/create_workspace")
+        database.insert("blocks", blocks.rows.tolist())
+        database.insert("tests", [(0, False, False, False)])
+        database.insert("test_sets", [(block, -1) for block in range(len(blocks.rows))])
+        self._add_tests(list(self._affordable(random)), searched=True)
+        self.width = int(np.clip(WORK // (len(self._sides) + 1), 8, 40))
+        """The length of a shortlist. Its rules are the next parents."""
 
-    def conditions_on(self, places: range) -> int:
-        """How many conditions on these single attributes there are to choose among."""
-        untried = sum(tests for index, tests in self._left_out.items() if index in places)
-        return 2 * untried + sum(each.attribute in places for each in self._tests)
+    def _affordable(self, random: np.random.Generator) -> Iterator[Sides]:
+        """The tests of the most telling attributes. Chance gives the others a turn."""
+        columns, examples = self._columns, self._blocks.examples
+        examples = examples._replace(states=np.arange(columns.size))
+        attributes = list(range(len(columns.attributes)))
+        scores = [examples.relevance(columns, each) + random.exponential() for each in attributes]
+        room = TESTS
+        for attribute in sorted(attributes, key=lambda each: -scores[each]):
+            most = max(TESTS // len(attributes), TESTS // 25)
+            tests = conditions_on(columns, attribute, np.abs(examples.amounts), most, random)
+            yield from tests
+            room -= len(tests)
+            if room <= 0:
+                return
 
-    def _add_test(self, sides: Sides, searched: bool) -> int:
-        """Write the set of examples that pass a test, and return how many rows that takes."""
-        blocks, test_id = self._blocks, len(self._sides) + 1
-        self._sides[test_id] = sides
-        for negated, condition in enumerate(sides):
-            if condition is not None:
+    def _add_tests(self, tests: Sequence[Sides], searched: bool) -> None:
+        """Write the set of examples that pass each test."""
+        described, sets, blocks = [], [], np.arange(len(self._blocks.rows))
+        for sides in tests:
+            self._sides.append(sides)
+            test_id = len(self._sides)
+            for negated, condition in enumerate(sides):
                 self._tests.setdefault(condition, (test_id, negated))
-        bits = blocks.sets(self._columns.passing(sides[0], blocks.examples.states))
-        held = np.flatnonzero(bits)
-        parts = np.full(len(held), test_id), blocks.actions[held], held, bits[held]
-        self._database.insert("tests", [(test_id, sides[1] is not None, searched)])
-        self._database.insert("test_sets", np.column_stack([*parts, blocks.units[held]]).tolist())
-        return len(held)
+            described.append((test_id, len(sides) > 1, searched, self._scope(sides[:1], SHARED)))
+            bits = self._blocks.sets(self._columns.passing(sides[0]))
+            sets += np.column_stack([(test_id << 16) + blocks, bits]).tolist()
+        self._database.insert("tests", described)
+        self._database.insert("test_sets", sets)
 
-    def _rule_id(self, rule: Rule) -> int:
+    def _scope(self, rule: Rule, group: int) -> int:
+        """1 for a family, -1 for a rule about particular actions, and 0 if it may become either."""
+        if self._families.is_family(rule):
+            return 1
+        tested = {place for condition in rule for place in condition.sources}
+        return 0 if group == SHARED and tested <= set(self._families.seen) else -1
+
+    @property
+    def own_conditions(self) -> list[Condition]:
+        """Those that are searched on each action's own attributes."""
+        return [sides[0] for sides in self._sides if self._families.is_family(sides[:1])]
+
+    def _rule_id(self, candidate: Candidate) -> int:
         """Work out a rule's examples, once, by intersecting those of its conditions."""
-        if rule not in self._rule_ids:
-            prefix_id = self._rule_id(rule[:-1])
-            if rule[-1] not in self._tests:
-                self._add_test((rule[-1], None), searched=False)
-            test_id, negated = self._tests[rule[-1]]
-            rule_id = self._rule_ids[rule] = len(self._rule_ids)
-            self._database.rows(
-                "search/intersect_rule",
-                rule_id=rule_id, prefix_id=prefix_id, test_id=test_id, negated=negated,
-            )  # fmt: skip
-        return self._rule_ids[rule]
+        if candidate in self._rule_ids:
+            return self._rule_ids[candidate]
+        rule, group = candidate
+        rule_id = self._rule_ids[candidate] = len(self._rule_ids)
+        if not rule:
+            self._database.rows("search/add_group", rule_id=rule_id, group_id=group)
+            return rule_id
+        prefix_id = self._rule_id(Candidate(rule[:-1], group))
+        if rule[-1] not in self._tests:
+            self._add_tests([(rule[-1],)], searched=False)
+        test_id, negated = self._tests[rule[-1]]
+        self._database.rows(
+            "search/intersect_rule",
+            rule_id=rule_id, prefix_id=prefix_id, test_id=test_id, negated=negated,
+        )  # fmt: skip
+        return rule_id
 
-    def _set_parents(self, rules: Iterable[Rule]) -> dict[int, Rule]:
-        parents = {self._rule_id(rule): rule for rule in rules}
-        self._database.rows("search/clear_candidates")
-        self._database.insert("parents", [(key, len(rule)) for key, rule in parents.items()])
-        return parents
-
-    def beam(self, pool: Sequence[Rule], work: float, depth: int = _DEPTH) -> list[Candidate]:
-        """Extend some rules, then the best of those extensions, reading about `work` rows each."""
-        width = max(int(work / self._work_per_parent), _LEAST_PARENTS)
-        parents = [(), *self._most_misfit([rule for rule in pool if rule], width // 2)]
-        found: dict[Rule, Candidate] = {}
-        tried, best, patience = set(pool), -np.inf, self._objective.patience
-        for _ in range(depth):
-            shortlist = self.shortlist(parents)
-            for candidate in shortlist:
-                found.setdefault(candidate.rule, candidate)
-            top = max((candidate.score for candidate in shortlist), default=-np.inf)
-            patience -= top <= best
-            if patience < 0 or not shortlist:
-                break
-            best = max(best, top)
-            untried = [candidate.rule for candidate in shortlist if candidate.rule not in tried]
-            parents = untried[: min(max(width // 4, 3), _BEAM)]
-            tried.update(parents)
-        return list(found.values())
-
-    def _most_misfit(self, rules: list[Rule], count: int) -> list[Rule]:
-        """Draw parents, favouring the rules whose examples are fitted worst."""
-        if len(rules) <= count:
-            return rules
-        states, _, weights, residuals = self._blocks.examples
-        misfit = self._columns.matrix(rules)[:, states] @ (weights * residuals**2)
-        keys = np.round(misfit, 6) ** 0.5 / self._random.exponential(size=len(rules))
-        return [rules[index] for index in np.argsort(-keys, kind="stable")[:count]]
-
-    def shortlist(self, rules: Sequence[Rule]) -> list[Candidate]:
-        """The best of the candidates that add one condition to one of these rules."""
-        parents, database = self._set_parents(rules), self._database
-        query, toll, most, _ = self._objective
-        database.rows(query, step=self._blocks.step, most=most, few=_PER_PARENT, toll=toll)
-        database.rows("search/count_classes")
-        found: dict[Rule, Candidate] = {}
-        for row in database.rows("search/shortlist_candidates", most=_SHORTLISTED):
-            parent, sides = parents[row.rule_id], self._sides[row.test_id]
-            added = sides[row.negated] or sides[0]
-            rule = conjunction([*parent, added])
-            found.setdefault(
-                rule, Candidate(rule, parent, sides[1 - row.negated] or added, row.score)
-            )
-        return list(found.values())
-
-    def class_counts(self, asked: Sequence[tuple[Rule, int]]) -> dict[tuple[Rule, int], Counted]:
-        """For each rule and action: the gain ratio, and the counts that it comes from."""
-        asked, database = list(dict.fromkeys(asked)), self._database
-        if not asked:
-            return {}
-        self._set_parents(rule for rule, _ in asked)
-        rows = [(key, self._rule_id(rule), 0, 0, a, 0.0) for key, (rule, a) in enumerate(asked)]
-        database.insert("extensions", rows)
-        database.rows("search/count_classes")
-        counted = {each: Counted(0.0, []) for each in asked}
-        for row in database.rows("search/read_class_counts"):
-            counts = [*counted[asked[row.candidate_id]].counts, (row.name, row.matched, row.total)]
-            counted[asked[row.candidate_id]] = Counted(row.gain_ratio, counts)
-        return counted
+    def shortlist(self, parents: Sequence[Candidate], one_sided: bool) -> dict[Candidate, float]:
+        """The best of the rules that add a condition to a parent, each with its score in nats."""
+        database, by_id = self._database, {self._rule_id(parent): parent for parent in parents}
+        database.rows("search/clear_candidates")
+        described = [(key, p.group, len(p.rule), self._scope(*p)) for key, p in by_id.items()]
+        database.insert("parents", described)
+        database.rows(
+            "search/count_candidates",
+            step=self._blocks.step, most=2 * self.width, penalty=PENALTY, one_sided=one_sided,
+        )  # fmt: skip
+        found: dict[Candidate, float] = {}
+        for row in database.rows("search/shortlist_candidates", most=self.width):
+            rule, group = by_id[row.rule_id]
+            added = self._sides[row.test_id - 1][row.negated]
+            found.setdefault(Candidate(conjunction([*rule, added]), group), row.score)
+        return found

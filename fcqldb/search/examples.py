@@ -4,86 +4,88 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fcqldb.rules.columns import Flags, Floats, Integers
+from fcqldb.rules.columns import Columns, Flags, Floats, Integers
+
+SHARED = 0
+"""The group in which all actions count alike. A rule there may test an action's own attributes."""
 
 _BLOCK = 62
 """The bits of an SQLite integer that the queries can count."""
-_NEAR = 0.35
-"""A residual within this many standard deviations of 0 is in the class `near`."""
-_FAR = 3.0
-"""Residuals beyond this get blocks of their own, since a block keeps only its mean."""
-_CLASSES = ("under", "under", "near", "over", "over")
 _TOTAL_WEIGHT = 2**22
 """Weights are whole numbers that add up to about this, so that sums are exact in any order."""
 
 
+def priority_sample(
+    sizes: Floats, most: int, random: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """The places of at most so many sizes above 0, and the size that each then stands for.
+
+    This is the priority sampling of Duffield, Lund and Thorup.
+    """
+    places = np.flatnonzero(sizes > 0)
+    if len(places) <= most:
+        return places, sizes[places]
+    priorities = sizes[places] / (1 - random.random(len(places)))
+    least = np.partition(priorities, -most - 1)[-most - 1]
+    places = places[priorities > least]
+    return places, np.maximum(sizes[places], least)
+
+
 class Examples(NamedTuple):
-    """States and actions, each with what is still unexplained there."""
+    """States and actions, each with an amount that a rule would account for by matching it."""
 
     states: Integers
     """Places in the columns that are searched."""
     actions: Integers
-    weights: Floats
-    """In steps."""
-    residuals: Floats
-    """In standard deviations of one step."""
-
-    @property
-    def spread(self) -> float:
-        """The root mean square of the residuals."""
-        return float(np.sqrt(np.average(self.residuals**2, weights=self.weights)))
-
-    @property
-    def noise(self) -> float:
-        """What chance gives a chi-square, as a multiple of the usual. Thinning raises it."""
-        return max(
-            round(float(self.weights @ (self.weights * self.residuals**2) / self.weights.sum()), 2),
-            1,
-        )
+    groups: Integers
+    """A rule is sought within one group, such as the examples of one action."""
+    amounts: Floats
 
     def chosen(self, places: Integers) -> "Examples":
         """Those at some places."""
-        states, actions, weights, residuals = self
-        return Examples(states[places], actions[places], weights[places], residuals[places])
+        states, actions, groups, amounts = self
+        return Examples(states[places], actions[places], groups[places], amounts[places])
 
     def thinned(self, most: int, random: np.random.Generator) -> "Examples":
-        """About `most` of them, large residuals first, reweighted to stand for the rest."""
-        if len(self.weights) <= most:
-            return self
-        importance = self.weights * (np.abs(self.residuals) + _NEAR * self.spread) + 1e-12
-        chances = np.zeros(len(importance))
-        for _ in range(4):
-            unsure = chances < 1
-            room = most - (~unsure).sum()
-            chances[unsure] = np.minimum(importance[unsure] * room / importance[unsure].sum(), 1)
-        kept = np.flatnonzero(random.random(len(chances)) < chances)
-        return self._replace(weights=self.weights / np.maximum(chances, 1e-300)).chosen(kept)
+        """At most so many, large amounts first, and enlarged to stand for the rest."""
+        places, sizes = priority_sample(np.abs(self.amounts), most, random)
+        return self.chosen(places)._replace(amounts=np.sign(self.amounts[places]) * sizes)
+
+    def relevance(self, columns: Columns, attribute: int) -> float:
+        """How far an attribute alone tells the amounts apart, in standard deviations of chance."""
+        values = columns.array(attribute, self.states)
+        if not len(values):
+            return 0.0
+        if attribute not in columns.categories:
+            values = np.sort(values)[len(values) * np.arange(1, 4) // 4].searchsorted(values)
+        cells = self.groups * (values.max() + 1) + values
+        squares = np.bincount(cells, self.amounts**2)
+        chi_squares = np.bincount(cells, self.amounts)[squares > 0] ** 2 / squares[squares > 0]
+        return round(float((chi_squares - 1).sum() / np.sqrt(2 * len(chi_squares) + 1)), 6)
 
 
 class Blocks:
-    """Examples of one action and class, with similar residuals, share a block."""
+    """Examples of one group and class, with similar amounts, share a block and a weight."""
 
     def __init__(self, examples: Examples) -> None:
-        edges = examples.spread * np.array([-_FAR, -_NEAR, _NEAR, _FAR])
-        groups = examples.actions * len(_CLASSES) + np.digitize(examples.residuals, edges)
-        order = np.lexsort((np.round(examples.weights * examples.residuals, 6), groups))
-        self.examples = examples = examples.chosen(order)
-        groups = groups[order]
-        bits = (np.arange(len(groups)) - np.searchsorted(groups, groups)) % _BLOCK
+        sizes = np.abs(examples.amounts) / np.abs(examples.amounts).sum()
+        kinds = 2 * examples.groups + (examples.amounts > 0)
+        order = np.lexsort((np.round(sizes, 9), kinds))
+        self.examples, sizes, kinds = examples.chosen(order), sizes[order], kinds[order]
+        bits = (np.arange(len(kinds)) - np.searchsorted(kinds, kinds)) % _BLOCK
         blocks = np.cumsum(bits == 0) - 1
-        self._slots = blocks * 64 + bits
-        self.sizes = np.bincount(blocks)
-        step = _TOTAL_WEIGHT / examples.weights.sum()
-        self.step = max(round(step), 1)
-        """The weight of one step."""
-        weights = np.ceil(step * np.bincount(blocks, examples.weights) / self.sizes)
-        sums = step * np.bincount(blocks, examples.weights * examples.residuals) / self.sizes
-        self.units = (np.rint(sums).astype(np.int64) << 24) + weights.astype(np.int64)
-        self.actions, levels = np.divmod(groups[bits == 0], len(_CLASSES))
-        self.classes = [_CLASSES[level] for level in levels]
+        self._slots, counts = blocks * 64 + bits, np.bincount(blocks)
+        self.step = max(round(_TOTAL_WEIGHT * float(sizes @ sizes)), 1)
+        """The weight of one step's worth of evidence."""
+        weights = np.ceil(_TOTAL_WEIGHT * np.bincount(blocks, sizes) / counts).astype(np.int64)
+        groups, is_over = np.divmod(kinds[bits == 0], 2)
+        self.rows = np.column_stack(
+            [np.arange(len(counts)), groups, counts, weights << 32 * is_over]
+        )
+        """Those of the table `blocks`."""
 
     def sets(self, flags: Flags) -> Integers:
         """For each block, the flagged examples as the bits of an integer."""
-        slots = np.zeros(len(self.sizes) * 64, bool)
+        slots = np.zeros(len(self.rows) * 64, bool)
         slots[self._slots] = flags
         return np.packbits(slots, bitorder="little").view("<i8")

@@ -1,7 +1,7 @@
-"""Find the one rule that earns most, where each state that it matches is a gain or a harm.
+"""Polish a rule, where each state that it matches is a gain or a harm.
 
-The beam search tries a few cuts of each number, and one category at a time. Its best rules are then
-polished: each condition becomes the exact range or set that earns most beside the others.
+The beam search tries a few cuts of each number, and one category at a time. Here each condition
+becomes the exact range or set that earns most beside the others.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -13,17 +13,9 @@ import numpy as np
 
 from fcqldb.rules.columns import Columns, Floats, Integers
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
-from fcqldb.search.beam import Objective, Search
 from fcqldb.search.conditions import plain_number, short_number
-from fcqldb.search.examples import Examples
-from fcqldb.store.database import Database
 
-_EXAMPLES = 1500
-"""The beam counts a sample of so many gains and so many harms. Polishing counts them all."""
-_TOTAL_WEIGHT = 4096
-_EXTENDED = 8
-_POLISHED = 2
-_CUTS = 32
+CUTS = 20
 """A threshold is priced as one choice among so many, since neighbouring cuts say much the same."""
 _DERIVED = 1.5
 """A condition on two attributes costs so many times as much as one on a single attribute."""
@@ -38,12 +30,10 @@ class Stakes:
     columns: Columns
     states: Integers
     amounts: Floats
-    price: Callable[[int, int], float]
+    price: Callable[[int, int], float] = lambda named, _: named
     """Of a condition that names so many values, out of so many."""
-    attributes: Sequence[int | Derived] = ()
-    """Those that new conditions may test."""
     known: Sequence[Rule] = ()
-    """Rules that are candidates as they are, and whose thresholds are preferred to new ones."""
+    """Rules whose thresholds are preferred to new ones."""
 
     def cost(self, condition: Condition) -> float:
         """The price of one condition."""
@@ -51,7 +41,7 @@ class Stakes:
         times = _DERIVED if isinstance(attribute, Derived) else 1
         if op in THRESHOLDS and value % 1 and (attribute, value) not in self._known_cuts:
             times += _DIGIT * max(len(Decimal(str(value)).as_tuple().digits) - 2, 0)
-        among = len(self.columns.categories.get(attribute, ())) or _CUTS
+        among = len(self.columns.categories.get(attribute, ())) or CUTS
         return times * self.price(len(condition.members), among)
 
     def earnings(self, rule: Rule) -> float:
@@ -59,27 +49,10 @@ class Stakes:
         matched = self.amounts[self.columns.matching(rule)[self.states]]
         return round(float(matched.sum()) - sum(map(self.cost, rule)), 9)
 
-    def search(self, database: Database, depth: int) -> list[Rule]:
-        """A few rules that earn something, the best first."""
-        if np.maximum(self.amounts, 0).sum() <= self.price(1, 1):
-            return []
-        random, scale = np.random.default_rng(0), _TOTAL_WEIGHT / np.abs(self.amounts).sum()
-        signs = np.sign(self.amounts)
-        every = Examples(self.states, 0 * self.states, scale * np.abs(self.amounts), signs)
-        sides = [every.chosen(np.flatnonzero(signs == sign)) for sign in (1, -1)]
-        parts = zip(*(side.thinned(_EXAMPLES, random) for side in sides), strict=True)
-        examples = Examples(*map(np.concatenate, parts))
-        objective = Objective("search/screen_stakes", scale * self.price(1, 2), _EXTENDED, depth)
-        search = Search(database, self.columns, examples, (), random, objective, self.attributes)
-        found = [*self.known, *(candidate.rule for candidate in search.beam((), 0, depth))]
-        starts = [*sorted(found, key=self.earnings, reverse=True)[:_POLISHED], ()]
-        rules = sorted(dict.fromkeys(map(self.polished, starts)), key=self.earnings, reverse=True)
-        return [rule for rule in rules if rule and self.earnings(rule) > 0]
-
     def polished(self, rule: Rule) -> Rule:
-        """Drop, change or add the conditions on one attribute at a time, while that earns more."""
+        """Drop or change the conditions on one attribute at a time, while that earns more."""
         while True:
-            attributes = dict.fromkeys([*(each.attribute for each in rule), *self.attributes])
+            attributes = dict.fromkeys(each.attribute for each in rule)
             changed = [other for each in attributes for other in self._changes(rule, each)]
             best = max([rule, *changed], key=self.earnings)
             if best == rule:
@@ -88,8 +61,7 @@ class Stakes:
 
     def _changes(self, rule: Rule, attribute: int | Derived) -> Iterator[Rule]:
         rest = tuple(condition for condition in rule if condition.attribute != attribute)
-        if rest != rule:
-            yield rest
+        yield rest
         inside = self.columns.matching(rest)[self.states] & (self.amounts != 0)
         values, amounts = self.columns.array(attribute, self.states[inside]), self.amounts[inside]
         if len(values) and (isinstance(attribute, int) or attribute.weight):
@@ -108,7 +80,7 @@ class Stakes:
             members = tuple(categories[code] for code in order[:count])
             yield (Condition(attribute, *(("in", members) if count > 1 else ("=", members[0]))),)
         bad = np.flatnonzero(sums < -self.price(1, len(categories)))
-        if len(bad) < min(good, _CUTS):
+        if len(bad) < min(good, CUTS):
             yield tuple(Condition(attribute, "!=", categories[code]) for code in bad)
 
     def _ranges(self, attribute: int | Derived, values: Floats, amounts: Floats) -> Iterator[Rule]:

@@ -2,22 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from threadpoolctl import threadpool_limits
+
 from fcqldb.errors import Error, whole_number
-from fcqldb.simplify.examples import Judgements, Situation, logged_situations
-from fcqldb.simplify.lines import RuleList
-from fcqldb.simplify.lists import Fitter
+from fcqldb.rules.drafts import Draft
+from fcqldb.simplify.examples import Examples, Situation, read_logged, sample
+from fcqldb.simplify.fitting import Fitter, size_of
 from fcqldb.simplify.trials import Trials
 from fcqldb.simplify.writing import write_list
 from fcqldb.store.database import Database, PathLike, check_path
 from fcqldb.store.files import scratch_folder, whole_file
 from fcqldb.store.lock import writer_lock
+from fcqldb.store.run import read_draft
 from fcqldb.store.writer import Store
 from fcqldb.training.evaluation import rebuilt_world
 from fcqldb.training.open_run import OpenRun
@@ -25,13 +28,13 @@ from fcqldb.training.snapshot import Snapshot
 from fcqldb.training.world import World
 
 MAX_RULES = 100
-
-_MOST_EXAMPLES = 10_000
-_MOST_CELLS = 300_000
-"""Bounds the examples times their attributes, and times the actions."""
-_MOST_STEPS = 200_000
-_ROUNDS = 3
-_RETURN_TOLERANCE = 0.01
+SITUATIONS = 5000
+"""So many stand for all. A line that matters in fewer of them would not pay its penalty."""
+CELLS = 300_000
+"""Bounds the situations times their attributes, and times the actions, and so the time."""
+ROUNDS = 3
+"""Lists are fitted at most so many times. Later rounds seldom change the winner."""
+RETURN_TOLERANCE = 0.01
 """Returns are noisy. Values are exact, and by default nothing of them is given up."""
 
 
@@ -58,63 +61,51 @@ def simplify(
     `finish` may add to the new file, in the transaction that wrote the list.
     """
     _check(path, max_rules, tolerance, episodes)
-    run = knowledge.run
-    most = min(_MOST_EXAMPLES, _MOST_CELLS // max(len(run.attributes), len(run.actions)))
-    with knowledge.database.transaction():
+    run, database, max_rules = knowledge.run, knowledge.database, int(max_rules)
+    most = min(SITUATIONS, CELLS // max(len(run.attributes), len(run.actions)))
+    random, short = np.random.default_rng(run.seed), None
+    with database.transaction():
         original = Snapshot.of(knowledge)
         original.refuse_memory("simplify")
-        logged = logged_situations(knowledge.database, _MOST_STEPS, most)
-        seed_states = logged_situations(knowledge.database, most // 5, most // 5)
-        summary = knowledge.summary()
+        logged = read_logged(database, most, random)
+        if (published := database.row("drafts/read_published")).kind == "short":
+            short = read_draft(database, published.draft_id, len(run.actions))
+        source = {"source": knowledge.path.name, "source_steps": knowledge.summary()["steps"]}
     if not logged and run.learner != "simplified":
         raise Error("This run has no steps to fit rules to. Train it first.")
-    figures: dict[str, Any] = {"source": knowledge.path.name, "source_steps": summary["steps"]}
     with ExitStack() as resources:
         # The search works apart from the new file, so that stopping it leaves nothing there.
         folder = resources.enter_context(scratch_folder())
-        database = resources.enter_context(closing(Database(folder / "work.db", write=True)))
+        workspace = resources.enter_context(closing(Database(folder / "work.db", write=True)))
         if rollouts and world is None and run.environment and any(a.path for a in run.observed[:1]):
             world = _rebuilt(knowledge, resources)
-        resources.enter_context(database.transaction())
-
-        def fitter(situations: Counter[Situation], draws: bool, draws_pay: bool) -> Fitter:
-            drawing = (original.way.drawing["temperature"], draws_pay)
-            imitated = drawing if draws and not deterministic else (0.0, False)
-            examples = Judgements.of(original.policy, situations, *imitated)
-            return Fitter(database, original, examples, may_draw=not deterministic)
-
+        resources.enter_context(workspace.transaction())
+        resources.enter_context(threadpool_limits(1))  # Sums must not depend on the cores.
+        fitter, returns = Fitter(workspace, original, short, bool(deterministic)), dict[str, Any]()
         if rollouts and world is not None:
-            slack = _RETURN_TOLERANCE if tolerance is None else tolerance
-            trials = Trials(world, original, episodes, slack)
-            if not logged:
-                logged = seed_states = trials.visited(most // 5)
-            fit = partial(fitter, draws=trials.draws_pay, draws_pay=trials.draws_pay)
-            rules = _tried(fit, trials, seed_states, int(max_rules), most // 5)
-            returns = trials.figures(rules)
-        elif not logged:
+            tolerance = RETURN_TOLERANCE if tolerance is None else tolerance
+            trials = Trials(world, original, episodes, tolerance)
+            logged = logged or sample(trials.visits, most, random)
+            draft = _by_returns(fitter, trials, original, logged, max_rules, most)
+            returns = trials.figures(draft)
+        elif logged:
+            draft = _by_values(fitter, original, logged, max_rules, tolerance or 0.0)
+        else:
             raise Error(
                 "A rule list holds no logged rows to fit a shorter list to. Simplify the run that "
                 "it came from."
             )
-        else:
-            lists = fitter(logged, original.way.sampled, draws_pay=False).lists(int(max_rules))
-            bound = lists[-1].loss + (tolerance or 0.0) * (1.0 - lists[-1].loss)
-            rules = next((each for each in lists if each.loss <= bound), lists[-1])
-            returns = {}
-    yardstick = Judgements.of(original.policy, logged)
-    agreement, lost = yardstick.compare(rules.policy(original.policy), rules.draws)
-    figures.update(rules=len(rules.lines), agreement=agreement, value_lost=lost)
-    figures.update(
-        way=original.way.name(not rules.draws), original_way=original.way.name(), **returns
-    )
+    size, way = size_of(draft), original.way
+    figures = {**source, "rules": size.length, **Examples(original, logged).figures(draft)}
+    figures |= {"way": way.name(not size.draws), "original_way": way.name(), **returns}
     _check_vacant(path)
     with (
         writer_lock(Path(path)),
-        whole_file(path, overwrite=True, source=knowledge.path) as draft,  # It is absent, or empty.
-        closing(Database(draft, write=True)) as database,
-        database.transaction(),
+        whole_file(path, overwrite=True, source=knowledge.path) as empty,
+        closing(Database(empty, write=True)) as new,
+        new.transaction(),
     ):
-        store = write_list(database, original, rules, figures, int(max_rules))
+        store = write_list(new, original, draft, figures, max_rules)
         if finish is not None:
             finish(store)
             store.flush()
@@ -146,36 +137,38 @@ def _rebuilt(knowledge: OpenRun, resources: ExitStack) -> World:
         raise Error(f"{error} To simplify without the environment, use --no-rollouts.") from None
 
 
-def _tried(
-    fitter: Callable[[Counter[Situation]], Fitter],
+def _by_values(
+    fitter: Fitter, original: Snapshot, logged: Counter[Situation], max_rules: int, tolerance: float
+) -> Draft:
+    """The plainest list within the tolerance of the best, or of the original if that is worse."""
+    examples = Examples(original, logged)
+    drafts = fitter.lists(examples, max_rules, original.way.sampled)
+    lost = {draft: examples.loss(draft) for draft in drafts}
+    least = max(min(lost.values()), 0.0)
+    bound = least + tolerance * max(lost[drafts[0]] - least, 0.0)
+    return next(draft for draft in drafts if lost[draft] <= bound)
+
+
+def _by_returns(
+    fitter: Fitter,
     trials: Trials,
-    situations: Counter[Situation],
+    original: Snapshot,
+    logged: Counter[Situation],
     max_rules: int,
-    batch: int,
-) -> RuleList:
+    most: int,
+) -> Draft:
     """Fit lists in rounds, each time also to the situations into which the last ones led.
 
     A small error takes a list to states that the original never visits. This is Ross, Gordon and
     Bagnell's DAgger.
     """
-    is_matched, most_rules = False, max_rules
-    for _ in range(_ROUNDS):
-        situations = situations + trials.visited(batch)
-        fitting, best_before = fitter(situations), trials.best_return()
-        fitted = [*_spaced(fitting.lists(max_rules)), *fitting.ranking()]
-        for rules in (each for one in fitted for each in (one, *fitting.drawing(one))):
-            if len(rules.lines) <= max_rules and trials.enter(rules):
-                # This one will do. One rule more may still be clearly better.
-                max_rules, is_matched = min(max_rules, len(rules.lines) + 1), True
-        if not is_matched and trials.best_return() <= best_before:
+    random, winners = np.random.default_rng(original.run.seed), list[Draft]()
+    for _ in range(ROUNDS):
+        examples = Examples(original, sample(logged + trials.visits, most, random))
+        winner = trials.winner(fitter.lists(examples, max_rules, trials.draws_pay))
+        if winner in winners:
             break
-    return trials.winner(partial(fitting.variations, max_rules=most_rules))
-
-
-def _spaced(lists: list[RuleList]) -> Iterator[RuleList]:
-    """Every short list, and ever fewer of the long ones, whose neighbours play much alike."""
-    length = 0
-    for rules in lists:
-        if len(rules.lines) >= 1.24 * length or rules is lists[-1]:
-            length = len(rules.lines)
-            yield rules
+        winners.append(winner)
+        if trials.matches_original(winner):
+            max_rules = size_of(winner).length
+    return winner

@@ -1,117 +1,98 @@
-"""The situations that a list is fitted to, and what a disagreement costs in each."""
+"""The situations that a list is fitted to, and what the original makes of them."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.special import softmax
 
 from fcqldb.errors import Error
-from fcqldb.rules.columns import Flags, Floats
+from fcqldb.rules.columns import Columns, Floats, batch_narrowed, best_of, mask_flags, values_batch
+from fcqldb.rules.drafts import Draft
 from fcqldb.rules.policy import Mask, Policy
+from fcqldb.search.examples import priority_sample
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.states import read_states
+from fcqldb.training.snapshot import Snapshot
 
 Situation = tuple[State, Mask]
 Key = TypeVar("Key")
 
-_TIE_COST = 0.1
-"""What any disagreement costs besides the value that it loses, as a share of the mean loss."""
-_EXACT_TIE = 0.01
-"""The share of that for an action of exactly the same value, which only came later in order."""
+LOGGED_STEPS = 200_000
+"""So many are counted in well under a second, and stand for any longer log."""
+TIE = 0.01
+"""The original's own choice gains this share of the mean regret, which only settles ties."""
 
 
-def tally(visits: Iterable[tuple[Key, int]], most: int) -> Counter[Key]:
-    """Add up visits, which come in no order, until one more distinct key would be too many."""
-    counts: Counter[Key] = Counter()
-    for key, count in visits:
-        if len(counts) == most and key not in counts:
-            break
-        counts[key] += count
-    return counts
+def sample(visits: Counter[Key], most: int, random: np.random.Generator) -> Counter[Key]:
+    """At most so many of the keys, each with the visits that it then stands for."""
+    keys = list(visits)
+    places, sizes = priority_sample(np.array(list(visits.values()), float), most, random)
+    return Counter({keys[place]: round(size) for place, size in zip(places, sizes, strict=True)})
 
 
-def logged_situations(database: Database, steps: int, most: int) -> Counter[Situation]:
-    """A fair sample of the log: at most so many steps, in at most so many distinct situations."""
-    rows = database.rows("simplify/sample_steps", most=steps)
-    counts = tally((((row.state_id, row.mask), row.visits) for row in rows), most)
-    states = read_states(database, [state_id for state_id, _ in counts])
-    return Counter({(states[state_id], mask): n for (state_id, mask), n in counts.items()})
+def read_logged(database: Database, most: int, random: np.random.Generator) -> Counter[Situation]:
+    """A fair sample of the log, in at most so many situations."""
+    rows = database.rows("simplify/sample_steps", most=LOGGED_STEPS)
+    visits = sample(Counter({(row.state_id, row.mask): row.visits for row in rows}), most, random)
+    states = read_states(database, [state_id for state_id, _ in visits])
+    return Counter({(states[state_id], mask): n for (state_id, mask), n in visits.items()})
 
 
-@dataclass(frozen=True)
-class Judgements:
-    """Situations with the original policy's judgement of them: a row each, a column an action."""
+class Examples:
+    """Arrays have a row for each action and a column for each situation."""
 
-    states: list[State]
-    allowed: list[Mask]
-    is_allowed: Flags
-    visits: NDArray[np.int64]
-    chosen: NDArray[np.int64]
-    best_value: Floats
-    regret: Floats
-    """The value that an action loses against the chosen one."""
-    cost: Floats
-    """The regret, and a little more for any disagreement."""
-    temperature: float
-    """How willingly a list should draw among actions of nearly equal value."""
-
-    @classmethod
-    def of(
-        cls,
-        policy: Policy,
-        situations: Counter[Situation],
-        temperature: float = 0.0,
-        draws_pay: bool = False,
-    ) -> "Judgements":
-        """Ask a policy about each situation in which some action is allowed.
-
-        Where it draws at a `temperature`, disagreeing costs that much less. Where its `draws_pay`,
-        a list should draw at least among actions that are closer than the cost of a disagreement.
-        """
-        rows = []
+    def __init__(self, original: Snapshot, situations: Counter[Situation]) -> None:
+        policy, rows = original.policy, []
         for (state, mask), count in situations.items():
-            try:
-                allowed = policy.allowed(state, mask)
-            except Error:
-                continue  # A later prohibition has left this logged state without an action.
-            rows.append((state, allowed, count, policy.greedy(state, allowed)))
+            with suppress(Error):  # A later prohibition may have left a state without an action.
+                rows.append((state, policy.allowed(state, mask), count))
         if not rows:
             raise Error("The prohibitions leave no action in any logged state.")
-        states, masks, visits, chosen = map(list, zip(*rows, strict=True))
-        values = np.array([policy.values(state) for state in states])
-        everything = "1" * len(policy.actions)
-        is_allowed = np.array([list(mask or everything) for mask in masks]) == "1"
-        best_value = values[np.arange(len(states)), chosen]
-        regret = np.where(is_allowed, best_value[:, None] - values, 0.0)
-        disagrees = is_allowed & (np.arange(len(everything)) != np.array(chosen)[:, None])
-        matters = np.where(regret > 0, 1.0, _EXACT_TIE)
-        mean_regret = regret.sum() / max(1, np.count_nonzero(regret))
-        tie_cost = _TIE_COST * mean_regret or 1.0
-        temperature = max(temperature, tie_cost * draws_pay)
-        cost = regret + disagrees * matters * max(0.0, tie_cost - temperature)
-        # A rule whose action is masked falls back on another, taken to be an average one.
-        fallback = cost.sum(axis=1) / is_allowed.sum(axis=1)
-        cost = np.where(is_allowed, cost, fallback[:, None])
-        judged = np.array(visits), np.array(chosen), best_value, regret, cost
-        return cls(states, masks, is_allowed, *judged, temperature)
-
-    @property
-    def worth(self) -> Floats:
-        """Each action's value, less the cost of disagreeing."""
-        return self.best_value[:, None] - self.cost
-
-    def compare(self, policy: Policy, draws: bool) -> tuple[float, float]:
-        """The chance that a policy takes the original's best action, and the value it loses."""
-        situations = list(zip(self.states, self.allowed, strict=True))
-        if draws:
-            chances = np.array([policy.probabilities(*each)[1] for each in situations])
+        self._states, masks, visits = zip(*rows, strict=True)
+        self.columns, self.visits = (
+            Columns(policy.attributes, self._states),
+            np.array(visits, float),
+        )
+        self.allowed = mask_flags(masks, len(policy.actions))
+        self._policy, self._choices = policy, self._chances(policy, original.way.sampled)
+        is_chosen = self._choices > 0
+        if original.run.learner == "simplified" or (policy.line_tiers and not policy.model):
+            self._estimates = is_chosen.astype(np.float64)  # It has no values, so it is imitated.
         else:
-            taken = np.array([policy.greedy(*each) for each in situations])
-            chances = 1.0 * (taken[:, None] == np.arange(len(policy.actions)))
-        agreement = np.average(chances[np.arange(len(chances)), self.chosen], weights=self.visits)
-        lost = np.average((chances * self.regret).sum(axis=1), weights=self.visits)
-        return float(agreement), float(lost)
+            self._estimates = values_batch(policy.model or policy, self._states)
+        best = self._estimates.max(axis=0, where=self.allowed, initial=-np.inf)
+        usual_regret = (best - self._estimates).mean(where=self.allowed)
+        self.values = self._estimates + TIE * usual_regret * is_chosen
+        """Those that a list is fitted to."""
+
+    def _chances(self, policy: Policy, draws: bool) -> Floats:
+        """Those of the first best action, or of an even draw among the best."""
+        running = batch_narrowed(policy, self.columns, self.allowed)
+        best = best_of(values_batch(policy, self._states), running)
+        if not draws:
+            best &= best.cumsum(axis=0) == 1
+        return np.asarray(best / best.sum(axis=0))
+
+    def _lost(self, chances: Floats, values: Floats) -> float:
+        lost = ((self._choices - chances) * values).sum(axis=0)
+        return float(np.average(lost, weights=self.visits))
+
+    def loss(self, draft: Draft) -> float:
+        """What a list loses of `values` a step, against the original."""
+        return self._lost(self._of_list(draft), self.values)
+
+    def figures(self, draft: Draft) -> dict[str, float]:
+        """The chance that a list takes the original's best action, and the value that it loses."""
+        chances = self._of_list(draft)
+        agreement = np.average(chances.sum(axis=0, where=self._choices > 0), weights=self.visits)
+        return {"agreement": float(agreement), "value_lost": self._lost(chances, self._estimates)}
+
+    def _of_list(self, draft: Draft) -> Floats:
+        policy = draft.policy(self._policy)
+        if temperature := draft.figures["temperature"]:
+            scores = np.where(self.allowed, values_batch(policy, self._states), -np.inf)
+            return np.asarray(softmax(scores / temperature, axis=0))
+        return self._chances(policy, bool(draft.figures["draws"]))

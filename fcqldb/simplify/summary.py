@@ -30,8 +30,12 @@ def rule_lines(database: Database) -> list[str]:
     if len(never) > _NEVER_SHOWN:
         lines.append(f"    The view `rule_list` has {len(never) - _NEVER_SHOWN:,} more of these.")
     rest = rows[len(never) :]
-    lines += [f"{row.position:2}. {row.text}  ({row.share:.1%})" for row in rest]
-    if any(row.family or row.kind == "avoid" for row in rest):
+    for row in rest:
+        if row.kind == "score":
+            lines.append(f"{row.position:2}.     {row.text}")
+        else:
+            lines.append(f"{row.position:2}. {row.text}  ({row.share:.1%})")
+    if any(row.kind == "avoid" or (row.family and row.kind == "choose") for row in rest):
         lines.append(f"    {_NARROWING}")
     if any(row.family for row in rows):
         lines.append(f"    {_FAMILIES}")

@@ -1,4 +1,4 @@
-"""Write a list as a run of its own, with a row of `list_line` for each line that a person reads."""
+"""Write a list as a run of its own, which publishes one short policy."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,68 +6,54 @@ from dataclasses import replace
 from typing import Any
 
 from fcqldb.rules.conditions import Rule
+from fcqldb.rules.drafts import Draft
 from fcqldb.rules.families import Families
 from fcqldb.rules.policy import Feature
-from fcqldb.simplify.lines import AVOID, CHOOSE, RuleList, is_plain
-from fcqldb.simplify.wording import as_family
 from fcqldb.store.database import Database
+from fcqldb.store.drafts import Result, publish_features, record_contest, write_draft
 from fcqldb.store.run import write_run
 from fcqldb.store.writer import Evidence, Store
 from fcqldb.training.snapshot import Snapshot
 from fcqldb.versions import versions
 
+KEPT_SETTINGS = ("families", "action_order", "max_steps")
+"""Those that say how a list is read and played. The others are about learning."""
+
 
 def write_list(
-    database: Database,
-    original: Snapshot,
-    rules: RuleList,
-    figures: Mapping[str, Any],
-    max_rules: int,
+    database: Database, original: Snapshot, draft: Draft, figures: Mapping[str, Any], max_rules: int
 ) -> Store:
     """Fill a new file, in its open transaction."""
-    run, policy = original.run, rules.policy(original.policy)
-    settings = {"max_rules": max_rules}
-    settings |= {name: value for name, value in run.settings.items() if name == "families"}
-    form: dict[str, Any] = {"combine": policy.combine, "table_tier": policy.table_tier}
-    write_run(database, replace(run, learner="simplified", settings=settings, **form))
+    run, evidence = original.run, Evidence(reason=f"from {figures['source']}")
+    kept = {name: value for name, value in run.settings.items() if name in KEPT_SETTINGS}
+    run = replace(run, learner="simplified", settings={"max_rules": max_rules, **kept})
+    write_run(database, replace(run, combine="sum", table_tier=1))
     store = Store(database)
     store.note("started", versions())
-    evidence = Evidence(reason=f"from {figures['source']}")
-    lines = list(_write_lines(store, rules, evidence))
-    for prohibition in policy.prohibitions:
+    rules = [member.rule for entry in draft.entries for member in entry.members]
+    draft_id = write_draft(store, draft, "short", None, dict.fromkeys(rules, evidence))
+    draws = bool(draft.figures["draws"])
+    record_contest(store, draft_id, draws, Result(), True, "written by simplify")
+    publish_features(store, draft, origin="simplified")
+    if temperature := draft.figures["temperature"]:
+        store.set_parameter("temperature", temperature)
+    for prohibition in original.policy.prohibitions:
         assert prohibition.forbids is not None
         store.forbid(prohibition.rule, prohibition.forbids, evidence)
-    lines = [*_never_lines(store.policy.prohibitions, run.families), *lines]
     store.flush()
-    database.insert("list_line", [(i, *line) for i, line in enumerate(lines, start=1)])
+    lines = enumerate(_never_lines(store.policy.prohibitions, run.families), start=1)
+    database.insert("list_line", [(i, "never", *line, None, None) for i, line in lines])
     database.insert("simplification_figure", [(i, *f) for i, f in enumerate(figures.items())])
-    database.rows("simplify/publish", tick=store.now, sampled=rules.draws)
     return store
 
 
-def _write_lines(store: Store, rules: RuleList, evidence: Evidence) -> Iterator[tuple[Any, ...]]:
-    is_summed = not is_plain(rules.lines)
-    for line, features, support in zip(rules.lines, rules.features, rules.supports, strict=True):
-        family = line.family(store.run.families)
-        adopted = [store.adopt(each.rule, "simplified", evidence, each.tier) for each in features]
-        for feature, fitted in zip(adopted, features, strict=True):
-            for action, value in enumerate(fitted.values):
-                if value or not (is_summed and feature.rule):
-                    store.set_f(feature, action, value, support)
-                if value and family:
-                    store.set_family(family, {action: feature}, value, support)
-        kind = "else" if not features[0].rule else AVOID if line.kind == AVOID else CHOOSE
-        yield kind, adopted[0].feature_id, family, line.action, support, support / rules.visits
-
-
 def _never_lines(prohibitions: Sequence[Feature], families: Families) -> Iterator[tuple[Any, ...]]:
-    """A line for each prohibition, or one for all the members of a family."""
-    alike: dict[Rule, list[Feature]] = defaultdict(list)
+    """The feature, family and action of each prohibition, or of a whole family of them."""
+    alike: dict[Rule | None, list[Feature]] = defaultdict(list)
     for each in prohibitions:
-        alike[as_family(each.rule, each.forbids or 0, families)].append(each)
-    for rule, group in alike.items():
-        members = {each.forbids: each.rule for each in group}
-        if len(members) > 1 and families.is_family(rule) and members == families.members(rule):
-            yield "never", group[0].feature_id, families.text(rule), None, None, None
+        alike[families.family_of(each.rule, each.forbids or 0)].append(each)
+    for family, group in alike.items():
+        if family and {each.forbids for each in group} == set(families.members(family)):
+            yield group[0].feature_id, families.text(family), None
         else:
-            yield from (("never", f.feature_id, None, f.forbids, None, None) for f in group)
+            yield from ((each.feature_id, None, each.forbids) for each in group)

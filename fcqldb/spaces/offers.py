@@ -1,13 +1,13 @@
 """Find the actions that a user names. The Python export holds this source."""
 
 import json
+import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from numbers import Number
 from typing import Any
 
-from fcqldb.errors import Error
+from fcqldb.errors import Error, unknown
 from fcqldb.spaces.actions import MASK_KEY, Action
 from fcqldb.spaces.values import Value, meaning, tidy
 
@@ -50,6 +50,12 @@ class ActionNames:
         found = self._places.get(_spelled(given), self._numbers.get(meant))
         texts = [] if isinstance(given, str) else self._spelling.get(meant, [])
         return texts[0] if found is None and len(texts) == 1 else found
+
+    def index(self, given: Any) -> int:
+        """The action's index, or an error that names the nearest."""
+        if (index := self.find(given)) is None:
+            raise unknown("action", given, list(self._names))
+        return index
 
 
 def usual_spellings(actions: Sequence[Action]) -> list[list[str]]:
@@ -102,7 +108,7 @@ def _hashable(cell: Any) -> tuple[Any, ...] | str:
     if isinstance(cell, str):
         return cell
     if hasattr(cell, "__len__"):
-        return tuple(name if isinstance(name, Number) else str(name) for name in cell)
+        return tuple(name if isinstance(name, numbers.Number) else str(name) for name in cell)
     return "" if str(cell) in ("None", "nan", "<NA>") else _hashable([cell])
 
 

@@ -14,14 +14,17 @@ from fcqldb.store.connection import Connection
 
 Row = Sequence[Any]
 
-WORKING = ("sample", "sample_stratum", "fitted_term")
+WORKING = ("replay", "replay_stratum", "sample", "sample_stratum", "fitted_term")
 """Tables that a learner rewrites, and can rebuild from the history."""
 CHAIN = ("seal", "seal_part")
 DROPPED = ("step", "source_row", "step_adjustment")
 """Tables whose rows below the retention watermark are gone."""
 SINGLY = ("decision", "outcome")
 """Tables that take one row a commit, thousands of times a second."""
-BUFFERED = (*DROPPED, *SINGLY, "decision_step", "late_step", "state", "f_value", "q_value")
+BUFFERED = (
+    *DROPPED, *SINGLY, "decision_step", "late_step", "state", "f_value", "q_value", "draft_member",
+    "draft_wave", "draft_term", "draft_cell",
+)  # fmt: skip
 """Tables that take many rows, and all of them through `Database.insert`."""
 
 TIMES = {

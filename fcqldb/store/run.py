@@ -6,17 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from math import inf
 from typing import Any
 
-from fcqldb.rules.baseline import Baseline, Wave
+from fcqldb.rules.columns import ArrayScorecard
 from fcqldb.rules.conditions import Condition, Derived, Rule
+from fcqldb.rules.contrasts import Contrasts
+from fcqldb.rules.drafts import Cell, Draft, Entry, Member
 from fcqldb.rules.families import Families
 from fcqldb.rules.policy import Feature, Policy
+from fcqldb.rules.scorecard import Input, Number, Term, Wave
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import before_float32, odd_spellings, tidy
 from fcqldb.store.database import Database
-from fcqldb.store.states import QTable
+from fcqldb.store.states import QTable, read_states
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ class Run:
     def families(self) -> Families:
         """Each action's own attributes, by their names and as the user declared them."""
         return Families(self.attributes, self.actions, self.settings.get("families", {}))
+
+    @cached_property
+    def contrasts(self) -> Contrasts:
+        """How the actions are related, by their names and as the user declared it."""
+        return Contrasts(self.actions, self.settings.get("action_order", ()))
 
 
 def write_run(database: Database, run: Run) -> None:
@@ -172,7 +181,24 @@ def read_rules(
 
 
 def read_policy(database: Database, run: Run) -> tuple[Policy, QTable]:
-    """The policy at the connection's horizon, and the Q table that it reads."""
+    """The published policy at the connection's horizon, and the Q table that it reads."""
+    with database.transaction():
+        policy, table = read_features(database, run)
+        published = database.row("drafts/read_published")
+        if published.draft_id is None:
+            if baseline := _read_baseline(database, len(run.actions)):
+                policy.model = replace(policy, scorecard=baseline)
+            return policy, table
+        draft = read_draft(database, published.draft_id, len(run.actions), with_table=False)
+        stored: dict[str, Any] = {"features": policy.features, "parameters": policy.parameters}
+        policy = replace(draft.policy(policy), q_row=table.row, **stored)
+        if published.model_id not in (None, published.draft_id):
+            policy.model = read_draft(database, published.model_id, len(run.actions)).policy(policy)
+    return policy, table
+
+
+def read_features(database: Database, run: Run) -> tuple[Policy, QTable]:
+    """The live features, prohibitions and parameters, as a policy that `Store` can change."""
     table = QTable(database, len(run.attributes), len(run.actions))
     policy = Policy(
         run.attributes, len(run.observed), run.actions, run.combine, run.table_tier, table.row
@@ -191,22 +217,61 @@ def read_policy(database: Database, run: Run) -> tuple[Policy, QTable]:
         for row in database.rows("policy/read_f_values"):
             policy.features[row.feature_id].values[row.action_id] = row.value
         policy.parameters |= {r.name: r.value for r in database.rows("policy/read_parameters")}
-        policy.baseline = _read_baseline(database)
     policy.reindex()
     return policy, table
 
 
-def _read_baseline(database: Database) -> Baseline:
+def read_draft(database: Database, draft_id: int, actions: int, with_table: bool = True) -> Draft:
+    """A stored draft, for a run that now has so many actions."""
+
+    def rows(name: str) -> list[Any]:
+        return database.rows(f"drafts/read_{name}", draft_id=draft_id)
+
+    with database.transaction():
+        rules = read_rules(database, "drafts/read_conditions", draft_id=draft_id)
+        members = defaultdict(list)
+        for row in rows("members"):
+            rule = rules.get(row.feature_id, ())
+            members[row.position].append(Member(rule, row.action_id, row.value, row.hope))
+        entries = [Entry._make((*row[1:], members[row.position])) for row in rows("entries")]
+        inputs: list[Input] = [
+            rules.get(row.feature_id, ()) if row.attribute_id is None else Number(*row[3:])
+            for row in rows("inputs")
+        ]
+        waves = []
+        for _, (first, *others) in groupby(rows("waves"), key=lambda row: row.wave):
+            waves.append(Wave(first.phase, [(r.input, r.frequency) for r in (first, *others)]))
+        names, contrasts = {}, defaultdict[int, list[float]](lambda: [0.0] * actions)
+        for row in rows("contrasts"):
+            names[row.contrast], contrasts[row.contrast][row.action_id] = row.name, row.factor
+        weights = rows("terms")
+        terms = [Term(row.source, row.contrast, row.weight) for row in weights]
+        cells = list(map(Cell._make, rows("cells"))) if with_table else []
+        return Draft(
+            entries, ArrayScorecard(inputs, waves, list(contrasts.values()), terms),
+            list(names.values()), dict(rows("figures")), [row.hope for row in weights], cells,
+            read_states(database, [cell.state_id for cell in cells]),
+        )  # fmt: skip
+
+
+def _read_baseline(database: Database, actions: int) -> ArrayScorecard | None:
+    """What a draft of format 2 adds to every action's value."""
     rules = read_rules(database, "policy/read_baseline_conditions")
-    values = {
-        rules.get(r.rule_id, ()): r.value for r in database.rows("policy/read_baseline_rules")
-    }
-    rows, waves = database.rows("policy/read_baseline_waves"), []
+    values = database.rows("policy/read_baseline_rules")
+    rows = database.rows("policy/read_baseline_waves")
+    numbers = {row.attribute_id: Number(row.attribute_id, row.centre, -inf, inf) for row in rows}
+    inputs: list[Input] = [*numbers.values(), *(rules.get(row.rule_id, ()) for row in values)]
+    weights, waves = [*(0.0 for _ in numbers), *(row.value for row in values)], []
     for _, (first, *others) in groupby(rows, key=lambda row: row.wave):
-        frequencies = tuple((row.attribute_id, row.frequency) for row in (first, *others))
-        waves.append(Wave(first.weight, first.phase, frequencies))
-    scales = {row.attribute_id: (row.centre, row.spread) for row in rows}
-    return Baseline(values, waves, dict(sorted(scales.items())))
+        parts = (first, *others)
+        phase = first.phase - sum(row.frequency * row.centre / row.spread for row in parts)
+        places = [list(numbers).index(row.attribute_id) for row in parts]
+        waves.append(
+            Wave(phase, [(i, r.frequency / r.spread) for i, r in zip(places, parts, strict=True)])
+        )
+        weights.append(first.weight)
+    terms = [Term(column, 0, weight) for column, weight in enumerate(weights)]
+    return ArrayScorecard(inputs, waves, [[1.0] * actions], terms) if terms else None
 
 
 def show_draft(database: Database, newest: bool = True) -> None:
@@ -214,7 +279,8 @@ def show_draft(database: Database, newest: bool = True) -> None:
     source = (
         "tick, 1 AS sampled FROM horizon"
         if newest
-        else "coalesce(policy_tick, tick) AS tick, sampled FROM published_policy, horizon"
+        else "iif(draft_id, tick, coalesce(policy_tick, tick)) AS tick, sampled "
+        "FROM published_policy, horizon"
     )
     with database.transaction():
         database.copy_views()

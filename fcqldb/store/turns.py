@@ -1,65 +1,83 @@
 """Which policy took a step. A learner that makes drafts does not always play the published one."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fcqldb.rules.conditions import Rule
+from fcqldb.rules.drafts import Draft
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.store.database import Database
-from fcqldb.store.run import Run, read_policy, read_rules, show_draft
+from fcqldb.store.run import Run, read_draft, read_policy, read_rules, show_draft
 from fcqldb.store.states import read_q_table
+
+EXPLORER, CHALLENGER, PUBLISHED = "explorer", "challenger", "published"
 
 
 class Turn(NamedTuple):
-    """A player: `explorer`, `challenger`, `published` or `trial`."""
+    """A player, with its draft. One of an older format has none."""
 
     player: str
-    rule: Rule = ()
-    inside: int | None = None
-    """A trial policy's action where its rule holds."""
-    outside: int | None = None
-    epsilon: float | None = None
+    draft_id: int | None = None
+    sampled: bool = False
+    seed_episode: int | None = None
+    """The episode whose environment seed the turn's episode gets, if that is another."""
 
-    def playing(self, draft: Policy) -> Policy:
-        """The policy that this player makes of the newest draft. `published` has its own."""
-        if self.player == "challenger":
-            return replace(draft, parameters={})
-        if self.player != "trial":
-            return draft
-        actions = range(len(draft.actions))
-        features = {
-            0: Feature(0, (), 1, [1.0 * (action == self.outside) for action in actions]),
-            1: Feature(1, self.rule, 1, [2.0 * (action == self.inside) for action in actions]),
-        }
-        parameters = {"epsilon": self.epsilon or 0.0}
-        return replace(draft, features=features, q_row=lambda _: None, parameters=parameters)
+    def playing(self, draft: Draft, bounds: Policy) -> Policy:
+        """The policy that this player makes of its draft, under the prohibitions of another."""
+        if self.player == EXPLORER:
+            drawing = {"doubt": draft.figures["exploring doubt"]}
+            explorer = replace(draft.policy(bounds, hopeful=True), parameters=drawing)
+            return replace(explorer, model=draft.policy(bounds))
+        drawing = {"temperature": self.sampled * draft.figures.get("temperature", 0.0)}
+        return replace(draft.policy(bounds), parameters=drawing)
 
 
 def read_turn(database: Database, tick: int) -> tuple[float, Turn]:
     """The turn in which a step falls, with the tick after which it began."""
     for row in database.rows("policy/read_turn", tick=tick):
-        rule = read_rules(database, "policy/read_trial_rule", feature_id=row.feature_id)
-        described = rule.get(row.feature_id, ()), row.inside_action_id, row.outside_action_id
-        return row.tick, Turn(row.player, *described, row.epsilon)
-    return 0, Turn("explorer")
+        return row.tick, Turn(row.player, row.draft_id, bool(row.sampled), row.seed_episode)
+    return 0, Turn(EXPLORER)
 
 
 def read_player(database: Database, run: Run, tick: int) -> tuple[Turn, Policy]:
-    """Who took a step, and the draft behind it, from a connection whose horizon is just before it.
+    """Who took a step, and by what policy, from a connection whose horizon is just before it.
 
-    The policy views go on showing that draft. `turn.playing(draft)` gives the step's probabilities.
+    In an older format, the policy views go on showing the draft that played.
     """
     _, turn = read_turn(database, tick)
-    show_draft(database, turn.player != "published")
-    return turn, without_cautions(database, read_policy(database, run)[0])
+    if turn.draft_id is None and database.rows("policy/find_drafting_stretch", tick=tick):
+        turn = Turn(PUBLISHED)  # An upgraded run plays that until its first round.
+    show_draft(database, turn.draft_id is None and turn.player != PUBLISHED)
+    policy = without_cautions(database, read_policy(database, run)[0])
+    if turn.draft_id is not None and turn.player != PUBLISHED:
+        return turn, turn.playing(read_draft(database, turn.draft_id, len(run.actions)), policy)
+    if turn.player == CHALLENGER:
+        return turn, replace(policy, parameters={})
+    if turn.player == "trial":
+        return turn, _trial_policy(database, policy, database.row("policy/read_turn", tick=tick))
+    return turn, policy
+
+
+def _trial_policy(database: Database, bounds: Policy, turn: Any) -> Policy:
+    """One of format 2: an action where a rule holds, and another elsewhere."""
+    (rule,) = read_rules(database, "policy/read_trial_rule", feature_id=turn.feature_id).values()
+    actions = range(len(bounds.actions))
+    features = {
+        0: Feature(0, (), 1, [1.0 * (action == turn.outside_action_id) for action in actions]),
+        1: Feature(1, rule, 1, [2.0 * (action == turn.inside_action_id) for action in actions]),
+    }
+    parameters = {"epsilon": turn.epsilon}
+    return replace(bounds, features=features, q_row=lambda _: None, parameters=parameters)
 
 
 def read_published(database: Database, run: Run) -> Policy:
-    """For a writer, whose views show the newest draft: the published policy, whole in memory."""
+    """For a writer, whose views show the newest values: the published policy, whole in memory."""
     show_draft(database, False)
     policy, table = read_policy(database, run)[0], read_q_table(database, len(run.actions))
     show_draft(database)
-    return replace(policy, q_row=table.get)
+    model = policy.model
+    if model is not None and model.q_row == policy.q_row:
+        model = replace(model, q_row=table.get)
+    return replace(policy, q_row=table.get, model=model)
 
 
 def without_cautions(database: Database, policy: Policy) -> Policy:

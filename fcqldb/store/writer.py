@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from fcqldb.rules.baseline import Baseline
 from fcqldb.rules.conditions import Derived, Rule
 from fcqldb.rules.policy import Feature, Mask
 from fcqldb.rules.text import attribute_text, rule_text
 from fcqldb.spaces.values import State, Value
 from fcqldb.store.database import Database
-from fcqldb.store.run import read_policy, read_rules, read_run, show_draft
+from fcqldb.store.run import read_features, read_rules, read_run, show_draft
 from fcqldb.store.sql import query
 from fcqldb.store.states import StateIds
 from fcqldb.store.turns import Turn
@@ -35,10 +34,7 @@ _BUFFERS = {
     "event_rival": "",
     "rival_score": "",
     "turn": "OR REPLACE",
-    "baseline_rule": "",
-    "baseline_scale": "",
-    "baseline_wave": "",
-    "wave_frequency": "",
+    "turn_draft": "OR REPLACE",
     "f_value": "OR REPLACE",
     "family_value": "OR REPLACE",
     "table_state": "OR IGNORE",
@@ -51,7 +47,7 @@ _BUFFERS = {
 class Rival(NamedTuple):
     """A rule that lost to a feature."""
 
-    rule: Rule
+    rule: str
     gain_ratio: float
     score: float | None = None
     """The learner's own score, where that and not the gain ratio made the choice."""
@@ -80,7 +76,7 @@ class Store:
         self.database = database
         self.run = read_run(database)
         show_draft(database)
-        self.policy, self.table = read_policy(database, self.run)
+        self.policy, self.table = read_features(database, self.run)
         self.table.load()
         self.state_ids = StateIds(database)
         rules = read_rules(database)
@@ -197,37 +193,21 @@ class Store:
             self.policy.parameters[name] = value
             self.buffers["parameter"].append((name, self.now, value))
 
-    def set_baseline(self, baseline: Baseline) -> None:
-        """Replace the baseline, which must have the rule without conditions."""
-        self.flush()
-        written = self.database.row("policy/clear_baseline", tick=self.now)
-        ids = {rule: self._supporting_id(rule) for rule in baseline.rules}
-        rules = {rule: baseline.rules[rule] for rule in sorted(ids, key=ids.__getitem__)}
-        self.policy.baseline = replace(baseline, rules=rules)
-        buffers, now = self.buffers, self.now
-        buffers["baseline_rule"] += [(now, ids[rule], value) for rule, value in rules.items()]
-        buffers["baseline_scale"] += [(now, i, *scale) for i, scale in baseline.scales.items()]
-        for number, wave in enumerate(baseline.waves):
-            buffers["baseline_wave"].append((now, number, wave.weight, wave.phase))
-            if not written.has_frequencies:
-                buffers["wave_frequency"] += [(number, *part, now) for part in wave.frequencies]
-
     def set_turn(self, turn: Turn) -> None:
         """Say who takes the steps from now on."""
-        rule_id = self._supporting_id(turn.rule) if turn.rule else None
-        self.buffers["turn"].append((self.now, turn.player, rule_id, *turn[2:]))
+        self.buffers["turn"].append((self.now, turn.player, None, None, None, None))
+        self.buffers["turn_draft"].append((self.now, *turn[1:]))
 
     @cached_property
-    def _supporting(self) -> dict[Rule, int]:
+    def _supporting(self) -> dict[Rule, Feature]:
         rules = read_rules(self.database, "policy/read_supporting_rules")
-        listed = self.database.rows("policy/list_supporting_rules")
-        return {rules.get(row.feature_id, ()): row.feature_id for row in listed}
+        ids = [row.feature_id for row in self.database.rows("policy/list_supporting_rules")]
+        return {rules.get(key, ()): Feature(key, rules.get(key, ()), -1, []) for key in ids}
 
-    def _supporting_id(self, rule: Rule) -> int:
-        """Store a rule that serves a baseline or a trial policy, and is no feature."""
+    def supporting(self, rule: Rule) -> Feature:
+        """A draft's rule, which is stored once, and is no feature."""
         if rule not in self._supporting:
-            made = self._create(rule, "value", -1, None, "supporting", Evidence())
-            self._supporting[rule] = made.feature_id
+            self._supporting[rule] = self._create(rule, "value", -1, None, "supporting", Evidence())
         return self._supporting[rule]
 
     def adopt(self, rule: Rule, kind: str, evidence: Evidence, tier: int = 1) -> Feature:
@@ -294,8 +274,7 @@ class Store:
         ))  # fmt: skip
         self.buffers["event_class_count"] += [(event_id, *row) for row in evidence.class_counts]
         for rank, rival in enumerate(evidence.rivals, start=1):
-            text = rule_text(rival.rule, self.policy.attributes)
-            self.buffers["event_rival"].append((event_id, rank, text, rival.gain_ratio))
+            self.buffers["event_rival"].append((event_id, rank, rival.rule, rival.gain_ratio))
             if rival.score is not None:
                 self.buffers["rival_score"].append((event_id, rank, rival.score))
 

@@ -3,14 +3,13 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from fcqldb.errors import Error
-from fcqldb.rules.columns import greedy_batch
+from fcqldb.rules.columns import greedy_batch, probabilities_batch
 from fcqldb.rules.policy import Mask, Policy, draw_index
 from fcqldb.spaces.actions import MASK_KEY, Action, narrowed, observed_masks, read_mask
 from fcqldb.spaces.offers import offer_of, offered_masks
@@ -143,15 +142,13 @@ class Actor:
 
     def choose_all(self, states: list[State], masks: list[Mask], deterministic: bool) -> list[int]:
         """`choose` for each row of a batch, with the same draws."""
-        policy = self.policy
         if len(states) == 1:
             return [self.choose(states[0], masks[0], deterministic)]
         if deterministic:
-            return greedy_batch(policy, states, masks)
-        drawn_from = policy.for_each(
-            partial(policy.probabilities, parameters=self.drawing), states, masks
-        )
-        return [draw_index(probabilities, self.random.random()) for _, probabilities in drawn_from]
+            return greedy_batch(self.policy, states, masks)
+        drawing = self.drawing or self.policy.parameters
+        drawn_from = probabilities_batch(self.policy, states, masks, drawing)
+        return [draw_index(probabilities, self.random.random()) for probabilities in drawn_from]
 
     def native(self, chosen: Sequence[int]) -> Any:
         """An array of the environment's own values of chosen actions."""

@@ -72,13 +72,21 @@ class SeenValues:
             self._ranges[attribute] = min(numbers), max(numbers)
 
 
-def tie(policy: Policy, values: list[float], allowed: Mask) -> list[str]:
-    """A note, if several allowed actions have the largest value."""
-    values = only_allowed(values, allowed)
+def best_actions(policy: Policy, state: State, values: list[float], allowed: Mask) -> list[int]:
+    """Of the allowed actions that the lines leave, those of the largest of `policy.values`."""
+    values = only_allowed(values, policy.narrowed(state, allowed))
     top = max(values)
-    if values.count(top) == 1:
-        return []
-    names = [each.name for each, value in zip(policy.actions, values, strict=True) if value == top]
+    return [action for action, value in enumerate(values) if value == top]
+
+
+def tie(policy: Policy, best: list[int]) -> list[str]:
+    """A note, if there are several best actions."""
+    return [f"a tie between {listed_actions(policy, best)}"] if len(best) > 1 else []
+
+
+def listed_actions(policy: Policy, actions: list[int]) -> str:
+    """The names of some actions, or of the first few."""
+    names = [policy.actions[action].name for action in actions]
     if len(names) > _NAMED_ACTIONS:
         names[_NAMED_ACTIONS - 1 :] = [f"{len(names) - _NAMED_ACTIONS + 1} more"]
-    return [f"a tie between {', '.join(names[:-1])} and {names[-1]}"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -204,10 +204,15 @@ class Loop:
         return Error(message)
 
     def _start(self, world: World) -> tuple[State, Mask, Random]:
-        seed, random = episode_draws(self.store.run.seed, self.store.episode + 1)
+        seed, random = self._draws(self.store.episode + 1)
         state, mask = world.reset(seed)
         draw = random.random()
         return (state if self.memory is None else self.memory.start(state, draw)), mask, random
+
+    def _draws(self, episode: int) -> tuple[int, Random]:
+        run_seed, twin = self.store.run.seed, self.learner.seed_episode(episode)
+        seed, random = episode_draws(run_seed, episode)
+        return (seed if twin == episode else episode_draws(run_seed, twin)[0]), random
 
     def _replay(self, world: World) -> tuple[State, Mask, Random] | None:
         """Bring the world to the end of the open episode's log. None if it answers differently."""
@@ -231,7 +236,7 @@ class Loop:
         rows = store.database.rows("store/read_steps", first=first, last=store.tick)
         ids = [row.state_id for row in rows] + [rows[-1].next_state_id]
         states = read_states(store.database, ids)
-        seed, random = episode_draws(store.run.seed, store.episode)
+        seed, random = self._draws(store.episode)
         random.random()
         steps = []
         for row in rows:
@@ -252,3 +257,13 @@ class Loop:
             self.store.note("abandoned", f"episode {self.store.episode} could not be continued")
             with self.store.between_steps():
                 self.learner.finish_episode()
+
+
+def name_actions(logged: Database, loop: Loop) -> Loop:
+    """Give the actions the names that they had at this point of a logged run."""
+    scratch = loop.store.database
+    loop.store.flush()
+    after = max((row.log_event_id for row in scratch.rows("logs/read_log_events")), default=0)
+    for row in logged.rows("audit/list_earlier_action_names", after=after):
+        scratch.rows("audit/write_action_name", action_id=row.action_id, name=row.name)
+    return Loop(scratch)

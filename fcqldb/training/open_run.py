@@ -6,11 +6,10 @@ from functools import partial
 from random import Random, SystemRandom
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import numpy as np
-
 from fcqldb.errors import Error, whole_number
-from fcqldb.rules.columns import baselines
+from fcqldb.rules.columns import values_batch
 from fcqldb.rules.policy import Mask
+from fcqldb.rules.scorecard import Number
 from fcqldb.spaces.actions import narrowed
 from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.spaces.values import State
@@ -205,9 +204,7 @@ class OpenRun:
         actor, states, batched = self._looked_at(observation, state, reward)
         order = shown_order(actor.policy.actions)
         actions = pd.Index([actor.policy.actions[index].value for index in order], name="action")
-        rows = np.array(list(map(actor.policy.values, states)), float)
-        rows = rows.reshape(len(states), len(order))[:, order]
-        rows += baselines(actor.policy, states)[:, None]
+        rows = values_batch(actor.policy.model or actor.policy, states)[order].T
         if not batched:
             return pd.Series(rows[0], index=actions, name="value")
         index = observation.index if isinstance(observation, pd.DataFrame) else None
@@ -264,13 +261,18 @@ class OpenRun:
 
 
 def _unused_attributes(actor: Actor, table: QTable, rows: int) -> set[int]:
-    """Those that no rule names, if the batch is large and no whole state is ever looked up."""
+    """Those that nothing reads, if the batch is large and no whole state is ever looked up."""
     if rows < _LARGE_BATCH or actor.memory is not None:
         return set()
     table.load()
     if not table.is_empty:
         return set()
     policy = actor.policy
-    rules = [feature.rule for feature in (*policy.features.values(), *policy.prohibitions)]
-    used = {index for rule in rules for condition in rule for index in condition.sources}
-    return set(range(policy.observed)) - used
+    reads = [feature.rule for feature in (*policy.features.values(), *policy.prohibitions)]
+    unused = set(range(policy.observed))
+    for read in [*reads, *(policy.scorecard.inputs if policy.scorecard else ())]:
+        if isinstance(read, Number):
+            unused.discard(read.attribute)
+        else:
+            unused -= {index for condition in read for index in condition.sources}
+    return unused

@@ -10,22 +10,27 @@ from fcqldb.terminal import printable
 SHOWN_LINES = 12
 """How many lines a summary shows."""
 
-_ALWAYS_SHOWN = ("default", "table")
+_ALWAYS_SHOWN = ("model", "default", "table")
 
 
 def policy_sentences(database: Database, most: int | None = None) -> list[str]:
     """What the policy does, where, how much that matters and how sure it is. Safe to print.
 
-    `most` limits the prohibitions, and apart from them the other lines. The default and the Q
-    table's line are always given.
+    `most` limits the prohibitions, and apart from them the other lines. A short policy's lines,
+    the default and what is said of the model and the Q table are always given.
     """
     rows = database.rows("inspect/list_rules")
     if not rows:
         return ["No rule tells the actions apart."]
     never = [row for row in rows if row.kind == "never"]
-    first = {*never[:most], *rows[len(never) :][:most]}
+    others = [row for row in rows if row.kind not in ("never", "model")]
+    first = {*never[:most], *others[:most]}
+    is_short = database.row("drafts/read_published").kind == "short"
+    if is_short:
+        first.update(row for row in others if row.kind != "caution")
     shown = [row for row in rows if row in first or row.kind in _ALWAYS_SHOWN]
-    lines = [f"{row.position:2}. {row.text}{_measures(row)}" for row in shown]
+    indents = {"score": "    "} if is_short else {}
+    lines = [f"{r.position:2}. {indents.get(r.kind, '')}{r.text}{_measures(r)}" for r in shown]
     if any(row.family for row in shown):
         lines.append("    ACTION stands for each action in turn.")
     if len(rows) > len(shown):
@@ -45,10 +50,10 @@ def notebook_html(database: Database) -> str | None:
 
 def _measures(row: Any) -> str:
     parts = []
-    if row.effect is not None:
+    if row.effect is not None and row.kind != "score":
         parts.append(f"effect {row.effect:+.3g}")
-        if row.standard_error is not None:
-            parts.append(row.sureness)
+    if row.standard_error is not None:
+        parts.append(row.sureness)
     if row.share is not None:
         parts.append(f"{_percent(row.share)} of steps" if row.share else "seldom met")
     if row.table_share:

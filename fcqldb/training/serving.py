@@ -6,8 +6,8 @@ from hashlib import blake2b
 from fcqldb.rules.policy import RANDOM, FixedPolicy, Mask, Policy
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
-from fcqldb.store.run import read_policy, read_run, show_draft
-from fcqldb.store.turns import without_cautions
+from fcqldb.store.run import Run, read_draft, read_features, read_policy, read_run, show_draft
+from fcqldb.store.turns import EXPLORER, Turn, without_cautions
 
 CAUTIONED_SHARE = 0.02
 """What all the actions that lack support in a state share. It costs little if they are bad, and
@@ -20,9 +20,20 @@ def decision_draw(seed: int, number: int) -> float:
     return (int.from_bytes(hashed) >> 11) / 2**53
 
 
-def is_draft_published(database: Database) -> bool:
-    """False where training left a draft that has not won its contest. That one does not decide."""
-    return not database.rows("live/find_unpublished_draft")
+def exploring_policy(database: Database, run: Run) -> Policy:
+    """What decides live at the horizon: the newest model, exploring.
+
+    Without one it is the published policy. Format 2 explored with that, and left its policy views
+    showing it.
+    """
+    models = database.rows("drafts/find_newest", kind="model")
+    show_draft(database, not models and not database.rows("live/find_unpublished_draft"))
+    if models:
+        draft = read_draft(database, models[0].draft_id, len(run.actions))
+        return Turn(EXPLORER).playing(draft, read_features(database, run)[0])
+    policy, table = read_policy(database, run)
+    table.load()
+    return policy
 
 
 class Serving:
@@ -37,11 +48,8 @@ class Serving:
 
     @classmethod
     def at_horizon(cls, database: Database) -> "Serving":
-        """What decided at a reader's horizon. The policy views go on showing it."""
-        show_draft(database, is_draft_published(database))
-        policy, table = read_policy(database, read_run(database))
-        table.load()
-        return cls(database, policy)
+        """What decided at a reader's horizon."""
+        return cls(database, exploring_policy(database, read_run(database)))
 
     def probabilities(self, state: State, mask: Mask) -> tuple[int, list[float]]:
         """The case that chooses, and each action's probability."""

@@ -87,7 +87,7 @@ def repeat_change(loop: Loop, logged: Database, command_id: int) -> None:
 def _change(loop: Loop, changes: Changes, reason: str | None) -> None:
     store, database = loop.store, loop.store.database
     run = store.run.changed({name: new for name, (_, new) in changes.items()})
-    _ = run.families  # Refuses families that do not fit the attributes and actions.
+    _ = run.families, run.contrasts  # They refuse names that the run does not have.
     store.flush()
     last = database.row("steering/find_place_of_change")
     with store.between_steps():
@@ -261,11 +261,8 @@ def _rule_of(store: Store, target: str | int) -> Rule:
 
 def _action_index(store: Store, given: Any) -> int:
     """Find an action by its name, or else by its value, which a command line gives as text."""
-    actions = store.policy.actions
     given = given.tolist() if hasattr(given, "tolist") else given
-    if (index := ActionNames(actions).find(given)) is None:
-        raise unknown("action", given, [action.name for action in actions])
-    return index
+    return ActionNames(store.policy.actions).index(given)
 
 
 def _need_condition(rule: Rule) -> None:

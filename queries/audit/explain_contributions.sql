@@ -1,15 +1,11 @@
--- What each matching row gives each action. :rows is a JSON array of [feature id, whether its tier
--- decides], in which the id 0 stands for the Q-table row of the state with :digest, and
--- -1 for the :baseline.
-WITH matching AS (
-    SELECT key + 1 AS row, json_extract(value, '$[0]') AS id, json_extract(value, '$[1]') AS decides
-    FROM json_each(:rows)
-),
+-- The evidence for what each matching row gives each action. :rows is a JSON array of feature ids, in
+-- which 0 stands for the Q-table row of the state with :digest, and null for a row that is neither.
+WITH matching AS (SELECT key + 1 AS row, value AS id FROM json_each(:rows)),
 -- Each value's history is one range of a primary key, so neither its end nor its length needs a sort.
 table_row AS MATERIALIZED (SELECT state_id FROM state WHERE digest = :digest),
 latest AS MATERIALIZED (
     SELECT
-        row, actions.action_id, value, support, standard_error, last.tick AS last_update_tick,
+        row, actions.action_id, support, standard_error, last.tick AS last_update_tick,
         (
             SELECT count(*) FROM f_value
             WHERE feature_id = id AND action_id = last.action_id AND tick <= last.tick
@@ -23,7 +19,7 @@ latest AS MATERIALIZED (
         )
     UNION ALL
     SELECT
-        row, actions.action_id, contribution, support, standard_error, last.tick,
+        row, actions.action_id, support, standard_error, last.tick,
         (
             SELECT count(*) FROM q_value
             WHERE state_id = last.state_id AND action_id = last.action_id AND tick <= last.tick
@@ -37,25 +33,12 @@ latest AS MATERIALIZED (
                 AND tick <= (SELECT tick FROM policy_horizon)
         )
     WHERE id = 0
-    UNION ALL
-    SELECT row, action_id, :baseline, NULL, NULL, NULL, NULL FROM matching, actions WHERE id = -1
-),
-ranked AS (
-    SELECT
-        row, id, decides, action_id, action, action_name, coalesce(value, 0.0) AS value, support,
-        standard_error, updates, last_update_tick,
-        row_number() OVER (
-            PARTITION BY action_id ORDER BY decides DESC, coalesce(value, 0.0) DESC, row
-        ) AS place
-    FROM matching CROSS JOIN actions LEFT JOIN latest USING (row, action_id)
 )
 SELECT
-    row, iif(id > 0, id, NULL) AS feature_id, action_id, action, action_name, value,
-    -- Under `sum` every deciding row counts, and under `max` only the largest.
-    iif(decides AND (combine = 'sum' OR place = 1), value, 0.0) AS contribution,
-    support, standard_error, updates, last_update_tick,
+    row, nullif(id, 0) AS feature_id, action_id, action, action_name, support, standard_error,
+    updates, last_update_tick,
     (
-        SELECT held_out_effect FROM evidence WHERE feature_id = id AND action = ranked.action
+        SELECT held_out_effect FROM evidence WHERE feature_id = id AND action = actions.action
     ) AS held_out_effect
-FROM ranked, run
+FROM matching CROSS JOIN actions LEFT JOIN latest USING (row, action_id)
 ORDER BY row, action_id;

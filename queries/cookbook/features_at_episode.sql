@@ -1,8 +1,8 @@
 -- Which features and values were published after episode :episode? This is `as_of` in plain SQL.
 WITH moment AS MATERIALIZED (
     SELECT last_tick, coalesce((
-        SELECT policy_tick FROM contests WHERE promoted AND tick <= last_tick
-        ORDER BY contest_id DESC LIMIT 1
+        SELECT iif(draft_id IS NULL, policy_tick, NULL) FROM contests
+        WHERE promoted AND tick <= last_tick ORDER BY contest_id DESC LIMIT 1
     ), last_tick) AS policy_tick
     FROM episodes WHERE episode = :episode
 ),

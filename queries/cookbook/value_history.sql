@@ -1,5 +1,5 @@
 -- How did the published values of feature :feature change? Each has the tick of its publication.
--- The view feature_value_history has those of the drafts too.
+-- In a file from release 0.2, the view feature_value_history has those of the drafts too.
 SELECT tick, action_name, value, support, standard_error FROM (
     -- With max(), SQLite takes the other columns from the row that has the maximum.
     SELECT

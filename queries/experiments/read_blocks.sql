@@ -27,6 +27,13 @@ changes (tick, features, table_states) AS (
     JOIN publications ON table_state.tick > after_tick AND table_state.tick <= policy_tick
     UNION ALL SELECT tick, 0, 0 FROM blocks
 ),
+-- A published draft brings its own Q table, in place of the one before.
+drafted AS MATERIALIZED (
+    SELECT contest_id, tick, (
+        SELECT count(DISTINCT state_id) FROM draft_cell WHERE draft_id = contests.draft_id AND value
+    ) AS states
+    FROM contests WHERE promoted AND draft_id IS NOT NULL
+),
 sizes AS (
     SELECT
         tick, sum(sum(features)) OVER so_far AS features,
@@ -34,6 +41,8 @@ sizes AS (
     FROM changes GROUP BY tick
     WINDOW so_far AS (ORDER BY tick)
 )
-SELECT axis, width, position, episodes, total_reward, features, table_states
+SELECT axis, width, position, episodes, total_reward, features, coalesce((
+    SELECT states FROM drafted WHERE tick <= blocks.tick ORDER BY contest_id DESC LIMIT 1
+), table_states) AS table_states
 FROM blocks JOIN sizes USING (tick)
 ORDER BY axis, position;

@@ -9,7 +9,7 @@ WITH scoring AS MATERIALIZED (
 scores AS (
     SELECT way, measure, iif(measure = 'return', reward, reward / steps) AS score
     FROM legs JOIN published_policy USING (policy_tick), scoring
-    WHERE from_start OR measure != 'return'
+    WHERE legs.draft_id IS published_policy.draft_id AND (from_start OR measure != 'return')
 )
 SELECT
     way, measure, count(*) AS legs, mean, min(score) AS lowest, max(score) AS highest,

@@ -33,6 +33,7 @@ WHERE (EXISTS (SELECT 1 FROM state) OR NOT EXISTS (SELECT 1 FROM seal)) AND (
 UNION ALL
 SELECT NULL, 'f_value', 'any row', 'the list has no default rule'
 WHERE NOT EXISTS (SELECT 1 FROM policy_values WHERE arity = 0)
+    AND NOT EXISTS (SELECT 1 FROM rule_list JOIN published_draft WHERE rule_list.kind = 'else')
 UNION ALL
 SELECT NULL, 'q_value', 'any row', 'a rule list has no Q table, and this file has one'
 WHERE EXISTS (SELECT 1 FROM q_value)

@@ -17,6 +17,9 @@ TIMELESS = (
     "rule_matches",
     "feature_matches",
     "baseline_values",
+    "draft_inputs",
+    "draft_scores",
+    "model_values",
 )
 
 

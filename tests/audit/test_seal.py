@@ -123,8 +123,8 @@ def test_a_writer_does_not_seal_over_an_edit(db, script):
 
 def test_a_writer_stops_where_it_would_have_to_seal_edited_rows_again(db, tmp_path):
     with open_agent(db, "fitted") as agent:
-        tamper(agent.learn(steps=100).path, "UPDATE sample SET mean_reward = 5")
-        with pytest.raises(fcqldb.Error, match="sample does not match its seal"):
+        tamper(agent.learn(steps=100).path, "UPDATE replay SET reward = 5")
+        with pytest.raises(fcqldb.Error, match="replay does not match its seal"):
             agent.learn(steps=200)
     with open_agent(tmp_path / "kept.db", "fcql", keep_steps=150) as agent:
         tamper(agent.learn(steps=340).path, "UPDATE step SET probability = 0.123 WHERE tick = 339")

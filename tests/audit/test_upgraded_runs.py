@@ -31,6 +31,12 @@ def forged(path, script):
     return verify(copy)
 
 
+@pytest.fixture(scope="module")
+def drafted(tmp_path_factory):
+    with fcqldb.Agent(tmp_path_factory.mktemp("drafts") / "run.db", "Taxi-v4") as agent:
+        return agent.learn(steps=700).path
+
+
 @pytest.mark.parametrize("is_raised", [False, True])
 @pytest.mark.parametrize(("learner", "steps"), [("fitted", 550), ("fcql", 450)])
 @pytest.mark.parametrize("number", RELEASED)
@@ -47,11 +53,40 @@ def test_a_forged_value_after_an_upgrade_is_found(
     assert honest.ok, honest
     assert replays(honest)[-1] == (f"steps {STORED_STEPS + 1} to {steps}", "ok")
     # So small a change would pass as rounding under other libraries.
-    script = f"""
+    table, script = (
+        "f_value",
+        f"""
         UPDATE f_value SET value = value * 1.0001
         WHERE tick = (SELECT max(tick) FROM f_value WHERE value) AND tick > {STORED_STEPS + 1}
-    """
-    assert "f_value" in forged(db, script).problems["table"].tolist()
+    """,
+    )
+    if learner == "fitted":  # It need not have published anything since.
+        table, script = "draft_term", "UPDATE draft_term SET weight = weight * 1.0001"
+    assert table in forged(db, script).problems["table"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("table", "change"),
+    [
+        ("draft_term", "weight = weight + 1"),
+        ("draft_member", "value = value + 1"),
+        ("draft_cell", "value = value + 1"),
+        ("draft_entry", "text = 'ALWAYS up'"),
+    ],
+)
+def test_a_forged_and_resealed_draft_is_found(drafted, table, change):
+    newest = f"draft_id = (SELECT max(draft_id) FROM {table})"
+    verdict = forged(drafted, f"UPDATE {table} SET {change} WHERE {newest}")
+    assert verdict.problems["table"].tolist()[:1] == [table]
+
+
+def test_the_steps_around_an_upgrade_are_explained_by_what_took_them(db):
+    with fcqldb.Agent(unpack(db, 2, "maze")) as agent:
+        last = agent.summary()["steps"]
+        steps = agent.learn(steps=last + 3).sql("SELECT * FROM steps WHERE tick >= ?", [last])
+        for step in steps.itertuples():
+            found = agent.explain(episode=step.episode, step=step.step)
+            assert found.probabilities[step.action] == pytest.approx(step.probability)
 
 
 @pytest.mark.parametrize("number", RELEASED)
@@ -72,10 +107,10 @@ def test_a_live_run_goes_on_under_a_new_version(db, monkeypatch):
 
 
 def test_a_new_version_inherits_no_working_rows(db, monkeypatch):
-    """The old version's sample is made unlike any that the new one would draw."""
+    """The old version's replay is made unlike any that the new one would draw."""
     with open_agent(db, "fitted") as agent:
         agent.learn(steps=200)
-    tamper(db, "UPDATE sample SET mean_reward = 7; INSERT INTO fitted_term VALUES (1, 0)")
+    tamper(db, "UPDATE replay SET reward = 7; INSERT INTO fitted_term VALUES (1, 0)")
     seal_afresh(db)
     assert not verify(db).ok
     raise_version(monkeypatch, "fitted")
@@ -83,7 +118,7 @@ def test_a_new_version_inherits_no_working_rows(db, monkeypatch):
         agent.learn(steps=400)
     verdict = verify(db)
     assert (verdict.ok, replays(verdict)[-1]) == (True, ("steps 201 to 400", "ok")), verdict
-    assert "sample" in forged(db, "UPDATE sample SET mean_reward = 7").problems["table"].tolist()
+    assert "replay" in forged(db, "UPDATE replay SET reward = 7").problems["table"].tolist()
 
 
 def test_a_working_table_that_release_0_2_left_behind_is_no_difference(db):
@@ -94,12 +129,12 @@ def test_a_working_table_that_release_0_2_left_behind_is_no_difference(db):
 
 def test_working_rows_stay_where_the_log_could_not_give_them_again(db, monkeypatch):
     with open_agent(db, "fitted", keep_steps=50) as agent:
-        before = agent.learn(steps=700).sql("SELECT * FROM sample")
+        before = agent.learn(steps=700).sql("SELECT * FROM replay")
         assert agent.sql("SELECT min(tick) FROM steps").iloc[0, 0] > 1
     raise_version(monkeypatch, "fitted")
     with fcqldb.Agent(db, agent._world.env) as agent:
         assert len(before)
-        assert agent.sql("SELECT * FROM sample").equals(before)
+        assert agent.sql("SELECT * FROM replay").equals(before)
 
 
 def test_a_migration_may_add_a_column_to_a_working_table(db, monkeypatch):

@@ -5,17 +5,22 @@ import json
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import product
+from math import cos, floor
 from random import Random
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import fcqldb
 from fcqldb.logs import predict
+from fcqldb.rules.conditions import Condition
 from fcqldb.rules.policy import draw_index
+from fcqldb.rules.scorecard import Number, Term, Wave
 from fcqldb.spaces.attributes import Attribute
+from tests.export.made_drafts import published
 from tests.support.made_policies import made
 
 pytestmark = pytest.mark.filterwarnings("ignore::fcqldb.logs.LogWarning")
@@ -219,6 +224,161 @@ def test_the_same_draws_give_the_same_actions(db, engine, combine, drawing, tabl
         chances = [policy.probabilities(row, policy.allowed(row, None))[1] for row in rows]
         expected = ["wxyz"[index] for index in map(draw_index, chances, draws)]
         assert by_every_route(engine, knowledge, rows, draws) == expected
+
+
+PLACES = list(product(["a", "Z", None], [-3, 0, 0.1, 0.2, 0.5, 2, 1e9, None]))
+INPUTS = [(), Number(1, 0.3, -1, 1.5), "rank = a", "stored > 0", "stored IS MISSING"]
+CONTRASTS = [[1, 1, 1, 1], [0, 1, 0, 0], [0, 0, 0.5, 0], [-0.5, 0, 0.5, 0], [1, 2, 3, 4]]
+
+
+def random_draft(random, weight, waves):
+    """Its `weight` is a function that draws one."""
+    every_term = list(product(range(len(INPUTS) + waves), range(len(CONTRASTS))))
+    return {
+        "scores": [(rule, [weight() for _ in range(4)]) for rule in random.sample(RULES, 2)],
+        "inputs": INPUTS,
+        "waves": [Wave(weight(), [(1, weight()), (2, weight())]) for _ in range(waves)],
+        "contrasts": CONTRASTS,
+        "terms": [Term(*each, weight()) for each in random.sample(every_term, 5 + 3 * waves)],
+    }
+
+
+def by_the_json(document, row):
+    """The index of the greedy action, by what the manual says of format 2."""
+
+    def holds(entry):
+        return all(Condition(*each).holds(row[each[0]]) for each in entry["conditions"])
+
+    def read(entry):
+        if "conditions" in entry:
+            return holds(entry)
+        value = row[entry["attribute"]]
+        return min(max(entry["usual"] if value is None else value, entry["low"]), entry["high"])
+
+    def total(tier, action):
+        matching = [each for each in document["features"] if each["tier"] == tier and holds(each)]
+        return sum(each["values"][action] for each in matching)
+
+    def value(action):
+        value = total(lines + 1, action)
+        for column, contrast, weight in document["terms"]:
+            value += weight * columns[column] * document["contrasts"][contrast][action]
+        for stored in document["q_table"]:
+            value += stored["values"][action] if stored["state"] == list(row.values()) else 0
+        return floor(value / resolution + 0.5) if resolution else value
+
+    lines, resolution = document["line_tiers"], document["resolution"]
+    columns = list(map(read, document["inputs"]))
+    for wave in document["waves"]:
+        columns.append(cos(wave["phase"] + sum(f * columns[i] for i, f in wave["frequencies"])))
+    forbidden = {each["forbids"] for each in document["prohibitions"] if holds(each)}
+    return max(
+        set(range(len(document["actions"]))) - forbidden,
+        key=lambda a: ([total(t + 1, a) for t in range(lines)], value(a), -document["ranks"][a]),
+    )
+
+
+@pytest.mark.parametrize("drawing", [None, {}, {"temperature": 0.4, "epsilon": 0.1}])
+@pytest.mark.parametrize("form", ["model", "short", "lines"])
+@pytest.mark.parametrize("seed", range(2))
+def test_random_drafts(db, engine, form, drawing, seed):
+    random = Random(f"{form} {drawing} {seed}")
+    model = random_draft(random, lambda: random.gauss(0, 1), waves=3)
+    model["table"] = {s: [random.gauss(0, 1) for _ in range(4)] for s in random.sample(PLACES, 8)}
+    short = None if form == "model" else {"lines": []}
+    if form == "short":  # Tenths often tie.
+        short |= random_draft(random, lambda: random.randint(-2, 2) / 10, waves=0)
+        short["resolution"] = 2**-27
+    for value in random.sample([1e-200, -0.7, 0.3, 12.5], 3) if short else ():
+        members = random.sample(range(4), random.randint(1, 3))
+        short["lines"].append([(random.choice(RULES), action, value) for action in members])
+    prohibitions = [(random.choice(RULES), action) for action in random.sample(range(4), 2)]
+    actions, rows = [7, 5, 8, 6], PLACES * 2
+    draws = [random.random() for _ in rows]
+    with published(
+        db, SITUATIONS, actions, short, model, drawing, prohibitions=prohibitions
+    ) as knowledge:
+        found = by_every_route(engine, knowledge, rows, draws)
+        records = [{"rank": rank, "stored": stored} for rank, stored in rows]
+        document, module = json.loads(knowledge.export("json")), {}
+        exec(knowledge.export("python"), module)
+        values = knowledge.action_values(records).to_numpy()
+        for ask in (module["action_values"], knowledge.action_values):
+            assert np.array(list(map(ask, records))) == pytest.approx(values, abs=1e-12)
+    assert module["POLICY"] == document
+    assert document["format"] == 2
+    assert not {"combine", "table_tier"} & document.keys()
+    if drawing is None:
+        assert [sorted(actions)[by_the_json(document, row)] for row in records] == found
+
+
+@pytest.mark.parametrize("constant", [[], [("TRUE", [0.1, 0.1, 0.1])]])
+def test_a_scorecard_ties_as_its_decimals_do(db, engine, constant):
+    """The scores are 0.3, 0.1 * stored and 0.05 * stored + 0.15. In doubles, 0.1 * 3 > 0.3."""
+    short = {
+        "scores": constant,
+        "inputs": [(), Number(1, 3, -1e300, 1e300)],
+        "contrasts": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
+        "terms": [Term(0, 0, 0.3), Term(1, 1, 0.1), Term(1, 2, 0.05), Term(0, 2, 0.15)],
+        "resolution": 2**-28,
+    }
+    rows = [("a", stored) for stored in (2.999, 3, None, 3.001)] * 10
+    with published(db, SITUATIONS, "xyz", short) as knowledge:
+        assert by_every_route(engine, knowledge, rows, [0] * 40) == ["x", "x", "x", "y"] * 10
+
+
+def test_a_formula_halfway_between_two_levels_takes_the_first(db, engine):
+    """The price nearest to 0.2 + 1.1 * stored, which is 3.5 where that is 3."""
+    levels = range(1, 9)
+    short = {
+        "scores": [("TRUE", [0.2 * level - level**2 / 2 for level in levels])],
+        "inputs": [Number(1, 0, -1e300, 1e300)],
+        "contrasts": [list(levels)],
+        "terms": [Term(0, 0, 1.1)],
+        "resolution": 2**-26,
+    }
+    rows = [("a", stored) for stored in (None, 2, 3, 3.001, 1e6)] * 8
+    with published(db, SITUATIONS, levels, short) as knowledge:
+        assert by_every_route(engine, knowledge, rows, [0] * 40) == [1, 2, 3, 4, 8] * 8
+
+
+@pytest.mark.parametrize("actions", [3, 5, 7, 13])
+def test_actions_that_a_model_cannot_tell_apart_tie(db, engine, actions):
+    random = Random(actions)
+    model = {
+        "inputs": [Number(1, 0, -9, 9)],
+        "waves": [Wave(random.random(), [(0, random.gauss(0, 1))]) for _ in range(61)],
+        "contrasts": [[1] * actions],
+        "terms": [Term(column, 0, random.gauss(0, 1)) for column in range(62)],
+    }
+    rows = [("a", random.gauss(0, 2)) for _ in range(37)]
+    with published(db, SITUATIONS, range(actions), model=model) as knowledge:
+        assert by_every_route(engine, knowledge, rows, [0] * 37) == [0] * 37
+
+
+def test_a_model_as_wide_as_the_widest(db, engine):
+    random = Random(0)
+    model = {
+        "inputs": [Number(1, 0, -9, 9), *(f"stored > {cut / 50}" for cut in range(-125, 125))],
+        "waves": [
+            Wave(random.random(), [(0, random.gauss(0, 1)), (random.randint(1, 250), 0.5)])
+            for _ in range(800)
+        ],
+        "contrasts": [[-1, 1, 0], [0, 0, 1]],
+        "terms": [Term(*each, random.gauss(0, 1)) for each in product(range(1051), range(2))],
+    }
+    rows = [("a", random.gauss(0, 2)) for _ in range(32)]
+    with published(db, SITUATIONS, "xyz", model=model) as knowledge:
+        assert len(set(by_every_route(engine, knowledge, rows, [0] * 32))) > 1
+
+
+def test_a_line_leaves_the_choice_open_if_its_action_is_not_on_offer(db, engine):
+    short = {"lines": [[("x > 0", 2, 1.0)], [("TRUE", 0, -1.0)]], "scores": [("TRUE", [3, 2, 1])]}
+    rows = [(1, None), (1, "a|b"), (1, "a"), (0, None), (0, "a|c")] * 8
+    with published(db, [Attribute("x", "number")], "abc", short, offers="on") as knowledge:
+        found = by_python(knowledge, pd.DataFrame(rows, columns=["x", "on"]), [0] * 40)
+        assert engine.actions(knowledge.export("sql"), ["x", "on"], ["REAL", "TEXT"], rows) == found
+    assert found == ["c", "b", "a", "b", "c"] * 8
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Every export picks the action that `predict` picks."""
 
+import gzip
 import json
 import math
 import os
@@ -224,6 +225,8 @@ def test_integers_too_large_for_a_double(db, engine):
     with made(db, attributes, [0, 1, 2], features) as knowledge:
         rows = [(big, big + 1), (big + 1, big), (0, big + 2)]
         assert assert_exports_agree(engine, knowledge, ["BIGINT"] * 2, rows) == [0, 1, 2]
+        batch = pd.DataFrame(rows * 20, columns=["id", "time"])
+        assert knowledge.predict(batch)[0].tolist() == [0, 1, 2] * 20
 
 
 @pytest.mark.parametrize("combine", ["max", "sum"])
@@ -305,6 +308,31 @@ def test_json_holds_the_whole_policy(db):
     assert feature["conditions"] == [["<script>", "in", ["a", None]], ["n", "<=", 0.1]]
     assert (feature["values"], prohibition["forbids"]) == ([0.5, -1], 1)
     assert document["q_table"] == [{"state": ["a", None], "values": [0, 2]}]
+
+
+def test_a_file_of_format_2_keeps_its_json_and_its_baseline(db):
+    db.write_bytes(
+        gzip.decompress((Path(__file__).parents[1] / "formats/2-pole.db.gz").read_bytes())
+    )
+    with fcqldb.open(db) as knowledge:
+        row = {attribute.name: 0.05 for attribute in knowledge.run.attributes}
+        module, values = python_module(knowledge), knowledge.action_values(row).tolist()
+    document = module["POLICY"]
+    scaled = {name: (row[name] - centre) / spread for name, centre, spread in document["scales"]}
+
+    def holds(entry):
+        def value(name):
+            return row[name] if isinstance(name, str) else 0.05 + name["weight"] * 0.05
+
+        return all(Condition(*each).holds(value(each[0])) for each in entry["conditions"])
+
+    level = sum(each["value"] for each in document["baseline_rules"] if holds(each))
+    for wave in document["baseline_waves"]:
+        angle = wave["phase"] + sum(f * scaled[name] for name, f in wave["frequencies"])
+        level += wave["weight"] * math.cos(angle)
+    sums = np.sum([each["values"] for each in document["features"] if holds(each)], axis=0)
+    assert (document["format"], document["combine"], bool(scaled)) == (1, "sum", True)
+    assert module["action_values"](row) == pytest.approx(values) == (level + sums).tolist()
 
 
 def test_the_command_prints_a_module_that_needs_no_package(db, cli, tmp_path):

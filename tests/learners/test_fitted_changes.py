@@ -28,6 +28,11 @@ class Doors(gym.Env):
         return self.seen, reward, True, False, {}
 
 
+NEWEST_SUPPORT = """
+    SELECT tick, support / share AS fitted FROM drafts JOIN draft_entries USING (draft_id)
+    WHERE share > 0 ORDER BY draft_id DESC"""
+
+
 def doors_taken(agent):
     return [int(agent.predict({"sign": sign, "weather": 7})[0]) for sign in range(4)]
 
@@ -56,9 +61,8 @@ def test_only_the_evidence_under_the_changed_rule_is_set_aside(db):
     with turning(db, 0.3, [0]) as agent:
         assert doors_taken(agent) == [0, 0, 0, 0]
         assert set(agent.sql("SELECT rule FROM changes")["rule"]) == {"sign = 0"}
-        sampled = agent.sql("SELECT total(steps) FROM sample").iloc[0, 0]
-        taken = agent.sql("SELECT max(value) FROM parameter WHERE name = 'sampled_tick'").iloc[0, 0]
-    assert taken - sampled == pytest.approx(2000 / 4, rel=0.15)
+        support = agent.sql(NEWEST_SUPPORT).iloc[0]
+    assert support["fitted"] == pytest.approx(support["tick"] - 2000 / 4, rel=0.03)
 
 
 def test_stops_and_a_copy_of_the_past_change_nothing(tmp_path):

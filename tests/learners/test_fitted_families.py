@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import fcqldb
+from fcqldb.training.steering import steer, steering
 
 PRODUCTS = ("tea", "jam", "soap", "rice", "oil")
 
@@ -18,6 +19,10 @@ def shop_log(name=lambda product: f"{product}_on_sale", size=1500):
     return log.assign(shown=np.array(PRODUCTS)[shown], reward=reward)
 
 
+GAIN = pytest.approx(0.7 * (1 - 0.7**4) / (1 - 0.7**5), abs=0.05)
+"""Where some product is on sale: how often the usual one is not."""
+
+
 def families(knowledge):
     return (
         knowledge.sql("SELECT family, effect FROM rules WHERE family NOTNULL").to_numpy().tolist()
@@ -26,9 +31,8 @@ def families(knowledge):
 
 def test_a_log_gives_one_line_for_all_products(db):
     with fcqldb.fit(db, shop_log(), "shown", "reward") as knowledge:
-        assert families(knowledge) == [["ACTION_on_sale = 1", pytest.approx(1, abs=0.1)]]
+        assert families(knowledge) == [["ACTION_on_sale = 1", GAIN]]
         assert set(knowledge.features()["rule"]) == {f"{name}_on_sale = 1" for name in PRODUCTS}
-        assert knowledge.sql("SELECT value FROM feature_values")["value"].nunique() == 1
         assert knowledge.verify().ok
 
 
@@ -36,7 +40,7 @@ def test_a_declared_family_serves_where_names_do_not(db):
     columns = dict(zip(PRODUCTS, "pqrst", strict=True))
     log = shop_log(columns.get)
     with fcqldb.fit(db, log, "shown", "reward", families={"cheap": columns}) as knowledge:
-        assert families(knowledge) == [["cheap = 1", pytest.approx(1, abs=0.1)]]
+        assert families(knowledge) == [["cheap = 1", GAIN]]
 
 
 def test_names_that_mislead_make_no_family(db):
@@ -48,12 +52,12 @@ def test_names_that_mislead_make_no_family(db):
         assert tuple(knowledge.predict(one_on_sale)[0]) == PRODUCTS
 
 
-def test_the_maze_is_learned_as_families_and_a_ban_breaks_one_up(db):
-    with fcqldb.Agent(db, seed=1) as agent:
-        values = dict(families(agent.learn(steps=3000)))
-        assert values["ACTION_1 = enemy"] < -1
-        agent.ban("up_1 = enemy")
-        assert "ACTION_1 = enemy" not in dict(families(agent))
-        assert "left_1 = enemy" in set(agent.features()["rule"])
-        assert "up_1 = enemy" not in set(agent.learn(steps=4000).features()["rule"])
-        assert agent.verify().ok
+def test_a_ban_breaks_a_family_up(db):
+    fcqldb.fit(db, shop_log(), "shown", "reward").close()
+    with steering(db) as loop:
+        steer(loop, "ban", "tea_on_sale = 1")
+    with fcqldb.open(db) as knowledge:
+        assert "ACTION_on_sale = 1" not in dict(families(knowledge))
+        assert "jam_on_sale" in " ".join(knowledge.features()["rule"])
+        assert "tea_on_sale = 1" not in set(knowledge.features()["rule"])
+        assert knowledge.verify().ok

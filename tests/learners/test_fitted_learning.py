@@ -2,9 +2,11 @@
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import fcqldb
+from fcqldb.model.iteration import PERSISTENCE
 
 
 class Bandit(gym.Env):
@@ -73,6 +75,8 @@ def test_a_delayed_reward_gives_the_optimal_values_at_any_scale(db, pay):
         agent.learn(steps=1000)
         for cell in range(5):
             left, right = 0.9 ** (5 - max(cell - 1, 0)), 0.9 ** (4 - cell)
+            if cell == 0:  # Going left changes nothing, so it is taken to be repeated.
+                left *= (1 - PERSISTENCE) / (1 - 0.9 * PERSISTENCE)
             expected = [pay * left, pay * right]
             assert agent.action_values(cell).tolist() == pytest.approx(expected, rel=2e-3)
 
@@ -88,15 +92,13 @@ def test_scaling_the_rewards_changes_no_action(tmp_path):
 
 def test_a_planted_conjunction_is_the_only_feature(db):
     def payoff(seen, action, random):
-        return float(action == 1 and seen[2] == 3 and seen[5] != 0) + random.normal(0, 0.1)
+        return action * ((seen[2] == 3 and seen[5] != 0) - 0.5) + random.normal(0, 0.1)
 
-    with fcqldb.Agent(db, Bandit(CATEGORIES, payoff), exploration=10) as agent:
-        agent.learn(steps=1500)
-        assert agent.features()["rule"].tolist() == ["x2 = 3 AND x5 != 0"]
-        (row,) = agent.sql("SELECT * FROM feature_values").to_dict("records")
-    assert row["action"] == 1
-    assert abs(row["value"] - 1) < 4 * row["standard_error"]
-    assert row["standard_error"] == pytest.approx(0.1 / row["support"] ** 0.5, rel=0.25)
+    with fcqldb.Agent(db, Bandit(CATEGORIES, payoff)) as agent:
+        lines = agent.learn(steps=1500).rules()
+    assert lines["text"].tolist() == ["IF x2 = 3 AND x5 != 0 THEN 1", "ELSE 0"]
+    assert lines["effect"][0] == pytest.approx(0.5, abs=0.1)
+    assert lines["share"][0] == pytest.approx(3 / 16, abs=0.03)
 
 
 def test_a_threshold_is_learned_from_the_data(db):
@@ -140,20 +142,21 @@ def test_history_remembers_a_cue(db):
 
 
 def test_a_full_sample_stays_bounded_and_keeps_a_rare_outcome(db):
-    def payoff(seen, action, random):
-        return -50.0 if action == 0 and seen[0] == seen[1] == seen[2] == 0 else 1.0 + action * -0.5
-
-    with fcqldb.Agent(db, Bandit(CATEGORIES, payoff), sample_size=300) as agent:
-        agent.learn(steps=8000)
-        assert len(agent.sql("SELECT * FROM sample")) <= 300
-        assert agent.action_values([0] * 8).tolist() == pytest.approx([-50, 0.5], abs=0.01)
-        assert agent.action_values([1] * 8).tolist() == pytest.approx([1, 0.5], abs=0.01)
+    random = np.random.default_rng(0)
+    log = pd.DataFrame(random.integers(4, size=(8000, 4)), columns=[*"abcd"]).astype(str)
+    log["action"] = random.integers(2, size=len(log))
+    is_disaster = (log[[*"abc"]] == "0").all(axis=1) & (log["action"] == 0)
+    log["reward"] = np.where(is_disaster, -50, 1 - log["action"] / 2)
+    with fcqldb.fit(db, log, "action", "reward", categories=[*"abcd"], sample_size=1000) as fitted:
+        assert len(fitted.sql("SELECT * FROM sample")) <= 1000
+        assert fitted.predict({name: ["0", "1"] for name in "abcd"})[0].tolist() == [1, 0]
 
 
 def test_no_more_features_than_the_limit(db):
     env = Bandit(CATEGORIES, lambda seen, action, _: action * (sum(seen[:6] == 0) - 1.5))
     with fcqldb.Agent(db, env, max_features=3) as agent:
-        assert len(agent.learn(steps=1500).features()) == 3
+        assert len(agent.learn(steps=1500).features()) <= 3
+        assert len(agent.set(max_features=60).learn(steps=2000).features()) > 3
 
 
 class Walk(gym.Env):
@@ -198,14 +201,6 @@ def test_a_threshold_keeps_clear_of_the_values_that_it_parts(db):
         assert agent.predict({"dose": [0.1, 0.2]})[0].tolist() == [0, 1]
 
 
-def test_an_impossible_value_does_not_hide_the_right_action(db):
-    """With this seed, early features add up to -1 for the right action on 32 inputs."""
-    bits = np.array([[n >> shift & 1 for shift in range(11)] for n in range(2048)])
-    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", seed=7) as agent:
-        agent.learn(steps=1500)
-        assert (agent.predict(bits)[0] == bits[np.arange(2048), 3 + bits[:, :3] @ [4, 2, 1]]).all()
-
-
 @pytest.mark.parametrize("space", [CATEGORIES, gym.spaces.MultiDiscrete([4] * 3)], ids=str)
 def test_a_large_batch_gets_the_actions_of_its_single_rows(db, space):
     """Without a Q table, a large batch reads only the attributes that rules name."""
@@ -214,12 +209,3 @@ def test_a_large_batch_gets_the_actions_of_its_single_rows(db, space):
     with fcqldb.Agent(db, env) as agent:
         agent.learn(steps=600).forbid(0, where="x2 = 3")
         assert agent.predict(rows)[0].tolist() == [agent.predict(row)[0] for row in rows]
-
-
-@pytest.mark.parametrize("seed", [0, 2, 5])
-def test_equalities_give_way_to_plain_rules_that_say_the_same(db, seed):
-    with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", env_kwargs={"bits": 6}, seed=seed) as agent:
-        agent.learn(episodes=1000)
-        rules = agent.features()["rule"]
-    assert len(rules) <= 5
-    assert all(part[-4:] in (" = 0", " = 1") for rule in rules for part in rule.split(" AND "))

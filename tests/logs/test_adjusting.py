@@ -134,7 +134,7 @@ def test_all_the_rows_decide_however_small_the_sample(tmp_path):
     for seed in range(4):
         log = ab_test(1500, effect=0, seed=seed).drop(columns="x")
         log["reward"] -= log.groupby("action")["reward"].transform("mean")
-        log["reward"] += 0.01 * (log["action"] == "treat")
+        log["reward"] += 0.15 * (log["action"] == "treat")
         log["x"] = np.arange(1500) / 1500 % 0.37
         with fit(tmp_path / f"{seed}.db", log, held_out=0, sample_size=100) as knowledge:
             assert set(knowledge.predict(log)[0]) == {"treat"}

@@ -38,10 +38,12 @@ def test_an_auditor_can_follow_a_rule_to_its_rows(fitted):
     held = matched["outcome"][matched["held"]]
     assert (found["rows"], found["held_out_rows"]) == (len(matched) - len(held), len(held))
     assert found["mean_reward"] == pytest.approx(matched["outcome"][~matched["held"]].mean())
-    assert found["ci95_low"] < (-2.75 if for_smokers else 2.75) < found["ci95_high"]
+    both = knowledge.sql("SELECT * FROM evidence WHERE feature_id = ?", [found["feature_id"]])
+    lead = found["effect"] - both.set_index("action")["effect"]["low"]
+    assert lead == pytest.approx(-1.25 if for_smokers else 1.5, abs=0.1)
     steps = knowledge.sql("SELECT * FROM adjusted_steps ORDER BY source_row")
     values = knowledge.action_values(log)
-    taken = np.where(log["dose"] == "high", values["high"] - values["low"], 0)
+    taken = np.where(log["dose"] == "high", values["high"], values["low"])
     left = (steps["reward"] - steps["level"] - taken)[log["smoker"] == for_smokers]
     effects = left[held.index] - left[~log["held"]].mean() + found["effect"]
     interval = stats.t.interval(0.95, len(held) - 1, effects.mean(), stats.sem(effects))

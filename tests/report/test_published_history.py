@@ -18,11 +18,10 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def contested(run):
-    """The episodes that ended while a new feature was waiting to be published."""
+    """The episodes that ended while a draft was waiting to be published."""
     episodes = run.sql("""
-        SELECT DISTINCT episodes.episode FROM episodes, feature_lives
-        JOIN feature_changes USING (feature_id)
-        WHERE change > 0 AND last_tick >= born_tick AND last_tick < tick ORDER BY 1
+        SELECT DISTINCT episode FROM episodes, contests
+        WHERE promoted AND last_tick >= policy_tick AND last_tick < tick ORDER BY 1
     """)["episode"].tolist()
     assert len(episodes) > 3
     return episodes[:: len(episodes) // 3]
@@ -57,7 +56,8 @@ def test_the_report_names_the_published_draft(run, contested, tmp_path):
         page = past.report(tmp_path / "page.html").read_text("utf-8")
         contests = past.sql("SELECT * FROM contests")
     holder = contests.query("promoted == 1").iloc[-1]
-    assert f"the draft of step {holder['policy_tick']:,.0f}, with {holder['way']} actions" in page
+    kind = {"short": "short policy", "model": "model"}[holder["kind"]]
+    assert f"the {kind} of step {holder['policy_tick']:,.0f}, with {holder['way']} actions" in page
     assert len(re.findall(">(not )?published: ", page)) == contests["legs"].count() > 0
 
 
@@ -75,7 +75,7 @@ def test_rivals_are_shown_by_the_score_that_chose(run, tmp_path):
 def test_the_report_says_what_the_published_policy_itself_earned(run, show):
     legs = run.sql("""
         SELECT legs.* FROM published_policy JOIN contests USING (contest_id)
-        JOIN legs ON legs.policy_tick = contests.policy_tick AND legs.way = contests.way
+        JOIN legs ON legs.draft_id = contests.draft_id AND legs.way = contests.way
     """)
     card = show(run).locator("#score .figures > div").first.inner_text().splitlines()
     assert card[:2] == ["Return of this policy", f"{legs['reward'].mean():.4g}"]

@@ -132,8 +132,10 @@ def test_a_test_that_shows_nothing_says_so(db, show):
         page = show(fitted)
     assert page.inner_text("#verdict h2") == "Verdict: too little evidence of any gain."
     assert "targeting adds nothing" in page.inner_text("#verdict")
-    assert "The effect may be chance in line 1." in page.inner_text("#limits")
-    assert "held-out rows do not show" in page.inner_text("#limits")
+    assert (
+        "held-out rows do not show that the action beats the next best in line 1."
+        in page.inner_text("#limits")
+    )
 
 
 def test_a_fit_shows_its_notes(db, show):

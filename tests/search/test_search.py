@@ -8,13 +8,15 @@ import pytest
 from scipy.stats import entropy
 
 from fcqldb.rules.columns import Columns
-from fcqldb.rules.conditions import Condition, Derived
+from fcqldb.rules.conditions import Condition
+from fcqldb.rules.families import Families
 from fcqldb.rules.text import parse_rule
-from fcqldb.search.attributes import left_out, propose
-from fcqldb.search.beam import Search
+from fcqldb.search.beam import search
 from fcqldb.search.conditions import conditions_on, short_number
-from fcqldb.search.examples import Examples
+from fcqldb.search.evidence import Contender, evidence_for
+from fcqldb.search.examples import Examples, priority_sample
 from fcqldb.search.stakes import Stakes
+from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.database import Database
 
@@ -52,56 +54,62 @@ def rule_of(text):
 
 def matched(rule):
     """The oracle: one state and one condition at a time."""
-
-    def value(state, attribute):
-        return attribute.of(state) if isinstance(attribute, Derived) else state[attribute]
-
-    return np.array([all(c.holds(value(s, c.attribute)) for c in rule) for s in STATES])
+    return np.array([all(c.holds(state[c.attribute]) for c in rule) for state in STATES])
 
 
-def planted(text, random):
-    """Action 1 does better under a rule, with noise."""
-    actions = random.integers(2, size=SIZE)
-    residuals = 3 * matched(rule_of(text)) * actions + random.normal(size=SIZE)
-    return Examples(EVERY, actions, np.ones(SIZE), residuals - residuals.mean())
-
-
-@pytest.mark.parametrize("action", [0, 1, -1])
-def test_counts_and_gain_ratios_are_those_of_a_plain_loop(database, random, action):
-    examples = planted("a = p", random)
-    search = Search(database, COLUMNS, examples, (), random)
-    texts = [
-        "a = p",
-        "a != p AND x > 40",
-        "z IS MISSING",
-        "z > 0 AND b IN (p, q)",
-        "x - y <= 0",
-        'a = "b"',
+def searched(database, amounts, random, columns=COLUMNS, **options):
+    families = Families(columns.attributes, [Action(0, "only")], {})
+    examples = Examples(EVERY, 0 * EVERY, 0 * EVERY + 1, amounts)
+    return [
+        rule for rule, _ in search(database, columns, families, examples, (), random, **options)
     ]
-    rules = [*map(rule_of, texts), *(each.rule for each in search.beam([], 10_000)[:10])]
-    edge = 0.35 * np.sqrt(np.mean(examples.residuals**2))
-    classes = np.select(
-        [examples.residuals < -edge, examples.residuals < edge], ["under", "near"], "over"
-    )
-    own = (examples.actions == action) | (action < 0)
-    counted = search.class_counts([(rule, action) for rule in rules])
-    for rule in rules:
-        members = {name: own & (classes == name) for name in ("near", "over", "under")}
-        counts = [(name, (m & matched(rule)).sum(), m.sum()) for name, m in members.items()]
-        table = np.array([(inside, total - inside) for _, inside, total in counts])
-        split = entropy(table.sum(axis=0))
-        gain = entropy(table.sum(axis=1)) + split - entropy(table.ravel())
-        assert counted[rule, action].counts == counts
-        assert counted[rule, action].gain_ratio == pytest.approx(gain / split, abs=1e-6)
 
 
-def test_the_beam_finds_a_conjunction_with_its_chi_square(database, random):
-    examples = planted("a = p AND b != q", random)
-    found = Search(database, COLUMNS, examples, (), random).beam([], 10_000)
-    best = max(found, key=lambda candidate: candidate.score)
-    assert best.rule == rule_of("a = p AND b != q")
-    own = examples.residuals[matched(best.rule) & (examples.actions == 1)]
-    assert best.score == pytest.approx(own.sum() ** 2 / (len(own) + 1), rel=0.1)
+def gain_ratio(matches, is_over):
+    table = np.histogram2d(1 * is_over, 1 * matches, bins=2, range=[(0, 1), (0, 1)])[0]
+    split = entropy(table.sum(axis=0))
+    return (entropy(table.sum(axis=1)) + split - entropy(table.ravel())) / split
+
+
+def test_the_evidence_has_the_counts_and_gain_ratios_of_a_plain_loop(database, random):
+    amounts = matched(rule_of("a = p")) + random.normal(size=SIZE)
+    texts = ["a = p", "a != p AND x > 40", "z IS MISSING", "z > 0 AND b IN (p, q)"]
+    ranked = [Contender(text, 1.0, matched(rule_of(text)), amounts) for text in texts]
+    found, is_over = evidence_for(database, ranked, ""), amounts > 0
+    assert found.class_counts == [
+        (name, (members & ranked[0].matches).sum(), members.sum())
+        for name, members in (("over", is_over), ("under", ~is_over))
+    ]
+    ratios = [found.gain_ratio, *(rival.gain_ratio for rival in found.rivals)]
+    assert ratios == pytest.approx([gain_ratio(c.matches, is_over) for c in ranked], abs=1e-6)
+
+
+def test_the_gain_ratio_orders_the_shortlist(database, random):
+    """The common rule has the higher gain and chi-square, and the rare one the higher ratio."""
+    rare, common = matched(rule_of("z IS MISSING")), matched(rule_of("x > 49"))
+    is_over = rare | (random.random(SIZE) < np.where(common, 0.5, 0.02))
+    found = searched(database, np.where(is_over, 1.0, -1.0), random, one_sided=True)
+    shortlist = [rule for rule in found if len(rule) == 1]
+    ratios = [gain_ratio(matched(rule), is_over) for rule in shortlist]
+    assert len(shortlist) > 5
+    assert ratios == pytest.approx(sorted(ratios, reverse=True), abs=1e-3)
+
+
+@pytest.mark.parametrize("text", ["a = p AND b != q", "a = q AND b = r AND z IS MISSING"])
+def test_the_beam_finds_a_planted_conjunction(database, random, text):
+    amounts = 5 * matched(rule_of(text)) + random.normal(size=SIZE)
+    assert rule_of(text) in searched(database, amounts - amounts.mean(), random)
+
+
+def test_a_priority_sample_keeps_large_sizes_and_stands_for_the_rest(random):
+    sizes = np.append(random.exponential(size=200), [0, 500])
+    totals = np.zeros(len(sizes))
+    for _ in range(2000):
+        places, stood_for = priority_sample(sizes, 20, random)
+        totals[places] += stood_for / 2000
+    assert len(places) == 20
+    assert totals[200:] == pytest.approx([0, 500])
+    assert totals[:100].sum() == pytest.approx(sizes[:100].sum(), rel=0.03)
 
 
 @pytest.mark.parametrize(
@@ -119,46 +127,32 @@ def test_a_cut_has_few_digits(low, high, clear, cut):
     assert short_number(low, high, clear) == cut
 
 
-@pytest.mark.parametrize("attribute", [0, 2, 3, Derived(0, 1, -1.0), Derived(3, 4, 0.0)])
+@pytest.mark.parametrize("attribute", [0, 2, 3])
 def test_a_conditions_other_side_is_its_exact_negation(random, attribute):
-    offered = list(conditions_on(COLUMNS, attribute, planted("a = p", random), random))
+    offered = conditions_on(COLUMNS, attribute, np.ones(SIZE), 10, random)
     assert offered
-    for condition, negation in offered:
+    for condition, *negation in offered:
         assert 0 < matched([condition]).sum() < SIZE
-        assert negation is None or (matched([condition]) != matched([negation])).all()
-
-
-@pytest.mark.parametrize("text", ["x - y <= 0", "x + y > 100", 'a = "c"'])
-def test_the_telling_pair_is_proposed_first(random, text):
-    proposed = propose(COLUMNS, planted(text, random), set(), random)
-    assert proposed[0] == rule_of(text)[0].attribute
-
-
-def stakes(amounts, price):
-    return Stakes(COLUMNS, EVERY, amounts, lambda named, _: price * (1 + named) / 2, range(6))
+        assert not negation or (matched([condition]) != matched(negation)).all()
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("rough", "text"),
     [
-        "x > 97",
-        "x > 33 AND x <= 71 AND a IN (p, s)",
-        "y <= 46 AND z IS MISSING AND c != q",
-        "z > 0.25",
+        ("x > 80 AND y > 10", "x > 97"),
+        ("x > 50 AND a = p", "x > 33 AND x <= 71 AND a IN (p, s)"),
+        ("y <= 60 AND z IS MISSING AND c = p", "y <= 46 AND z IS MISSING AND c != q"),
+        ("z > 0", "z > 0.25"),
     ],
 )
-def test_stakes_give_the_exact_ranges_and_sets(database, text):
+def test_polishing_gives_the_exact_ranges_and_sets(rough, text):
     amounts = np.where(matched(rule_of(text)), 1.0, -1.0)
-    assert stakes(amounts, 0.5).search(database, depth=4)[0] == rule_of(text)
-
-
-def test_no_rule_is_found_where_none_earns_its_price(database, random):
-    assert stakes(random.choice([-1.0, 1.0], SIZE, p=[0.8, 0.2]), 20).search(database, 4) == []
+    assert Stakes(COLUMNS, EVERY, amounts).polished(rule_of(rough)) == rule_of(text)
 
 
 def test_a_polished_range_earns_as_much_as_any_other(random):
     amounts = random.normal(size=SIZE) - 0.05
-    polisher = Stakes(COLUMNS, EVERY, amounts, lambda *_: 1.0, [0])
+    polisher = Stakes(COLUMNS, EVERY, amounts, lambda *_: 1.0)
     x = np.array([state[0] for state in STATES])
     best = max(
         amounts[(x > low) & (x <= high)].sum() - (low >= 0) - (high < 99)
@@ -167,15 +161,10 @@ def test_a_polished_range_earns_as_much_as_any_other(random):
     assert polisher.earnings(polisher.polished((Condition(0, ">", 50),))) == pytest.approx(best)
 
 
-def test_of_a_wide_state_the_telling_attributes_are_tried_and_all_are_counted(database, random):
-    numbers = random.normal(size=(SIZE, 100))
-    attributes = [Attribute(f"x{index}", "number") for index in range(100)]
+def test_of_a_wide_state_the_telling_attributes_are_tried(database, random):
+    numbers = random.normal(size=(SIZE, 200))
+    attributes = [Attribute(f"x{index}", "number") for index in range(200)]
     columns = Columns(attributes, list(map(tuple, numbers.tolist())))
-    residuals = 3.0 * (numbers[:, 71] > 1.9) + 0.6 * (numbers[:, 13] > 0) + random.normal(size=SIZE)
-    examples = Examples(EVERY, 0 * EVERY, np.ones(SIZE), residuals - residuals.mean())
-    untried = left_out(columns, range(100), examples, {5}, random)
-    assert len(untried) == 100 - 17  # 17 numbers of 12 cuts each are the first to pass 200 tests.
-    assert untried.keys().isdisjoint({5, 13, 71})
-    search = Search(database, columns, examples, (), random)
-    assert search.conditions_on(range(100)) == pytest.approx(100 * 12 * 2, rel=0.05)
-    assert not left_out(COLUMNS, range(6), examples, set(), random)
+    amounts = 2.0 * (numbers[:, 171] > 0) * (numbers[:, 13] > 0) + random.normal(size=SIZE)
+    found = searched(database, amounts - amounts.mean(), random, columns)
+    assert {13, 171} in [{condition.attribute for condition in rule} for rule in found]

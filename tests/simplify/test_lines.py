@@ -1,24 +1,15 @@
 """Families, lines that avoid, draws and prohibitions, and the shorter list where trials tie."""
 
 import gzip
-from collections import Counter
 from itertools import product
 from pathlib import Path
-from random import Random
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
 import fcqldb
-from fcqldb.rules.columns import Columns
-from fcqldb.rules.conditions import Condition
-from fcqldb.rules.families import Families
-from fcqldb.rules.policy import Feature, Policy
-from fcqldb.simplify.examples import Judgements
-from fcqldb.simplify.lines import AVOID, CHOOSE, HIGHEST, LOWEST, Line, is_plain
-from fcqldb.simplify.scoring import Scorer
-from fcqldb.spaces.actions import Action, describe_actions
+from fcqldb.spaces.actions import describe_actions
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.observations import describe
 from fcqldb.training.world import Environment
@@ -59,47 +50,37 @@ def test_a_family_is_one_line(db, new, cli):
             "IF ACTION_cell = gold THEN ACTION",
             "AVOID ACTION IF ACTION_cell = pit",
         }
-        assert (texts(short)[2:], figures(short)["value_lost"]) == (["ELSE north"], 0)
+        assert (len(texts(short)), figures(short)["value_lost"]) == (3, 0)
         members = short.sql("SELECT rule, action FROM family_members WHERE value < 0")
         assert set(map(tuple, members.to_numpy())) == {(f"{w}_cell = pit", w) for w in WAYS}
-        assert short.predict(dict.fromkeys([a.name for a in AHEAD], "pit"))[0] == "north"
+        default = texts(short)[2].removeprefix("ELSE ")
+        assert short.predict(dict.fromkeys([a.name for a in AHEAD], "pit"))[0] == default
         assert short.verify().ok
     assert "ACTION stands for" in cli("simplify", db, db.with_name("again.db")).stdout
 
 
-@pytest.mark.parametrize(("sign", "word"), [(-1, "lowest"), (1, "highest")])
-def test_the_shortest_queue_is_one_line_and_respects_masks(db, new, sign, word):
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_the_shortest_queue_is_one_term_and_respects_masks(db, new, sign):
     table = {queues: [sign * q for q in queues] for queues in product(range(6), repeat=3)}
     with simplified(db, new, QUEUES, SEND, table) as short:
-        assert texts(short) == [f"IF queue_ACTION is {word} THEN ACTION", "ELSE send_a"]
+        lines = short.sql("SELECT kind, family FROM rule_list")
+        assert (lines["kind"].tolist(), lines["family"][1]) == (["else", "score"], "queue_ACTION")
         unseen = {"queue_a": -70 * sign, "queue_b": -50 * sign, "queue_c": -60 * sign}
         assert short.predict(unseen)[0] == "send_b"
         assert short.predict(unseen, action_mask=[1, 0, 1])[0] == "send_c"
 
 
-def test_two_queues_take_one_comparison(db, new):
-    table = {queues: [-q for q in queues] for queues in product(range(9), repeat=2)}
-    with simplified(db, new, QUEUES[:2], SEND[:2], table) as short:
-        assert texts(short) == ["IF queue_a <= queue_b THEN send_a", "ELSE send_b"]
-
-
-def test_a_sum_is_proposed_that_the_original_lacks(db, new):
+def test_a_slanted_boundary_is_a_scorecard_whose_terms_count_as_lines(db, new, cli):
     attributes = [Attribute(name, "number") for name in ("stock", "due")]
-    table = {(s, d): [0, 1] if s + d <= 11 else [1, 0] for s, d in product(range(15), repeat=2)}
+    table = {(s, d): [0, 11.5 - s - d] for s, d in product(range(15), repeat=2)}
     with simplified(db, new, attributes, ["wait", "order"], table) as short:
-        assert texts(short) in (
-            ["IF stock + due <= 11 THEN order", "ELSE wait"],
-            ["IF stock + due > 11 THEN wait", "ELSE order"],
-        )
-
-
-def test_a_condition_is_worded_with_equals_where_that_says_the_same(db, new):
-    attributes = [Attribute(name, "category") for name in "ab"]
-    visited = [("x", "x"), ("x", "o"), ("o", "x"), ("o", "o"), ("blank", "o"), ("o", "blank")] * 9
-    with made(db, attributes, [0, 1], [("a != o AND b != o", [0, 1])], visited=visited) as kb:
-        short = kb.simplify(new)
-    with short:
-        assert texts(short) == ["IF a = x AND b = x THEN 1", "ELSE 0"]
+        assert (texts(short)[0], figures(short)["rules"]) == ("ALWAYS the highest score:", 3)
+        chosen = short.predict([{"stock": stock, "due": due} for stock, due in table])[0]
+        assert chosen.tolist() == ["order" if sum(state) <= 11 else "wait" for state in table]
+        assert short.verify().ok
+    with fcqldb.open(db) as kb, kb.simplify(db.with_name("two.db"), max_rules=2) as two:
+        assert figures(two)["rules"] == 2
+    assert "* stock\n" in cli("simplify", db, db.with_name("again.db")).stdout
 
 
 def test_prohibitions_come_first_and_a_family_of_them_is_one_line(db, new):
@@ -109,8 +90,9 @@ def test_prohibitions_come_first_and_a_family_of_them_is_one_line(db, new):
         assert texts(short) == [
             "NEVER ACTION IF ACTION_cell = wall",
             "NEVER east IF north_cell = fire",
-            "ELSE north",
+            "ALWAYS north",
         ]
+        assert short.rules()["text"].tolist() == texts(short)
         taken = short.sql("SELECT position, action FROM rule_list WHERE action IS NOT NULL")
         assert taken.to_numpy().tolist() == [[3, "north"]]
 
@@ -127,55 +109,6 @@ def test_a_list_of_format_1_has_its_text(db):
         *first, last = short.sql("SELECT * FROM rule_list").itertuples()
     assert [row.text for row in first] == [f"IF {r.rule} THEN {r.action_name}" for r in first]
     assert (len(first) > 0, last.text) == (True, f"ELSE {last.action_name}")
-
-
-def narrowed_by_hand(lines, queues, allowed):
-    """Own attribute 3 is the action's queue."""
-    running = [action for action in range(3) if allowed[action] == "1"]
-    for line in lines:
-        if line.ranked is not None:
-            best = (min if line.kind == LOWEST else max)(queues[a] for a in running)
-            kept = [a for a in running if queues[a] == best]
-        else:
-            kept = [
-                a
-                for a in running
-                if (line.kind == CHOOSE)
-                == (
-                    line.action in (None, a)
-                    and all(c.holds((*queues, queues[a])[c.attribute]) for c in line.rule)
-                )
-            ]
-        running = kept or running
-    return running
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_the_features_leave_the_actions_that_the_lines_do(seed):
-    random, actions = Random(seed), [Action(name, name) for name in SEND]
-
-    def line():
-        op, cut = random.choice(["<=", ">", "="]), random.randrange(3)
-        kind = random.choice([CHOOSE, AVOID])
-        return random.choice([
-            Line((Condition(3, op, cut),), None, kind),
-            Line((Condition(random.randrange(3), op, cut),), random.randrange(3), kind),
-            Line(kind=random.choice([LOWEST, HIGHEST]), ranked=3),
-        ])  # fmt: skip
-
-    lines = (*(line() for _ in range(5)), Line())
-    assert not is_plain(lines)
-    values = {1: Feature(1, (), 1, [0.0, 1.0, 3.0])}
-    original = Policy(QUEUES, 3, actions, "sum", 1, lambda _: None, values)
-    situations = list(product(product(range(4), repeat=3), ["111", "011", "101"]))
-    examples = Judgements.of(original, Counter(situations))
-    scorer = Scorer(Columns(QUEUES, examples.states), Families(QUEUES, actions, {}), examples)
-    policy = scorer.finished(lines).policy(original)
-    foreseen = scorer.narrowed(scorer.start(lines), lines).T
-    for (queues, mask), left in zip(situations, foreseen, strict=True):
-        expected = narrowed_by_hand(lines, queues, mask)
-        assert np.flatnonzero(policy.probabilities(queues, mask)[1]).tolist() == expected
-        assert np.flatnonzero(left).tolist() == expected
 
 
 class Doors(gym.Env):

@@ -4,6 +4,8 @@ from itertools import product
 from random import Random
 
 import gymnasium as gym
+import numpy as np
+import pandas as pd
 import pytest
 
 import fcqldb
@@ -82,24 +84,22 @@ def test_the_originals_sums_are_used(db, new):
         ("TRUE", [1.5, 0]),
     ]
     with made(db, attributes, [0, 1], features, visited=visited) as kb, kb.simplify(new) as short:
-        assert listed(short) == [("x - y > 3 AND x - y <= 6", 1), ("TRUE", 0)]
+        assert all(rule.startswith("x - y") for rule, _ in listed(short)[:-1])
+        assert short.predict({"x": [103, 104, 106, 107], "y": [100] * 4})[0].tolist() == [
+            0,
+            1,
+            1,
+            0,
+        ]
 
 
-@pytest.mark.parametrize(
-    ("rule", "plain"),
-    [
-        ('a = "b"', 'a = "b"'),
-        ('a = p AND a = "b"', "a = p AND b = p"),
-        ('b = p AND a != "b"', "a != p AND b = p"),
-    ],
-)
-def test_an_equality_stays_only_where_it_is_needed(db, new, rule, plain):
+def test_the_originals_equality_is_used(db, new):
     attributes = [Attribute(name, "category") for name in "ab"]
     visited = list(product("pqrs", repeat=2)) * 10
-    with made(db, attributes, [0, 1], [(rule, [0, 1])], visited=visited) as kb:
+    with made(db, attributes, [0, 1], [('a = "b"', [0, 1])], visited=visited) as kb:
         short = kb.simplify(new)
     with short:
-        assert listed(short) == [(plain, 1), ("TRUE", 0)]
+        assert listed(short) == [('a = "b"', 1), ("TRUE", 0)]
 
 
 def test_a_rare_category_that_the_original_names_is_kept(db, new):
@@ -128,12 +128,16 @@ def test_tolerance_trades_agreement_for_length(db, new):
             assert (len(listed(rough)), figures(rough)["agreement"]) == (2, 39 / 40)
 
 
-def test_rollouts_measure_the_return_and_need_not_a_full_log(db, new, cli):
+def multiplexer(path, visited):
     env = gym.make("fcqldb/Multiplexer-v0", bits=3)
     table = {bits: [1 - bits[1 + bits[0]], bits[1 + bits[0]]] for bits in product([0, 1], repeat=3)}
     spaces = describe(env), describe_actions(env)
     environment = ("fcqldb/Multiplexer-v0", {"bits": 3})
-    with made(db, *spaces, table=table, visited=[(0, 0, 0)], environment=environment) as kb:
+    return made(path, *spaces, table=table, visited=visited, environment=environment)
+
+
+def test_rollouts_measure_the_return_and_need_not_a_full_log(db, new, cli):
+    with multiplexer(db, [(0, 0, 0)]) as kb:
         with kb.simplify(new, episodes=100) as short:
             assert (len(listed(short)), figures(short)["return"]) == (3, 1)
         with kb.simplify(db.with_name("two.db"), episodes=100, max_rules=2) as short:
@@ -144,12 +148,21 @@ def test_rollouts_measure_the_return_and_need_not_a_full_log(db, new, cli):
 
 
 def test_masked_actions_fall_back_and_prohibitions_stay(db, new):
-    table = {(x,): [3, 1, 2] if x < 5 else [1, 3, 2] for x in range(10)}
+    """The default ranks the actions by their mean values, which are 1.8, 1.2 and 1.5."""
+    table = {(x,): [3, 0, 1.5] if x < 6 else [0, 3, 1.5] for x in range(10)}
     with tabled(db, X, range(3), table, prohibitions=[("x > 100", 1)]) as kb:
         short = kb.simplify(new)
     with short:
-        assert short.predict({"x": [0, 9, 101]})[0].tolist() == [0, 1, 2]
+        assert short.predict({"x": [0, 9, 101]})[0].tolist() == [0, 1, 0]
         assert short.predict({"x": 0}, action_mask=[0, 1, 1])[0] == 2
+
+
+@pytest.fixture(scope="module")
+def three_lines(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("multiplexer")
+    with multiplexer(folder / "run.db", list(product([0, 1], repeat=3))) as kb:
+        kb.simplify(folder / "short.db", rollouts=False).close()
+    return folder / "short.db"
 
 
 @pytest.fixture(scope="module")
@@ -173,8 +186,8 @@ def maze(tmp_path_factory):
         ["report"],
     ],
 )
-def test_other_commands_work_on_the_result(maze, cli, arguments):
-    result = cli(arguments[0], maze / "short.db", *arguments[1:])
+def test_other_commands_work_on_the_result(three_lines, cli, arguments):
+    result = cli(arguments[0], three_lines, *arguments[1:])
     assert (result.exit_code, result.stderr) == (0, "")
     assert result.stdout
 
@@ -188,21 +201,34 @@ def test_an_original_that_samples_is_played_as_published(maze):
             assert found[name] == pytest.approx(returns.mean())
 
 
-def test_a_list_can_be_simplified_further(maze, new):
-    with fcqldb.open(maze / "short.db") as short:
+def test_a_list_can_be_simplified_further(three_lines, db, new):
+    with fcqldb.open(three_lines) as short:
         with pytest.raises(fcqldb.Error, match="Simplify the run that it came from"):
             short.simplify(new, rollouts=False)
-        shorter = short.simplify(new, max_rules=2, episodes=4)
-    with shorter:
-        assert len(listed(shorter)) <= 2
-        assert shorter.verify().ok
+        with short.simplify(db, episodes=200) as same:
+            assert (len(listed(same)), figures(same)["agreement"]) == (3, 1)
+        with short.simplify(new, max_rules=2, episodes=200) as shorter:
+            # One line can put right only one of the two pairs of inputs that a default gets wrong.
+            assert figures(shorter)["agreement"] == pytest.approx(0.75, abs=0.1)
+            assert (len(listed(shorter)), shorter.verify().ok) == (2, True)
+
+
+def test_a_short_policy_gets_no_longer_by_its_models_noise(db, new):
+    random = np.random.default_rng(0)
+    log = pd.DataFrame(random.random((2000, 3)), columns=["x", "y", "z"])
+    log["dose"] = random.integers(2, size=2000)
+    log["outcome"] = log["dose"] * np.sign(log["x"] - 0.5) + random.normal(size=2000)
+    with fcqldb.fit(db, log, "dose", "outcome") as kb, kb.simplify(new) as short:
+        assert 0 < len(listed(short)) <= len(listed(kb))
+        assert figures(short)["agreement"] > 0.9
 
 
 def test_the_same_run_gives_the_same_list(maze, new):
     with fcqldb.open(maze / "run.db") as kb:
         again = kb.simplify(new, max_rules=3, episodes=20)
     with again, fcqldb.open(maze / "short.db") as first:
-        assert (listed(again), figures(again)) == (listed(first), figures(first))
+        assert again.sql("SELECT * FROM rule_list").equals(first.sql("SELECT * FROM rule_list"))
+        assert figures(again) == figures(first)
 
 
 def test_a_list_holds_no_logged_row_even_in_its_free_pages(db, new):

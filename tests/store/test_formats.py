@@ -67,6 +67,7 @@ def test_a_stored_service_or_longer_run_decides_as_it_did(db, name):
     decided = json.loads((STORED / f"2-{name}.json").read_text())
     before = unpack(db, 2, name).read_bytes()
     assert len({action for action, *_ in decided}) > 1
+    decided = [[action, *(pytest.approx(v, rel=1e-12) for v in row)] for action, *row in decided]
     assert (services.decisions(name, db), verify(db).ok, db.read_bytes()) == (decided, True, before)
     Database(db, write=True).close()
     assert (services.decisions(name, db), verify(db).ok) == (decided, True)

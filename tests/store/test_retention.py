@@ -10,7 +10,7 @@ from tests.support.crashes import contents, train
 from tests.support.toy_envs import Guess
 from tests.support.whole_runs import STEPS, every_learner, learned, unbroken
 
-SHORTENED = {"steps", "state_attributes", "feature_matches", "rule_matches", "baseline_values"}
+SHORTENED = {"steps", "state_attributes", "feature_matches", "rule_matches"}
 # These describe a sample of the steps that are kept. What was learned is in `feature_effects`.
 SAMPLED = {"sampled_choices", "rules"}
 

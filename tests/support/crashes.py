@@ -24,6 +24,8 @@ RUNS: dict[str, dict[str, Any]] = {
 }
 #: The record of starts and stops, and the seal, whose links end where commits fell.
 CLOCKED = ("run_event", "seal", "seal_part", "seal_revision")
+#: These only multiply out the rows of other views, for every state.
+COMPUTED = ("model_values", "draft_inputs", "draft_scores", "baseline_values")
 
 
 class Ordeal(NamedTuple):
@@ -40,7 +42,7 @@ def contents(path: Path, kind: str = "view") -> dict[str, list[str]]:
         return {
             name: sorted(map(repr, connection.execute(f'SELECT * FROM "{name}"')))
             for (name,) in listed.fetchall()
-            if name not in CLOCKED
+            if name not in CLOCKED + COMPUTED
         }
 
 

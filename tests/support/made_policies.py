@@ -3,7 +3,6 @@
 from contextlib import closing
 
 import fcqldb
-from fcqldb.learners.fitted.contests import Contests, Entrant
 from fcqldb.rules.policy import LOG
 from fcqldb.rules.text import parse_rule
 from fcqldb.spaces.actions import Action
@@ -57,6 +56,8 @@ def made(
         for name, value in (drawing or {}).items():
             store.set_parameter(name, value)
         if drawing is None:
-            Contests(store).publish(Entrant(store.now, False), "the test made it")
+            unscored = [None] * 7
+            contest = (None, store.now, store.now, False, *unscored, True, "the test made it")
+            database.insert("contest", [contest])
         store.flush()
     return fcqldb.open(path)

@@ -9,7 +9,7 @@ import pytest
 
 import fcqldb
 from fcqldb.learners import LEARNERS
-from fcqldb.learners.fitted.drafting import Drafter
+from fcqldb.learners.fitted.round import Round
 from fcqldb.training import loop
 from tests.support.crashes import contents, spawn, survive_kills, train
 from tests.support.toy_envs import Guess, Meddling
@@ -95,7 +95,7 @@ def test_the_command_exits_with_the_signals_status(db, number):
     ("number", "raised"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
 )
 def test_a_signal_does_not_wait_for_a_long_round(db, number, raised):
-    def endless_round(_):
+    def endless_round(*_):
         signal.raise_signal(number)
         for _ in range(2000):
             time.sleep(0.01)
@@ -103,7 +103,7 @@ def test_a_signal_does_not_wait_for_a_long_round(db, number, raised):
 
     with agent_of(db, "fitted") as agent:
         agent.learn(steps=20)
-        with patch.object(Drafter, "explore", endless_round), pytest.raises(raised):
+        with patch.object(Round, "fit", endless_round), pytest.raises(raised):
             agent.learn(steps=STEPS)
         assert 20 <= agent.summary()["steps"] < STEPS
         agent.learn(steps=STEPS)

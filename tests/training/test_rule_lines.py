@@ -276,14 +276,14 @@ def test_users_text_stays_text_in_a_terminal_and_a_notebook(db, cli):
 
 
 def test_train_ends_with_the_lines_and_says_which_policy_earned_each_score(db, cli):
-    printed = cli("train", db, "--steps", 4000).stdout
+    printed = cli("train", db, "--steps", 1500, "--set", "max_steps=5").stdout
     with fcqldb.open(db) as run:
         assert run.rules()["text"][0] in printed
-        legs = run.sql("SELECT * FROM legs JOIN published_policy USING (policy_tick)")
+        legs = run.sql("SELECT * FROM legs JOIN published_policy USING (draft_id)")
         scores = legs["reward"][legs["way"] == run.way.name()]
-    margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores)
     assert re.search(r"Mean return of the last \d+ episodes: \S+ \(while learning", printed)
     shown = re.search(r"published policy \(\w+\): (\S+) ± (\S+) in", printed).groups()
+    margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores)
     assert list(map(float, shown)) == pytest.approx([scores.mean(), margin], rel=0.06)
     paper = cli("train", db.with_name("paper.db"), "--learner", "q-learning", "--steps", 50).stdout
     assert "run `fcqldb evaluate`" in paper

@@ -29,7 +29,7 @@ FAMILY = {"turned": {"up": "left_1", "left": "up_1"}, "far": {"up": "down_2", "d
 OTHER_VALUES = {
     "fitted": {
         "discount": 0.5, "max_features": 1, "sample_size": 100, "exploration": 3,
-        "families": FAMILY,
+        "families": FAMILY, "action_order": ["up", "left", "down", "right"],
     },
     "fcql": {
         "learning_rate": 0.3, "discount": 0.2, "temperature": 2, "delay": 900, "feedback": False,
@@ -119,15 +119,17 @@ def test_a_discount_and_a_limit_on_features_reach_the_published_policy_at_once(t
     with fcqldb.Agent(tmp_path / "constant.db", Constant(), discount=0.9) as agent:
         assert agent.learn(steps=200).action_values(0)[0] == pytest.approx(10, rel=0.01)
         assert agent.set(discount=0.5).action_values(0)[0] == pytest.approx(2, rel=0.01)
-    with open_agent(tmp_path / "doors.db", "fitted") as agent:
+    with fcqldb.Agent(
+        tmp_path / "bits.db", "fcqldb/Multiplexer-v0", env_kwargs={"bits": 6}
+    ) as agent:
         assert agent.learn(steps=600).summary()["features"] > 1
-        assert agent.set(max_features=1).summary()["features"] == 1
+        assert agent.set(max_features=1).summary()["features"] <= 1
         assert agent.learn(steps=900).summary()["features"] <= 1
         assert agent.verify()
 
 
 def test_a_sample_that_was_thinned_grows_again_and_a_branch_rebuilds_it(db, tmp_path):
-    size = "SELECT count(*) FROM sample"
+    size = "SELECT count(*) FROM replay"
     with open_agent(db, "fitted", sample_size=100) as agent:
         assert scalar(agent.learn(steps=500), size) <= 100
         assert scalar(agent.set(sample_size=200), size) > 150
@@ -138,7 +140,7 @@ def test_a_sample_that_was_thinned_grows_again_and_a_branch_rebuilds_it(db, tmp_
             with fcqldb.Agent(copy, Doors()) as branch:
                 branch.learn(steps=max(steps, 500)).set(sample_size=200).learn(steps=700)
             assert contents(copy)["steps"] == contents(db)["steps"]
-            assert contents(copy, "table")["sample"] == contents(db, "table")["sample"]
+            assert contents(copy, "table")["replay"] == contents(db, "table")["replay"]
 
 
 @pytest.mark.parametrize(

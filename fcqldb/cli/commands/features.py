@@ -24,6 +24,4 @@ def features(
             print(*policy_sentences(opened), "", sep="\n")
     print_rows(rows, form)
     if not rows.rows:
-        print(
-            "No features. Any values are in the views policy_values and q_values.", file=sys.stderr
-        )
+        print("No features. The view `rules` has the policy's other lines.", file=sys.stderr)

@@ -24,7 +24,7 @@ def simplify(
     ] = None,
     rollouts: Annotated[bool, typer.Option(help="Try the lists in the environment.")] = True,
     episodes: Annotated[
-        int | None, typer.Option(help="Episodes in a trial. [default: about 50,000 steps]")
+        int | None, typer.Option(help="Episodes in a trial. [default: about 15,000 steps]")
     ] = None,
     greedy: Annotated[
         bool, typer.Option("--greedy", help="Make a list that never draws among equal actions.")

@@ -1,27 +1,33 @@
-"""Notice that the world has changed: like steps no longer earn what they did.
+"""Notice that the world has changed: an action earns otherwise than it did, and the rest do not.
 
-The new steps are set against the sample cell by cell. A cell is one action, in one state that
-recurs or else in the states that match the same rules. Within a cell the policy has no say in which
-steps there are, so a new policy does not pass for a new world.
+Later steps are set against earlier ones cell by cell. A cell is one action, in the states that
+match the same rules, or in one state that recurs in a sequence. So a new policy, which visits
+other cells, does not pass for a new world.
 """
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from math import log
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from fcqldb.learners.fitted import constants
-from fcqldb.learners.fitted.sample import totals
-from fcqldb.learners.fitted.sampling import Sampler
-from fcqldb.rules.columns import Flags, Floats, Integers, alike
-from fcqldb.store.state_columns import StateColumns
+from fcqldb.learners.fitted.batches import late_share
+from fcqldb.model.batch import Batch, totals
+from fcqldb.model.drafting import estimates
+from fcqldb.model.rewards import explained
+from fcqldb.rules.columns import Flags, Floats, alike
+from fcqldb.rules.conditions import Rule
+from fcqldb.rules.drafts import Draft
 from fcqldb.store.writer import Store
 
-_RECHECK_MARGIN = 3.0
-"""In nats, for trying several lengths, and the same steps in several rounds."""
-_TYPES = dict.fromkeys(("tick", "state_id", "action_id"), np.intp)
+MARGIN = 7.0
+"""In nats beyond the log of the number of tests: about 1 false alarm in 20 runs of 50 rounds."""
+RECURRING = 5
+"""A state and action with so many steps is a cell by itself."""
+SLACKS = (0.5, 3.0)
+"""In a sequence a new policy comes to other parts of a cell. So a shift counts only beyond so many
+of the cell's standard deviations: for a cell of one state, and for a cell of many."""
 
 
 class Change(NamedTuple):
@@ -35,153 +41,169 @@ class Change(NamedTuple):
     score: float
 
 
-class _Moments(NamedTuple):
-    """Of the rewards in each cell."""
+class _Shifts(NamedTuple):
+    """How the mean reward of each cell differs after a step from before it."""
 
-    steps: Floats
-    mean: Floats
-    variance: Floats
-
-
-class _Earlier(NamedTuple):
-    """Rows of steps that are alike."""
-
-    state_ids: Integers
-    actions: Integers
-    rewards: Floats
-    weights: Floats
-    steps: Floats
+    worth: Floats
+    """The number of steps that one mean would need to be as exact."""
+    means: Floats
+    clear: Floats
+    """The part of each that is beyond the cell's slack."""
     variances: Floats
+    before: Floats
+    later_steps: Floats
+
+    @property
+    def amounts(self) -> Floats:
+        """The worth, and times that the mean, the clear part and the variance."""
+        ones = np.ones(len(self.worth))
+        return np.asarray(self.worth * np.array([ones, self.means, self.clear, self.variances]))
 
 
-def find_changes(store: Store, sampler: Sampler) -> list[Change]:
-    """Test the steps that are not yet sampled, and whether the last change has lasted."""
-    rows, first = sampler.rows, sampler.first_new_tick
-    steps = store.database.array("fitted/read_new_rewards", _TYPES, first=sampler.first_needed_tick)
-    new = steps[steps["tick"] >= first]
-    if not (len(rows) and len(new)):
-        return []
-    late = store.database.row("live/count_late_steps").steps / store.tick
-    counts = rows["steps"] * rows["mean_weight"]
-    sampled = _Earlier(
-        rows["state_id"], rows["action_id"], rows["mean_reward"] + rows["mean_level"],
-        rows["weight"], counts, rows["scatter"] / counts,
-    )  # fmt: skip
-    if found := list(_ThenAndNow(store, sampled, new, sampler.states, late).changes()):
-        return found
-    best, length = list[Change](), constants.LEAST_GAP
-    while length < 2 * (len(steps) - len(new)) and 2 * length <= len(steps):
-        old, ones = steps[:length], np.ones(length)
-        earlier = _Earlier(old["state_id"], old["action_id"], old["reward"], ones, ones, 0 * ones)
-        test = _ThenAndNow(store, earlier, steps[length : 8 * length], sampler.states, late)
-        found = list(test.changes(_RECHECK_MARGIN))
-        best, length = (
-            max(best, found, key=lambda changes: sum(c.score for c in changes)),
-            2 * length,
-        )
-    return best
+def find_changes(store: Store, batch: Batch, last: Draft) -> tuple[list[Change], float]:
+    """The changes in a batch, and the size of any fall that cannot yet be told from a drift.
+
+    A fall in what was mostly played is either. Only trying the other actions can tell.
+    """
+    if np.count_nonzero(batch.times) < 32:
+        return [], 0.0
+    published = [feature.rule for feature in store.policy.features.values()]
+    drafted = [member.rule for entry in last.entries for member in entry.members]
+    return _Cells(store, batch, last, list(dict.fromkeys([(), *published, *drafted]))).changes()
 
 
-class _ThenAndNow:
-    def __init__(
-        self, store: Store, old: _Earlier, new: NDArray[Any], states: StateColumns, late: float
-    ) -> None:
-        """`late` is the share of the steps that were learned out of order. `new` lacks those."""
-        policy, count = store.policy, len(old.steps)
-        ids, places = np.unique(np.append(old.state_ids, new["state_id"]), return_inverse=True)
-        columns = states.columns(ids, keeps_others=True)
-        actions = np.append(old.actions, new["action_id"])
-        self._features = list(policy.features.values())
-        matches = columns.matrix([each.rule for each in self._features] + [*policy.baseline.rules])
-        in_table = np.isin(
-            ids, store.database.array("fitted/list_table_states", _TYPES)["state_id"]
-        )
-        kinds = alike(np.vstack([matches, in_table]))
-        pairs = places * len(policy.actions) + actions
-        seen = totals(pairs[:count], old.steps, pairs.max() + 1)[pairs]
-        is_exact = seen >= constants.RECURRING_STEPS
-        cells = np.where(is_exact, -1 - pairs, kinds[places] * len(policy.actions) + actions)
-        _, firsts, cells = np.unique(cells, return_index=True, return_inverse=True)
-        self._actions, self._action_count = actions[firsts], len(policy.actions)
-        self._matches: Flags = matches[: len(self._features), places[firsts]]
-        self._ticks, self._cells = new["tick"], cells[count:]
+class _Cells:
+    def __init__(self, store: Store, batch: Batch, last: Draft, rules: Sequence[Rule]) -> None:
+        self._store, self._batch, self._rules = store, batch, rules
+        matches, count = batch.columns.matrix(rules), len(batch.allowed)
+        is_exact = (batch.repeats >= RECURRING) & batch.is_sequence
+        by_rules = alike(matches)[batch.pair_states] * count + batch.pair_actions
+        keys = np.where(is_exact, -1 - np.arange(len(is_exact)), by_rules)
+        _, firsts, cells = np.unique(keys, return_index=True, return_inverse=True)
+        self._cells, self._actions = cells[batch.pairs], batch.pair_actions[firsts]
+        self._matches: Flags = matches[:, batch.pair_states[firsts]]
+        places = np.arange(len(firsts)), self._actions
+        self._by_action = csr_array((np.ones(len(firsts)), places), (len(firsts), count))
 
-        rewards = np.append(old.rewards, new["reward"])
-        rewards = rewards - np.median(rewards)
+        rewards = batch.rewards - np.median(batch.rewards)
         self._unit = float(np.abs(rewards).max()) or 1.0
-        rewards = rewards / self._unit
-        self._rewards = rewards[count:]
-        self._old = self._moments(
-            cells[: count], rewards[: count], old.weights,
-            old.steps, old.variances / self._unit / self._unit,
-        )  # fmt: skip
+        if not batch.is_sequence:  # The model knows more of the differences within a cell.
+            rewards -= estimates(last, store.policy, batch)[1][batch.actions, batch.states]
+        self._rewards = rewards / self._unit
+        circumstances = batch.circumstances, batch.circumstance_groups
+        drift = explained(batch, rewards, *circumstances, self._cells)
+        self._without_drift = (rewards - drift) / self._unit
         self._reach = np.zeros(len(firsts))
-        np.maximum.at(self._reach, cells, np.abs(rewards - self._old.mean[cells]))
-        # Where one step leads to the next, a new policy comes to other parts of a cell.
-        slack = np.where(is_exact[firsts], *constants.SLACKS) * new["goes_on"].any()
-        self._slack = slack * self._old.variance**0.5 + 2 * late * self._reach + 1e-6
+        means = self._moments(self._rewards, np.ones(len(rewards), bool))[1]
+        np.maximum.at(self._reach, self._cells, np.abs(self._rewards - means[self._cells]))
+        self._slack = 2 * late_share(store) * self._reach + 1e-6
+        self._slack_in_deviations = np.where(is_exact[firsts], *SLACKS) * batch.is_sequence
+        if not batch.is_sequence:
+            self._slack += last.figures["doubt"] / self._unit
 
-    def _moments(
-        self, cells: Integers, rewards: Floats, weights: Floats, steps: Floats, variances: Floats
-    ) -> _Moments:
+    def _moments(self, rewards: Floats, steps: Flags) -> tuple[Floats, Floats, Floats]:
+        """For each cell: how many of some steps it has, and their mean and variance."""
+        cells, rewards, weights = self._cells[steps], rewards[steps], self._batch.weights[steps]
         count = len(self._actions)
-        total = np.maximum(totals(cells, weights, count), 1e-100)
-        mean = totals(cells, weights * rewards, count) / total
-        variance = (
-            totals(cells, weights * ((rewards - mean[cells]) ** 2 + variances), count) / total
-        )
-        return _Moments(
-            total**2 / (totals(cells, weights**2 / steps, count) + 1e-100), mean, variance
+        total = totals(cells, weights, count) + 1e-100
+        means = totals(cells, weights * rewards, count) / total
+        variances = totals(cells, weights * (rewards - means[cells]) ** 2, count) / total
+        return total**2 / (totals(cells, weights**2, count) + 1e-100), means, variances
+
+    def _shifts(self, rewards: Floats, time: float) -> _Shifts:
+        is_later = self._batch.times >= time
+        old_steps, old_means, old_variances = self._moments(rewards, ~is_later)
+        new_steps, new_means, new_variances = self._moments(rewards, is_later)
+        steps, means = old_steps + new_steps, new_means - old_means
+        worth = old_steps * new_steps / steps * (np.minimum(old_steps, new_steps) > 0.5)
+        squares = old_steps * old_variances + new_steps * new_variances + worth * means**2
+        slack = self._slack + self._slack_in_deviations * old_variances**0.5
+        clear = np.sign(means) * np.maximum(np.abs(means) - slack, 0)
+        variances = squares / np.maximum(steps - 1, 1)
+        return _Shifts(worth, means, clear, variances, old_means, new_steps)
+
+    def _pooled(self, amounts: Floats, cells: Flags) -> Floats:
+        """For rules by actions, the sums of each row of amounts over some cells."""
+        inside = self._matches & cells
+        return np.array([(inside * each) @ self._by_action for each in amounts])
+
+    def _tests(self, raw: _Shifts, net: _Shifts, is_open: Flags) -> Floats:
+        """For rules by actions: the shift, and three kinds of evidence.
+
+        Those are that there is one, that the rule's other actions or all other cells have not
+        shifted alike, and that those actions have since been tried enough to show one as large.
+        """
+        reach = (self._matches * self._reach * (raw.worth > 0)).max(axis=1, keepdims=True)
+        worth, total, clear, variance = self._pooled(raw.amounts, is_open)
+        worth += 1e-9
+        moved = _bernstein(clear / worth, variance / worth**2, reach / worth)
+        inside = self._pooled(net.amounts, is_open)
+        from_actions = _difference(inside, inside.sum(axis=2, keepdims=True))
+        from_cells = _difference(inside, net.amounts.sum(axis=1)[:, None, None])
+        (later,) = self._pooled(raw.later_steps[None], is_open)
+        others = later.sum(axis=1, keepdims=True) - later + 1e-9
+        tried = _bernstein(total / worth, variance / worth / others, reach / others)
+        return np.array([total / worth, moved, np.maximum(from_actions, from_cells), tried]).round(
+            6
         )
 
-    def changes(self, margin: float = 0.0) -> Iterator[Change]:
+    def changes(self) -> tuple[list[Change], float]:
         """The strongest contradiction, then the strongest outside its rule, and so on."""
-        starts = {int(len(self._ticks) * (1 - 0.5**halvings)) for halvings in range(4)}
-        parts = [self._parts(start) for start in sorted(starts)]
-        tests = len(parts) * len(self._features) * self._action_count
-        needed = log(tests) + constants.CHANGE_MARGIN + margin
-        is_open = np.ones(len(self._actions), bool)
-        while is_open.any():
-            scores = np.array([self._scores(part, is_open) for part in parts]).round(6)
-            if scores.max() < needed:
-                return
-            part, feature, action = np.unravel_index(scores.argmax(), scores.shape)
-            cells = self._matches[feature] & is_open & (self._actions == action)
-            start, steps, shift = self._onset(cells & (parts[part][0] != 0))
-            since, feature_id = int(self._ticks[start]) - 1, self._features[feature].feature_id
-            yield Change(since, feature_id, int(action), steps, shift, round(scores.max(), 3))
-            is_open &= ~self._matches[feature]
-            needed = constants.CHANGE_MARGIN  # It is no longer in doubt that something changed.
+        times = self._batch.times[self._batch.times > 0]
+        starts = times[-(len(times) >> np.arange(1, len(times).bit_length() - 4))]
+        raws = [self._shifts(self._rewards, time) for time in starts]
+        nets = [self._shifts(self._without_drift, time) for time in starts]
+        needed = MARGIN + log(len(starts) * len(self._rules) * len(self._batch.allowed))
+        widths = self._matches @ np.bincount(self._cells)
+        is_open, found = np.ones(len(self._actions), bool), list[Change]()
+        while True:
+            tests = [self._tests(raw, net, is_open) for raw, net in zip(raws, nets, strict=True)]
+            shifts, moved, differs, tried = np.stack(tests, axis=1)
+            # Once something has changed, whatever else has moved is taken to be part of that.
+            scores = moved * (moved >= needed) * ((differs >= MARGIN) | bool(found))
+            if not scores.any():
+                is_clearest = moved == moved.max(axis=0)
+                is_unclear = is_clearest & (moved >= needed) & (tried < 2 * needed)
+                return found, float(-shifts[is_unclear].min(initial=0.0) * self._unit)
+            # Of rules that show about as much, the narrowest sets fewest steps aside.
+            rule = int(
+                np.where(scores.max(axis=(0, 2)) >= 0.8 * scores.max(), widths, np.inf).argmin()
+            )
+            split, action = map(
+                int, np.unravel_index(scores[:, rule].argmax(), scores[:, rule].shape)
+            )
+            cells = self._matches[rule] & is_open & (self._actions == action)
+            since, steps, shift = self._onset(cells & (raws[split].worth > 0), raws[split])
+            feature = self._store.find(self._rules[rule]) or self._store.supporting(
+                self._rules[rule]
+            )
+            score = float(scores[split, rule, action])
+            found.append(Change(since, feature.feature_id, action, steps, shift, score))
+            is_open &= ~self._matches[rule]
+            needed = MARGIN
 
-    def _parts(self, start: int) -> tuple[Floats, Floats]:
-        """For each cell, with the new steps from one on: its weighted shift, and its variance."""
-        cells, ones = self._cells[start:], np.ones(len(self._cells) - start)
-        old, new = self._old, self._moments(cells, self._rewards[start:], ones, ones, 0 * ones)
-        count, shift = old.steps + new.steps + 1e-100, new.mean - old.mean
-        worth = np.where((old.steps > 0.5) & (new.steps > 0.5), old.steps * new.steps / count, 0)
-        pooled = old.steps * old.variance + new.steps * new.variance + worth * shift**2
-        beyond = np.sign(shift) * np.maximum(np.abs(shift) - self._slack, 0)
-        return worth * beyond, worth * pooled / np.maximum(count - 1, 1)
-
-    def _scores(self, part: tuple[Floats, Floats], is_open: Flags) -> Floats:
-        """Features by actions: Bernstein's bound, in nats. A rare large reward cannot fool it."""
-        scores = np.zeros((len(self._features), self._action_count))
-        for action in np.unique(self._actions[is_open & (part[0] != 0)]):
-            cells = is_open & (self._actions == action) & (part[1] > 0)
-            matches = self._matches[:, cells]
-            shift, variance = (matches @ each[cells] for each in part)
-            reach = (matches * self._reach[cells]).max(axis=1, initial=0)
-            scores[:, action] = shift**2 / (2 * (variance + reach * np.abs(shift) / 3) + 1e-300)
-        return scores
-
-    def _onset(self, cells: Flags) -> tuple[int, int, float]:
-        """The step from which some cells' rewards differ most, how many follow, and their shift."""
-        steps = np.flatnonzero(cells[self._cells])
-        shifts = (self._rewards - self._old.mean[self._cells])[steps]
-        sums, counts = np.cumsum(shifts[::-1])[::-1], np.arange(len(steps), 0, -1)
+    def _onset(self, cells: Flags, shifts: _Shifts) -> tuple[int, int, float]:
+        """The tick after which some cells' rewards differ most, the steps since, and the shift."""
+        steps = np.flatnonzero(cells[self._cells] & (self._batch.times > 0))
+        excess = (self._rewards - shifts.before[self._cells])[steps]
+        sums, counts = np.cumsum(excess[::-1])[::-1], np.arange(len(steps), 0, -1)
         best = int(np.round(sums**2 / counts, 9).argmax())
-        return (
-            int(steps[best]),
-            int(counts[best]),
-            float(f"{self._unit * sums[best] / counts[best]:.6g}"),
-        )
+        before = excess[:best].sum() / max(best, 1)
+        shift = float(f"{self._unit * (sums[best] / counts[best] - before):.6g}")
+        return int(self._batch.times[steps[best]]) - 1, int(counts[best]), shift
+
+
+def _difference(part: Floats, whole: Floats) -> Floats:
+    """The evidence that a part has not shifted as the rest has. Both are sums of `amounts`."""
+    worth, total, _, variance = part
+    rest_worth, rest_total, _, rest_variance = whole - part
+    worth, rest_worth = worth + 1e-9, np.maximum(rest_worth, 1e-9)
+    gap = total / worth - rest_total / rest_worth
+    # A few steps may agree by chance, so both sides are given the larger variance.
+    variance = np.maximum(variance / worth, rest_variance / rest_worth) + 1e-12
+    return np.asarray(gap**2 / (2 * variance * (1 / worth + 1 / rest_worth)))
+
+
+def _bernstein(means: Floats, variances: Floats, reach: Floats) -> Floats:
+    """The evidence in nats that means are not 0. A rare large reward cannot fool this bound."""
+    return np.asarray(means**2 / (2 * (variances + reach * np.abs(means) / 3) + 1e-300))

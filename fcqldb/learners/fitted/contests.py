@@ -1,95 +1,234 @@
-"""Measure a draft against the published policy, and publish it if it is not worse.
+"""Contests: the new drafts and the published policy play the same episodes, and one is published.
 
-Policies are scored by legs: whole episodes, or pieces of episodes that go on and on.
+A leg is an episode, or the start of a long one. The entrants take turns, a leg each.
 """
 
-from math import fsum
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from math import fsum, inf
+from typing import Any
 
 import numpy as np
 
-from fcqldb.learners.fitted import constants
-from fcqldb.store.writer import Evidence, Store
+from fcqldb.learners.fitted.players import Players
+from fcqldb.learners.fitted.schedule import LEAST_GAP, Schedule
+from fcqldb.rules.columns import Floats
+from fcqldb.store.drafts import Result, record_contest
+from fcqldb.store.turns import CHALLENGER, EXPLORER, PUBLISHED, Turn, read_turn
+from fcqldb.store.writer import ABANDONED, OPEN, Store
+
+TOLERANCE = 0.02
+"""A short policy may give up this share of what the best entrant gains over chance."""
+NOT_WORSE = 0.5
+"""In standard errors. A newer draft has seen more, so it wins unless it is so far behind."""
+KEEPS_UP = 0.8
+"""The same for a readable policy against a longer one. One bad leg among equal ones makes it 1."""
+READABLE = 15
+"""In conditions and terms."""
+SHARE = 0.35
+"""No contest begins while contests have taken more than this share of the later steps."""
+LENGTH = 0.1
+"""A contest takes this share of the steps before it, or so many legs of each entrant."""
+MOST_LEGS = 100
+SAMPLING_PAYS = 1.5
+"""In standard errors. From this lead on, the drafts may draw their actions."""
+LEAST_PENALTY = 1 / 30
 
 
-class Entrant(NamedTuple):
-    """A draft, by the tick of its round, and a way of choosing."""
+def lead(scores: Floats, others: Floats, allowance: float = 0.0) -> float:
+    """How far some scores and an allowance are above others, in standard errors of the pairs."""
+    differences = scores - others + allowance
+    error = differences.std() / max(len(differences) - 1, 1) ** 0.5
+    least = 1e-9 * np.abs([scores, others]).max() + 1e-300
+    return round(float(np.clip(differences.mean() / max(error, least), -99, 99)), 4)
 
-    tick: float
-    sampled: bool
 
+def winner(scores: Mapping[Turn, Floats], sizes: Mapping[Turn, float], chance: float) -> Turn:
+    """The entrant to publish. A model's size is infinite.
 
-class Standing(NamedTuple):
-    """How one entrant's legs compare with another's."""
+    Readable policies come first and models last, and new drafts before the published one. The first
+    that is not measurably behind any other wins. An exact tie is no reason to replace a short
+    policy with one that is no shorter.
+    """
+    best = max(each.mean() for each in scores.values())
+    tolerated = TOLERANCE * abs(best - chance)
 
-    legs: int
-    score: float
-    other_legs: int
-    other_score: float
-    per_step: bool
-    lead: float
-    """The difference of the scores, in standard errors."""
+    def holds_against(entrant: Turn, other: Turn) -> bool:
+        is_shorter = sizes[entrant] < sizes[other]
+        is_tied = (scores[entrant] == scores[other]).all()
+        if is_tied and other.player == PUBLISHED and sizes[other] < inf:
+            return is_shorter or other == entrant
+        if sizes[entrant] <= READABLE < sizes[other]:
+            return lead(scores[entrant], scores[other], tolerated) >= -KEEPS_UP
+        allowance = tolerated if is_shorter and sizes[other] == inf else 0.0
+        return lead(scores[entrant], scores[other], allowance) >= -NOT_WORSE
+
+    def place(entrant: Turn) -> tuple[bool, bool, bool]:
+        return sizes[entrant] == inf, sizes[entrant] > READABLE, entrant.player == PUBLISHED
+
+    order = sorted(scores, key=place)
+    return next(each for each in order if all(holds_against(each, other) for other in order))
 
 
 class Contests:
-    """Keeps the legs and the contests of a run. All that it knows is in the tables."""
+    """Follows the steps of the open contest. All that it knows is in the file."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, players: Players, schedule: Schedule) -> None:
         self._store, self._database = store, store.database
-        found = self._database.rows("fitted/read_holder")
-        self.holder = Entrant(found[0].policy_tick, bool(found[0].sampled)) if found else None
-        """The published policy. None until a round has made one."""
+        self._players, self._schedule = players, schedule
+        self.rewards: list[float] = []
+        """Those of the open leg."""
 
-    def add_leg(self, entrant: Entrant, steps: int, reward: float, from_start: bool) -> None:
-        """Record what an entrant has just earned."""
-        row = self._store.now, entrant.tick, entrant.sampled, steps, reward, from_start
-        self._database.insert("leg", [row])
+    @property
+    def is_playing(self) -> bool:
+        """Whether a leg is open."""
+        return self._players.turn.player != EXPLORER and bool(self._schedule.contest_tick)
 
-    def legs(self, entrant: Entrant, most: int) -> list[Any]:
-        """An entrant's latest legs, since the world last changed."""
-        after = self._store.policy.parameters.get("changed_tick", 0)
-        return self._database.rows("fitted/read_legs", **entrant._asdict(), most=most, after=after)
+    @property
+    def is_due(self) -> bool:
+        """Whether a contest may begin."""
+        half = self._store.tick / 2
+        spent = self._database.row("fitted/count_contest_steps", after=half).steps
+        return not self._schedule.contest_tick and spent <= SHARE * half
 
-    def standing(self, entrant: Entrant, other: Entrant) -> Standing | None:
-        """Compare two entrants, unless one has not played."""
-        new = self.legs(entrant, constants.EXPLORER_LEGS)
-        old = self.legs(other, constants.MOST_LEGS)
-        if not new or not old:
-            return None
-        whole = [leg for leg in old if leg.from_start]
-        terminates = self._store.policy.parameters.get("terminates")
-        per_step = not (terminates and whole and all(leg.from_start for leg in new))
-        ours, theirs = (
-            np.array([leg.reward / leg.steps if per_step else leg.reward for leg in legs])
-            for legs in (new, old if per_step else whole)
-        )
-        means = fsum(ours) / len(ours), fsum(theirs) / len(theirs)
-        squares = fsum((ours - means[0]) ** 2) + fsum((theirs - means[1]) ** 2)
-        variance = squares / max(len(ours) + len(theirs) - 2, 1)
-        error = (variance * (1 / len(ours) + 1 / len(theirs))) ** 0.5
-        lead = (means[0] - means[1]) / max(error, 1e-12 * max(map(abs, means)), 1e-300)
-        lead = round(float(np.clip(lead, -99, 99)), 4)
-        return Standing(len(ours), means[0], len(theirs), means[1], per_step, lead)
+    @property
+    def sampling_pays(self) -> bool:
+        """Whether drawing actions has earned measurably more than greedy play."""
+        return self._schedule.sampling_lead > SAMPLING_PAYS
 
-    def settle(self, entrant: Entrant, standing: Standing, promoted: bool, reason: str) -> None:
-        """Record a contest with the holder."""
-        assert self.holder is not None
-        self._record(entrant, (self.holder.tick, *standing), promoted, reason)
+    def open(self) -> None:
+        """Begin a contest for the newest short policy and its model."""
+        schedule, tick = self._schedule, self._store.tick
+        recent = self._database.row("fitted/describe_episodes")
+        whole_episode = min(2 * (recent.longest or tick // 4), 1000)
+        schedule.leg_limit = max(LEAST_GAP, tick // 20, whole_episode)
+        schedule.terminates, schedule.contest_tick = recent.terminates, tick
+        schedule.write(self._store)
 
-    def publish(self, entrant: Entrant, reason: str) -> None:
-        """Publish a draft without a contest."""
-        self._record(entrant, (None,) * (1 + len(Standing._fields)), True, reason)
+    def close(self) -> None:
+        """End the open contest, if there is one, and explore."""
+        self._schedule.contest_tick = 0
+        self._schedule.write(self._store)
+        self.rewards.clear()
+        self._players.explore()
 
-    def _record(
-        self, entrant: Entrant, figures: tuple[Any, ...], promoted: bool, reason: str
-    ) -> None:
-        store = self._store
+    def follow(self, reward: float) -> None:
+        """Take a step. An entrant waits for a new episode, unless episodes never end."""
+        store, schedule = self._store, self._schedule
+        if self.is_playing:
+            self.rewards.append(reward)
+            if store.ending == OPEN and len(self.rewards) >= schedule.leg_limit:
+                self._end_leg()
+        elif schedule.contest_tick and not schedule.terminates:
+            is_long = store.step >= schedule.leg_limit
+            if is_long and store.ending == OPEN:
+                self._next_leg()
+
+    def finish_episode(self) -> None:
+        """Go on to the next leg."""
+        if self.rewards and self._store.ending != ABANDONED:
+            self._end_leg()
+        elif self._schedule.contest_tick:
+            self._next_leg()
+
+    def _entrants(self) -> list[Turn]:
+        players = self._players
+        short, holder = players.newest("short"), players.holder
+        entrants = [
+            players.entrant(CHALLENGER, short.draft_id),
+            Turn(CHALLENGER, short.model_id),
+            Turn(PUBLISHED, holder.draft_id, bool(holder.sampled)),
+        ]
+        if self.sampling_pays:
+            entrants.append(Turn(CHALLENGER, short.model_id, sampled=True))
+        return entrants
+
+    def _end_leg(self) -> None:
+        store, turn, steps = self._store, self._players.turn, len(self.rewards)
+        if turn.player == PUBLISHED:
+            policy_tick = self._players.holder.policy_tick or 0
+        else:
+            policy_tick = self._database.row("drafts/read_head", draft_id=turn.draft_id).tick
+        leg = store.tick, policy_tick, turn.sampled, steps, fsum(self.rewards), steps == store.step
+        self._database.insert("leg", [leg])
+        self._next_leg()
+
+    def _next_leg(self) -> None:
+        store, schedule, entrants = self._store, self._schedule, self._entrants()
+        self.rewards.clear()
         store.flush()
-        self._database.insert("contest", [(None, store.now, *entrant, *figures, promoted, reason)])
-        if promoted:
-            self.holder = entrant
-            # What the draft dropped was kept only for the last holder's sake.
-            for row in self._database.rows("fitted/list_dropped_features"):
-                feature = store.policy.features[row.feature_id]
-                if not (any(feature.values) or feature.pinned):
-                    store.remove(feature, Evidence(reason=row.reason))
+        legs = self._database.rows("fitted/read_legs", after=schedule.contest_tick)
+        each_played, place = divmod(len(legs), len(entrants))
+        is_long = sum(leg.steps for leg in legs) >= LENGTH * schedule.contest_tick
+        if each_played and not place and (is_long or each_played >= MOST_LEGS):
+            self._judge(entrants, self._earned(legs).reshape(-1, len(entrants)).T)
+            self.close()
+        elif store.ending == OPEN and schedule.terminates:
+            self._players.explore()
+        else:
+            seed_episode: int | None = store.episode + 1
+            if place:
+                seed_episode = read_turn(self._database, legs[-1].tick)[1].seed_episode
+            self._players.hand_over(entrants[place]._replace(seed_episode=seed_episode))
+
+    def _earned(self, legs: Sequence[Any]) -> Floats:
+        if self._schedule.terminates:
+            return np.array([leg.reward for leg in legs])
+        return np.array([leg.reward / leg.steps for leg in legs])
+
+    def _size(self, entrant: Turn) -> float:
+        if entrant.draft_id is None:
+            return inf
+        return self._players.draft(entrant.draft_id).figures.get("size", inf)
+
+    def _texts(self, entrant: Turn) -> list[str]:
+        if entrant.draft_id is None:
+            return []
+        return [entry.text for entry in self._players.draft(entrant.draft_id).entries]
+
+    def _judge(self, entrants: Sequence[Turn], earned: Floats) -> None:
+        schedule, scores = self._schedule, dict(zip(entrants, earned, strict=True))
+        chance = self._earned(self._database.rows("fitted/read_first_episodes", last=LEAST_GAP))
+        chosen = winner(scores, {each: self._size(each) for each in entrants}, chance.mean())
+        short, model, holder, *sampled = entrants
+        if chosen == holder and self._texts(short) == self._texts(holder):
+            chosen = short  # It comes with a newer model.
+        self._record(scores, holder, chosen)
+        best = max((scores[each] for each in (model, *sampled)), key=np.mean)
+        if lead(scores[short], best, TOLERANCE * abs(best.mean() - chance.mean())) < -KEEPS_UP:
+            schedule.penalty = max(schedule.penalty / 3, LEAST_PENALTY)
+        else:
+            schedule.penalty = min(2 * schedule.penalty, 1.0)
+        self._weigh_sampling(scores[model], scores[sampled[0]] if sampled else None)
+
+    def _record(self, scores: Mapping[Turn, Floats], holder: Turn, chosen: Turn) -> None:
+        """Write a row of `contests` for each challenger, the winner's last."""
+        held, holder_tick = scores[holder], self._players.holder.policy_tick
+        for entrant in sorted(set(scores) - {holder}, key=lambda each: (each == chosen, each)):
+            assert entrant.draft_id is not None
+            ahead = lead(scores[entrant], held)
+            result = Result(
+                len(held), float(scores[entrant].mean()), holder_tick, float(held.mean()),
+                not self._schedule.terminates, ahead,
+            )  # fmt: skip
+            if entrant == chosen:
+                reason = "better" if ahead >= 2 else "not measurably worse"
+                self._players.publish(entrant, result, reason)
+            else:
+                reason = "worse" if ahead < -NOT_WORSE else "another was as short and as good"
+                record_contest(
+                    self._store, entrant.draft_id, entrant.sampled, result, False, reason
+                )
+
+    def _weigh_sampling(self, greedy: Floats, drawn: Floats | None) -> None:
+        """Until the sampled model is an entrant, the explorer shows what drawing earns."""
+        schedule = self._schedule
+        if drawn is None:
+            since = 0.7 * schedule.contest_tick
+            drawn = self._earned(self._database.rows("fitted/read_explored_episodes", after=since))
+        freedom = len(drawn) + len(greedy) - 2
+        if len(drawn) and freedom:
+            variance = (drawn.var() * len(drawn) + greedy.var() * len(greedy)) / freedom
+            error = (variance * (1 / len(drawn) + 1 / len(greedy))) ** 0.5 + 1e-300
+            ahead = float(np.clip((drawn.mean() - greedy.mean()) / error, -3, 3))
+            # The squares of the two shares add up to 1, so that noise keeps a spread of 1.
+            schedule.sampling_lead = round(0.8 * schedule.sampling_lead + 0.6 * ahead, 4)

@@ -5,8 +5,10 @@ from typing import ClassVar
 from pydantic import Field
 
 from fcqldb.learners import base
-from fcqldb.learners.fitted import constants
 from fcqldb.learners.given import GIVEN_AT_START, RuleTexts
+
+DISCOUNT = 0.99
+"""A horizon of about 100 steps: long enough to see a queue fill, short enough to learn quickly."""
 
 
 class Settings(base.Settings):
@@ -17,15 +19,17 @@ class Settings(base.Settings):
         "features": GIVEN_AT_START,
     }
 
-    discount: float = Field(constants.DISCOUNT, ge=0, le=1)
+    discount: float = Field(DISCOUNT, ge=0, le=1)
     history: int = Field(0, ge=0)
     """How many past actions and observations are further attributes."""
     max_features: int = Field(60, ge=0, le=500)
-    sample_size: int = Field(20_000, ge=100, le=1_000_000)
-    """The most distinct transitions that a round is fitted on."""
+    sample_size: int = Field(100_000, ge=100, le=1_000_000)
+    """The most steps that a round is fitted on."""
     exploration: float = Field(1.0, gt=0)
     """Multiplies the doubt about a value, and so how often other actions are tried."""
     features: RuleTexts = ()
     """Features to start with. They are never removed."""
     families: dict[str, dict[str, str]] = Field(default_factory=dict)
     """Own attributes that the names do not show: for each, the attribute of each action."""
+    action_order: tuple[str | int | float, ...] = ()
+    """The actions from lowest to highest, if they have an order that their names do not show."""

@@ -6,6 +6,7 @@ targets all honour it without knowing of logs.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -16,6 +17,7 @@ from fcqldb.logs.assessing.stored import StoredSteps
 from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
 from fcqldb.rules.policy import Feature
 from fcqldb.search.splits import one_of
+from fcqldb.store.turns import read_published
 from fcqldb.store.writer import Evidence, Store
 from fcqldb.tables.table import Array
 
@@ -78,9 +80,10 @@ class Cautions:
         rules = [feature.rule for feature in store.policy.features.values()]
         waiting = [*self._intricate, *(gaps.untried(rules) if self._min_support else ())]
         store.flush()
-        decider = Decider.of(store.database, store.policy)
+        decider = Decider.of(store.database, read_published(store.database, store.run))
         while waiting:  # The action that takes a forbidden one's place may lack support too.
-            answers = ask(decider, log, log.states, log.mask_codes)
+            policy = replace(decider.policy, prohibitions=store.policy.prohibitions)
+            answers = ask(decider._replace(policy=policy), log)
             is_likely = answers.chances >= _LIKELY
             entered = [
                 (rule, action)

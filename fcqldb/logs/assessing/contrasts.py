@@ -40,7 +40,7 @@ class Disagreement(NamedTuple):
     text: str
 
 
-class Contrasts:
+class Comparer:
     """Each step's outcome is its return beyond what was expected, and has the learner's weight."""
 
     def __init__(self, log: Decisions, discount: float) -> None:
@@ -78,18 +78,26 @@ class Contrasts:
     def pairs(self, policy: Policy, answers: Answers) -> Iterator[tuple[int, Array, int, int]]:
         """For each feature: its steps, the action that most of them get, and that one's rivals.
 
-        The steps of the rule TRUE are those that no other rule decides, if there are any.
+        The steps of the rule TRUE are those that no other rule decides, if there are any. Where a
+        scorecard shares a feature's steps out, they are only the ones that get the action. An
+        action that a rule counts against is the first rival.
         """
         log, greedy = self._log, answers.greedy
+        is_alone = sum(answers.deciding.values()) == 1
         for key, feature in policy.features.items():
-            is_in = np.array([key in ids for ids in answers.deciding])
-            is_alone = np.array([list(ids) == [key] for ids in answers.deciding])
-            is_in = is_alone if not feature.rule and is_alone.any() else is_in
+            is_in = answers.deciding[key]
+            if not feature.rule and (is_in & is_alone).any():
+                is_in = is_in & is_alone
             chosen = is_in[answers.groups] & log.adjusted
-            if chosen.any():
-                action = int(np.bincount(greedy[chosen]).argmax())
-                rivals = [a for a in self.ranked(chosen & ~log.held_out) if a != action]
-                yield from ((key, chosen, action, other) for other in rivals[:_RIVALS])
+            if not chosen.any():
+                continue
+            action = int(np.bincount(greedy[chosen]).argmax())
+            if policy.scorecard is not None and feature.tier > policy.line_tiers:
+                chosen &= greedy == action
+            rivals = [a for a in self.ranked(chosen & ~log.held_out) if a != action]
+            if feature.rule:
+                rivals.sort(key=feature.values.__getitem__)
+            yield from ((key, chosen, action, other) for other in rivals[:_RIVALS])
 
     def rows(self, policy: Policy, answers: Answers) -> Iterator[tuple[Any, ...]]:
         """The rows of `contrast`, without the tick."""

@@ -1,22 +1,29 @@
 """Logged decisions as arrays, and what a policy would have done in their place."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from fcqldb.errors import Error
-from fcqldb.rules.columns import Columns
+from fcqldb.rules.columns import (
+    Columns,
+    batch_narrowed,
+    batch_values,
+    best_of,
+    mask_flags,
+    values_batch,
+)
 from fcqldb.rules.policy import Policy
+from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.writer import OPEN
 from fcqldb.tables.table import Array
 from fcqldb.training.acting import Way
 
 AFTERWARDS, HIDDEN_CAUSE = "seems recorded afterwards", "compared within"
+_CELLS_AT_A_TIME = 500_000
 
 
 class Use(NamedTuple):
@@ -80,11 +87,13 @@ class Answers:
     """Situations that a policy cannot tell apart form a group. The tables are groups by actions."""
 
     groups: Array
-    values: Array
     allowed: Array
     chances: Array
-    deciding: list[Sequence[int]]
-    """The ids of the features that decide in each group."""
+    """Flags, if the policy is greedy."""
+    is_tied: Array
+    """Whether each group has several best actions."""
+    deciding: dict[int, Array]
+    """For each feature's id, the groups in which it has a say. A line has one where it narrows."""
 
     @property
     def greedy(self) -> Array:
@@ -92,37 +101,84 @@ class Answers:
         return np.asarray(self.chances.argmax(axis=1)[self.groups])
 
 
-def ask(decider: Decider, log: Decisions, states: Array, mask_codes: Array) -> Answers:
-    """Let the evaluator answer for one situation of each group."""
+def ask(decider: Decider, log: Decisions) -> Answers:
+    """Let the evaluator answer for one of the log's situations in each group."""
     policy, columns = decider.policy, log.by_attribute
-    kinds = np.arange(columns.size) * decider.has_table
+    kinds = np.arange(columns.size) * (decider.has_table or policy.scorecard is not None)
     for rule in {feature.rule for feature in (*policy.features.values(), *policy.prohibitions)}:
         if kinds.max() >= 2**61:
             kinds = pd.factorize(kinds)[0]
         kinds = 2 * kinds + columns.matching(rule)
-    groups = pd.factorize(pd.factorize(kinds)[0][states] * len(log.masks) + mask_codes)[0]
+    groups = pd.factorize(pd.factorize(kinds)[0][log.states] * len(log.masks) + log.mask_codes)[0]
     firsts = np.unique(groups, return_index=True)[1]
-    shape, masks = (len(firsts), log.action_count), log.masks
-    answers = Answers(groups, np.zeros(shape), np.zeros(shape, bool), np.zeros(shape), [])
-    for group, state in enumerate(_states(columns, states[firsts])):
-        answers.values[group] = policy.values(state)
-        answers.deciding.append([feature.feature_id for feature in policy.deciding(state)[0]])
-        with suppress(Error):  # Where all is forbidden, the policy matches no logged action.
-            allowed = policy.allowed(state, masks[mask_codes[firsts[group]]] or None)
-            answers.allowed[group] = [flag == "1" for flag in allowed or "1" * shape[1]]
-            if decider.samples:
-                answers.chances[group] = policy.probabilities(state, allowed)[1]
-            else:
-                answers.chances[group, policy.greedy(state, allowed)] = 1.0
+    shape = (len(firsts), log.action_count)
+    answers = Answers(
+        groups, np.zeros(shape, bool), np.zeros(shape, float if decider.samples else bool),
+        np.zeros(len(firsts), bool), {key: np.zeros(len(firsts), bool) for key in policy.features},
+    )  # fmt: skip
+    asked = log.states[firsts], log.mask_codes[firsts]
+    for some, columns, allowed in situations(policy, log, *asked):
+        answers.allowed[some] = allowed.T
+        states = (
+            columns.states(np.arange(len(some)))
+            if decider.has_table or not policy.is_one_sum
+            else []
+        )
+        values = values_batch(policy, states) if states else batch_values(policy, columns)
+        best = best_of(values, batch_narrowed(policy, columns, allowed))
+        answers.is_tied[some] = best.sum(axis=0) > 1
+        # Where all is forbidden, the policy matches no logged action.
+        answers.chances[some, best.argmax(axis=0)] = best.any(axis=0)
+        if policy.is_one_sum:
+            _answer_together(decider, answers, some, columns, values)
+        else:
+            _answer_singly(decider, answers, some, states)
     return answers
 
 
-def _states(columns: Columns, places: Array) -> list[tuple[Any, ...]]:
-    table = np.empty((len(places), len(columns.attributes)), object)
-    for index in range(table.shape[1]):
-        values = columns.array(index, places)
-        if index in columns.categories:
-            table[:, index] = np.array(columns.categories[index], object)[values]
-        else:
-            table[:, index] = np.where(np.isnan(values), np.array(None), values)
-    return list(map(tuple, table.tolist()))
+def situations(
+    policy: Policy, log: Decisions, states: Array, mask_codes: Array
+) -> Iterator[tuple[Array, Columns, Array]]:
+    """In batches: the places among the given ones, their states, and what is allowed in those."""
+    offered, size = mask_flags(log.masks, log.action_count), _CELLS_AT_A_TIME // log.action_count
+    for first in range(0, len(states), size):
+        some = np.arange(first, min(first + size, len(states)))
+        columns, allowed = log.by_attribute.chosen(states[some]), offered[:, mask_codes[some]]
+        for prohibition in policy.prohibitions:
+            allowed[prohibition.forbids] &= ~columns.matching(prohibition.rule)
+        yield some, columns, allowed
+
+
+def _answer_together(
+    decider: Decider, answers: Answers, some: Array, columns: Columns, values: Array
+) -> None:
+    """Fill in the features that decide, and the chances of a policy that samples."""
+    policy, allowed = decider.policy, answers.allowed[some].T
+    running, narrows = allowed, {}
+    for tier in range(1, policy.line_tiers + 1):
+        line = [each for each in policy.features.values() if each.tier == tier]
+        gains = sum(np.outer(each.values, columns.matching(each.rule)) for each in line)
+        before, running = running, best_of(np.asarray(gains), running)
+        narrows[tier] = (before != running).any(axis=0)
+    is_open = (running.sum(axis=0) > 1) | (running == allowed).all(axis=0)
+    for key, each in policy.features.items():
+        answers.deciding[key][some] = columns.matching(each.rule) & narrows.get(each.tier, is_open)
+    if decider.samples:
+        weights = best_of(values, running)
+        if temperature := policy.parameters.get("temperature"):
+            gaps = values - np.where(running, values, values.min()).max(axis=0)
+            weights = np.exp(np.where(running, gaps / temperature, -np.inf))
+        epsilon = policy.parameters.get("epsilon", 0.0)
+        drawn, even = (each / np.maximum(each.sum(axis=0), 1) for each in (weights, allowed))
+        answers.chances[some] = ((1 - epsilon) * drawn + epsilon * even).T
+
+
+def _answer_singly(decider: Decider, answers: Answers, some: Array, states: list[State]) -> None:
+    """The same for a policy whose rows compete, by tier or by value."""
+    policy = decider.policy
+    for group, state in zip(some, states, strict=True):
+        for feature in policy.deciding(state)[0]:
+            answers.deciding[feature.feature_id][group] = True
+        if decider.samples and answers.allowed[group].any():
+            allowed = "".join(np.where(answers.allowed[group], "1", "0"))
+            answers.chances[group] = policy.probabilities(state, allowed)[1]

@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fcqldb.logs.assessing.contrasts import Contrasts
+from fcqldb.logs.assessing.contrasts import Comparer
 from fcqldb.logs.assessing.decisions import AFTERWARDS, HIDDEN_CAUSE, Decider, Decisions, Use, ask
 from fcqldb.logs.assessing.estimates import Interval, Trial, Worth, rounded
+from fcqldb.rules.scorecard import Number
 from fcqldb.tables.table import Array
 
 BETTER, WORSE = "better than the logging policy", "worse than the logging policy"
@@ -24,9 +25,10 @@ class Assessment:
         self, decider: Decider, log: Decisions, discount: float, uses: Sequence[Use]
     ) -> None:
         self._decider, self._log, self._discount, self._uses = decider, log, discount, uses
-        self.answers = ask(decider, log, log.states, log.mask_codes)
-        self.contrasts = Contrasts(log, discount)
-        self._chances = self.answers.chances[self.answers.groups, log.actions] * (log.actions >= 0)
+        self.answers = ask(decider, log)
+        self.contrasts = Comparer(log, discount)
+        chances = self.answers.chances[self.answers.groups, log.actions]
+        self._chances = np.where(log.actions >= 0, chances, 0.0)
         self._names = [action.name for action in decider.policy.actions]
         self._taken = np.flatnonzero(self.answers.chances.any(axis=0))
 
@@ -111,7 +113,10 @@ class Assessment:
             ]
         policy = self._decider.policy
         rules = [each.rule for each in (*policy.features.values(), *policy.prohibitions)]
+        inputs = policy.scorecard.inputs if policy.scorecard else ()
+        rules += [each for each in inputs if not isinstance(each, Number)]
         tested = {policy.attributes[i].name for rule in rules for c in rule for i in c.sources}
+        tested |= {policy.attributes[n.attribute].name for n in inputs if isinstance(n, Number)}
         tested |= {each.name for each in policy.attributes if self._decider.has_table}
         if gain.low > 0 and (suspects := tested.intersection(self._used_as(AFTERWARDS))):
             return UNSURE, [
@@ -142,9 +147,7 @@ class Assessment:
                 f"For at least {own.unsupported:.0%} of its decisions the log has no similar row, "
                 "so the intervals are widened."
             )
-        values = np.where(answers.allowed, answers.values, np.nan)[answers.allowed.any(axis=1)]
-        is_tied = (values == np.nanmax(values, axis=1, keepdims=True)).sum(axis=1) > 1
-        share = np.bincount(answers.groups)[answers.allowed.any(axis=1)] @ is_tied
+        share = answers.is_tied[answers.groups].sum()
         if share and not self._decider.samples:
             yield f"The best actions tie in {share:,} rows, where the first by name is taken."
 
