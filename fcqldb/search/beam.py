@@ -43,8 +43,8 @@ def search(
     """Rules that part the examples of positive amount from the others.
 
     It extends each group's empty rule, some `known` rules with a condition dropped or not, and some
-    conditions on own attributes. Then it extends the shortlist, while that gets better. With `one_sided`, a rule must hold where
-    the amounts are positive.
+    conditions on own attributes. Then it extends the shortlist, while that gets better. With
+    `one_sided`, a rule must hold where the amounts are positive.
     """
     examples = examples.thinned(EXAMPLES, random)
     if not len(examples.amounts):
