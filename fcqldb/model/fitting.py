@@ -55,7 +55,7 @@ class Model:
     evidence: dict[Rule, Evidence]
     """For the rules that are new."""
     progress: float
-    """About the share of the residuals' variance that those explain."""
+    """About the share of the last model's residual variance that this one explains."""
 
 
 def fit_model(problem: Problem, last: Draft | None, random: np.random.Generator) -> Model:
@@ -109,7 +109,10 @@ def fit_model(problem: Problem, last: Draft | None, random: np.random.Generator)
         draft = with_table(draft, batch, added, doubt.errors() * unit)
         states = read_states(store.database, [cell.state_id for cell in draft.cells])
         draft = replace(draft, states=states)
-    return Model(draft, values[0].astype(float) * unit, evidence, 2 * gain / len(batch.cells))
+    progress = 2 * gain / len(batch.cells)
+    if not batch.is_sequence:  # The pairs' weights follow the variance, and so lag a fit behind.
+        progress = max(progress, 1 - regression.variance / (targets.unexplained + 1e-30))
+    return Model(draft, values[0].astype(float) * unit, evidence, progress)
 
 
 def _regression(

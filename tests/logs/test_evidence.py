@@ -131,6 +131,17 @@ def test_whole_columns_match_as_single_values_do(db):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("size", [100, 400])
+def test_a_clear_effect_in_two_kinds_of_row_is_a_rule(db, size, seed):
+    random = np.random.default_rng(seed)
+    plan, coupon = random.choice(["basic", "plus"], size), random.integers(2, size=size)
+    profit = np.where(plan == "basic", 1, -1) * coupon + random.normal(0, 0.3, size)
+    log = pd.DataFrame({"plan": plan, "coupon": coupon, "profit": profit})
+    with fcqldb.fit(db, log, "coupon", "profit") as knowledge:
+        assert knowledge.predict({"plan": ["basic", "plus"]})[0].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_one_lucky_row_makes_no_rule(db, seed):
     """Clicks are rare and random. Most items have a column that is nearly always 0."""
     random, size = np.random.default_rng(seed), 4000

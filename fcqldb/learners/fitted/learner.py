@@ -88,7 +88,8 @@ class Fitted(base.Learner):
         if self.store.tick >= self._schedule.round_due and not self._contests.is_playing:
             self.is_in_round = True
             made = self._watched_round()
-            if self._players.holder.contest_id is None or not made.batch.is_sequence:
+            is_first = self._players.holder.contest_id is None
+            if is_first or made.fills_table or not made.batch.is_sequence:
                 self._publish(made, False, "by the model's account")
             elif self._contests.is_due:
                 self._shorten(made, self._contests.sampling_pays)

@@ -29,7 +29,7 @@ from fcqldb.store.writer import Evidence, Store
 PASSES = 4
 """A log is fitted so many times, each from the last. Any round goes on while it makes progress."""
 PROGRESS = 0.03
-"""That is when new features explain this share of what was left."""
+"""That is when a fit explains this share of what was left."""
 HASTE = 4
 """Rounds come so much sooner while a fall in the rewards is not understood, or a table fills."""
 TABLED = 0.7
@@ -69,6 +69,8 @@ class Round:
         self._unclear_fall = 0.0
         self.haste = 1
         """The next round should come so much sooner than usual."""
+        self.fills_table = False
+        """If so, the newest model knows most, and a contest would only waste steps."""
 
     def watch(self, last: Draft | None) -> list[Change]:
         """Look for changes in the world, and lift the cautions that steps now support."""
@@ -109,8 +111,9 @@ class Round:
                 if done >= passes and model.progress <= PROGRESS:
                     break
         figures = dict(model.draft.figures)
-        is_discovering = figures["tabled"] > TABLED and figures["pairs"] > known_pairs
-        if self._unclear_fall or (is_discovering and batch.is_sequence):
+        is_growing = figures["pairs"] > known_pairs
+        self.fills_table = batch.is_sequence and figures["tabled"] > TABLED and is_growing
+        if self._unclear_fall or self.fills_table:
             self.haste = HASTE
         doubt = figures["untried doubt"] * (EXPLORING if batch.is_sequence else SINGLE_EXPLORING)
         figures["exploring doubt"] = settings.exploration * max(doubt, self._unclear_fall, 1e-300)
