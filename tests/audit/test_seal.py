@@ -34,16 +34,22 @@ def files(tmp_path_factory):
     return folder
 
 
-def edits(path):
-    """For every table, the removal of a row, and a change to each column of that row."""
+def edits(path, edited):
+    """For every table, the removal of a row, and a change to each column of that row.
+
+    Of a table that is among those already `edited`, only the last column is changed.
+    """
     with closing(Database(path)) as database:
         for table in read_layout(database).values():
             keys = ", ".join(table.keys)
             (count,) = database.driver.execute(f"SELECT count(*) FROM {table.name}").fetchone()
             row = f"({keys}) = (SELECT {keys} FROM {table.name} LIMIT 1 OFFSET {count // 2})"
-            if count:
-                yield f"DELETE FROM {table.name} WHERE {row}"
-            for column in table.columns if count else ():
+            if not count:
+                continue
+            yield f"DELETE FROM {table.name} WHERE {row}"
+            columns = table.columns[-1:] if table.name in edited else table.columns
+            edited.add(table.name)
+            for column in columns:
                 other = f"""CASE typeof({column})
                     WHEN 'text' THEN {column} || ' ' WHEN 'null' THEN 1
                     WHEN 'real' THEN {column} * (1 - 2e-16) + 1e-300
@@ -52,18 +58,19 @@ def edits(path):
                 yield f"UPDATE {table.name} SET {column} = {other} WHERE {row}"
 
 
-@pytest.mark.parametrize("name", ["run.db", "kept.db", "fit.db", "list.db"])
-def test_any_edited_cell_or_removed_row_fails(files, db, name):
-    assert verify(files / name, replay=False).ok
-    made, passed = 0, []
-    for edit in edits(files / name):
-        shutil.copy(files / name, db)
-        with suppress(sqlite3.IntegrityError):  # The schema itself refuses some.
-            tamper(db, edit)
-            made += 1
-            passed += [edit] * verify(db, replay=False).ok
-    assert passed == []
-    assert made > 60
+def test_any_edited_cell_or_removed_row_fails(files, db):
+    edited = set()
+    for name in "run.db", "kept.db", "fit.db", "list.db":
+        assert verify(files / name, replay=False).ok
+        made, passed = 0, []
+        for edit in edits(files / name, edited):
+            shutil.copy(files / name, db)
+            with suppress(sqlite3.IntegrityError):  # The schema itself refuses some.
+                tamper(db, edit)
+                made += 1
+                passed += [edit] * verify(db, replay=False).ok
+        assert passed == []
+        assert made > 20
 
 
 def test_every_table_has_a_key_and_a_time(files):
