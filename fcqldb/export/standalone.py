@@ -130,7 +130,7 @@ class Exported:
     def read(self, observation: Any, attributes: list[Any]) -> State:
         """Read named attributes, or the environment's own observation, which may be a dict too."""
         is_named = hasattr(observation, "keys") and not all(
-            each.path and each.path[0] in observation for each in self.observed
+            _is_in_place(each, observation) for each in self.observed
         )
         return tuple(_value_of(each, observation, is_named) for each in attributes)
 
@@ -141,6 +141,13 @@ def _attribute(entry: dict[str, Any]) -> SimpleNamespace:
     return SimpleNamespace(
         **entry, rule=ReadRule(entry["type"], labels, missing, entry["spaces"], spellings)
     )
+
+
+def _is_in_place(attribute: Any, observation: Any) -> bool:
+    """Whether a dict has an attribute as the environment gives it, in an array if it has one."""
+    if not attribute.path or attribute.path[0] not in observation:
+        return False
+    return len(attribute.path) == 1 or hasattr(observation[attribute.path[0]], "__len__")
 
 
 def _value_of(attribute: Any, observation: Any, is_named: bool) -> Any:

@@ -160,7 +160,9 @@ class Reader:
             return True
         keys = self._layout.children
         if all(key in given for key in keys):
-            return False
+            # An array of one number has its key's name, and by name it is given without the array.
+            arrays = [given[name] for name in self._names if name in keys and keys[name].children]
+            return any(hasattr(each, "iloc") or not _is_sequence(each) for each in arrays)
         return any(name in given and name not in keys for name in self._names)
 
     def _are_named(self, given: Any) -> bool:

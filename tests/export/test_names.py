@@ -3,9 +3,12 @@
 import json
 import re
 
+import gymnasium as gym
+import numpy as np
 import pandas as pd
 import pytest
 
+import fcqldb
 from fcqldb import logs
 from fcqldb.rules.conditions import Condition
 from fcqldb.spaces.attributes import Attribute
@@ -62,3 +65,35 @@ def test_kept_columns_do_not_hide_the_answer_of_predict(db):
     with above_one(db, ["x"]) as knowledge:
         (answer,) = logs.predict(knowledge, rows, keep=["action", "input_action"]).itertuples()
     assert (answer.action, answer.input_action_, answer.input_action) == (1, "old", "older")
+
+
+class Till(gym.Env):
+    """Its amount is an array of one number, and pays for `check` if it is above 5."""
+
+    action_names = ("accept", "check")
+    action_space = gym.spaces.Discrete(2)
+    observation_space = gym.spaces.Dict(
+        amount=gym.spaces.Box(0, 9, (1,), np.int64), known=gym.spaces.Discrete(2)
+    )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.seen = {"amount": self.np_random.integers(10, size=1), "known": 0}
+        return self.seen, {}
+
+    def step(self, action):
+        return self.seen, float(action == (self.seen["amount"][0] > 5)), True, False, {}
+
+
+def test_an_array_of_one_number_may_be_given_by_its_name(db):
+    with fcqldb.Agent(db, Till(), "q-learning") as agent:
+        agent.learn(steps=300)
+        module = {}
+        exec(agent.export("python"), module)
+        for amount in 2, 8:
+            for given in amount, np.array([amount]):
+                seen = {"amount": given, "known": 0}
+                assert agent.predict(seen, deterministic=True)[0] == (amount > 5)
+                assert module["predict"](seen, deterministic=True) == (amount > 5)
+        table = pd.DataFrame({"amount": [2, 8], "known": 0})
+        assert list(agent.predict(table, deterministic=True)[0]) == [0, 1]

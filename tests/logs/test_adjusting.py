@@ -266,3 +266,18 @@ def test_an_action_that_follows_a_column_had_no_other_chance(db, seed):
     log = ab_test(seed=seed).assign(plan=lambda log: log["action"].str.upper())
     with fit(db, log) as knowledge:
         assert rows(knowledge, "SELECT min(chance) FROM step_adjustment")[0][0] > 0.99
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_rows_keep_their_weight_among_rows_that_were_nearly_certain(db, seed):
+    random = np.random.default_rng(seed)
+    is_vip = random.random(1800) < 0.5
+    exploring = np.where(np.arange(1800) < 200, 0.5, 0.001)
+    is_wrong = random.random(1800) < exploring
+    log = pd.DataFrame({
+        "vip": is_vip, "action": np.where(is_vip ^ is_wrong, "b", "a"),
+        "reward": 1.0 * (random.random(1800) < np.where(is_wrong, 0.2, 0.7)),
+        "p": np.where(is_wrong, exploring, 1 - exploring),
+    })  # fmt: skip
+    with fit(db, log, propensity="p") as knowledge:
+        assert list(knowledge.predict(pd.DataFrame({"vip": [False, True]}))[0]) == ["a", "b"]

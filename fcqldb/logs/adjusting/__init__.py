@@ -58,7 +58,7 @@ def adjust(
         expected, shares = steps.predict([*attributes, *circumstances, *steps.places], returns)
         chances = np.where(np.isnan(stated), steps.chances(shares), stated)
         errors = steps.rewards + discount * steps.goes_on * np.roll(expected, -1) - expected
-        levels, balanced = expected, chances
+        levels, balanced, shares = expected, chances, steps.with_stated(shares, stated)
         if steps.goes_on.any():
             # Here attributes are the fruit of earlier decisions, so what they earn must stay.
             is_hidden = np.isnan(stated).any() and not fixes_the_action(

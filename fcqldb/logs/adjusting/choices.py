@@ -132,6 +132,12 @@ class Choices:
         among_rare = self.usual[self.actions] / self._usual[self._modelled]
         return np.asarray(shares[np.arange(len(shares)), self._modelled] * among_rare, float)
 
+    def with_stated(self, shares: Array, stated: Array) -> Array:
+        """Of two actions, the stated chance of the one that was taken also gives the other's."""
+        if len(self._usual) != 2 or np.isnan(stated).any():
+            return shares
+        return np.where(self._taken > 0, stated[:, None], 1 - stated[:, None])
+
     def overlap_weights(self, shares: Array, chances: Array) -> Array:
         """Inverse propensities, scaled to what a step tells of the difference between actions.
 
