@@ -70,7 +70,7 @@ def test_kept_columns_do_not_hide_the_answer_of_predict(db):
 class Till(gym.Env):
     """Its amount is an array of one number, and pays for `check` if it is above 5."""
 
-    action_names = ("accept", "check")
+    attribute_names, action_names = ("amount", "known"), ("accept", "check")
     action_space = gym.spaces.Discrete(2)
     observation_space = gym.spaces.Dict(
         amount=gym.spaces.Box(0, 9, (1,), np.int64), known=gym.spaces.Discrete(2)
