@@ -60,13 +60,13 @@ class KnowledgeBase(OpenRun):
         return self.database.frame("inspect/list_features")
 
     def rules(self) -> pd.DataFrame:
-        """The policy as the lines that a person reads, most important first."""
+        """The lines of the policy's text, with their figures."""
         return self.database.frame("inspect/list_rules")
 
     def _repr_html_(self) -> str | None:
-        from fcqldb.training.sentences import notebook_html
+        from fcqldb.training.policy_text import notebook_html
 
-        return notebook_html(self.database)
+        return notebook_html(self)
 
     def sql(self, text: str, parameters: Mapping[str, Any] | Sequence[Any] = ()) -> pd.DataFrame:
         """The result of one SELECT, with `?` or `:name` parameters."""
@@ -141,15 +141,25 @@ class KnowledgeBase(OpenRun):
         deterministic: bool | None = None,
         max_steps: int | None = None,
         seed: int | None = None,
+        *,
+        policy: str | None = None,
+        yardsticks: bool = True,
     ) -> pd.DataFrame:
-        """Play the published policy, learning nothing. `attrs` has the mean return's interval.
+        """Play the published policy, or the text of another `policy`, learning nothing.
 
-        `deterministic` forces greedy play, or sampling.
+        `attrs` has the mean return's interval, and the `yardsticks`: what chance, the best single
+        action and the starting policy earn. `deterministic` forces greedy play, or sampling.
         """
         from fcqldb.training.evaluation import evaluate
+        from fcqldb.training.snapshot import Snapshot
+        from fcqldb.training.yardsticks import measure_yardsticks
 
+        snapshot = Snapshot.of(self, policy)
         with self._spare_world() as world:
-            return evaluate(self, world, episodes, deterministic, max_steps, seed)
+            played = evaluate(snapshot, world, episodes, deterministic, max_steps, seed)
+            if yardsticks:
+                played.attrs |= measure_yardsticks(self, world, episodes, max_steps, seed)
+        return played
 
     def _spare_world(self) -> AbstractContextManager[Environment]:
         """An environment in which playing disturbs no training."""
@@ -166,16 +176,22 @@ class KnowledgeBase(OpenRun):
         return KnowledgeBase(path)
 
     def assess(
-        self, data: Any = None, action: str | None = None, reward: str | None = None, **options: Any
+        self,
+        data: Any = None,
+        action: str | None = None,
+        reward: str | None = None,
+        *,
+        policy: str | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """This policy's value on a log, as one row of `policy_estimates`. Nothing is written.
 
         The log and the options are as for `fit`. Those left out are the last fitted log's.
-        Without a log, the run's own steps are used.
+        Without a log, the run's own steps are used. `policy` is a text to judge in its place.
         """
         from fcqldb.logs.judging import assess
 
-        return assess(self, data, {"action": action, "reward": reward, **options})
+        return assess(self, data, {"action": action, "reward": reward, **options}, policy)
 
     def export(
         self,
@@ -187,8 +203,9 @@ class KnowledgeBase(OpenRun):
         allowed: str | None = None,
         rename: Mapping[str, str] | None = None,
     ) -> str:
-        """The published policy as `sql`, `python` or `json`. The SQL adds `column` to `table`.
+        """The published policy as `text`, `sql`, `python` or `json`.
 
+        The SQL adds `column` to `table`.
         `deterministic` forces the greedy policy, or the one that samples. `allowed` names the
         column that lists each row's allowed actions. `rename` gives the SQL other columns to read
         some attributes from.

@@ -1,7 +1,3 @@
--- name: list_rules
--- The lines of the list, in order.
-SELECT * FROM rule_list;
-
 -- name: read_figures
 -- How the list compares with the policy that it was made from.
 SELECT name, value FROM simplification;

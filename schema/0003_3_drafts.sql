@@ -51,6 +51,7 @@ CREATE TABLE draft_input (
     input INTEGER NOT NULL,
     feature_id INTEGER REFERENCES feature,
     attribute_id INTEGER REFERENCES attribute,
+    divisor_id INTEGER REFERENCES attribute,  -- if the number is a ratio
     usual REAL,  -- what a missing number counts as
     low REAL,
     high REAL,

@@ -7,7 +7,10 @@ SELECT draft_id, input, state_id, CAST(iif(attribute_id IS NULL, EXISTS (
 ), max(low, min(high, coalesce((
     SELECT value FROM state_value
     WHERE state_id = state.state_id AND attribute_id = draft_input.attribute_id
-), usual)))) AS REAL) AS value
+) / iif(divisor_id IS NULL, 1, (
+    SELECT CAST(value AS REAL) FROM state_value
+    WHERE state_id = state.state_id AND attribute_id = draft_input.divisor_id
+)), usual)))) AS REAL) AS value
 FROM draft_input, state
 WHERE (SELECT tick FROM draft WHERE draft_id = draft_input.draft_id) <= (SELECT tick FROM horizon);
 

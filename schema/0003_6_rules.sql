@@ -15,7 +15,10 @@ WITH RECURSIVE published AS MATERIALIZED (
         (SELECT count(*) FROM draft_term WHERE draft_id = draft.draft_id) AS terms, (
             SELECT nullif(value, 0) FROM draft_figure
             WHERE draft_id = draft.draft_id AND name = 'resolution'
-        ) AS resolution
+        ) AS resolution,
+        iif(EXISTS (
+            SELECT 1 FROM draft_figure WHERE draft_id = draft.draft_id AND name = 'competes'
+        ), 'max', combine) AS combine
     FROM run LEFT JOIN published_draft AS draft
 ),
 live AS MATERIALIZED (
@@ -66,7 +69,7 @@ matches AS MATERIALIZED (
 -- An absent value is 0. That matters in a maximum, and one is kept so that every feature has a row.
 f_values AS MATERIALIZED (
     SELECT feature_id, action_id, coalesce(value, 0) AS value
-    FROM run CROSS JOIN live CROSS JOIN actions
+    FROM published CROSS JOIN live CROSS JOIN actions
     LEFT JOIN policy_values USING (feature_id, action_id)
     WHERE forbidden_action_id ISNULL AND (value NOTNULL OR combine = 'max' OR action_id = 0)
 ),
@@ -97,10 +100,10 @@ entries AS (
 combined AS (
     SELECT
         situation, max(steps) AS steps, action_id, max(barred) AS barred, max(of_table) AS of_table,
-        total(of_lines) AS of_lines, combine,
+        total(of_lines) AS of_lines, published.combine,
         CASE
             WHEN resolution NOTNULL THEN floor(total(of_feature) / resolution + 0.5) * resolution
-            ELSE iif(combine = 'sum', total(of_feature), max(of_feature))
+            ELSE iif(published.combine = 'sum', total(of_feature), max(of_feature))
         END AS of_features,
         table_tier - min(min(tier)) OVER (PARTITION BY situation) AS tiers_behind
     FROM run CROSS JOIN published CROSS JOIN entries GROUP BY situation, action_id
@@ -137,6 +140,17 @@ SELECT
     CAST(feature_id AS INTEGER) AS feature_id, CAST(action_id AS INTEGER) AS action_id,
     CAST(by_table AS INTEGER) AS by_table
 FROM handed WHERE action_id NOTNULL;
+
+-- How a policy's text names each action. This is the SQL twin of `action_text`.
+CREATE VIEW action_words AS
+SELECT action_id, CAST(iif(
+    NOT (vector AND name IS value) AND (
+        name GLOB '*[,:#''"' || char(1) || '-' || char(31) || ']*' OR name != trim(name) OR name = ''
+        OR upper(name) = 'ACTION' OR ' ' || name || ' ' LIKE '% IF %'
+        OR ' ' || name || ' ' LIKE '% THEN %' OR ' ' || name || ' ' LIKE '% IN %'
+    ), quote(name), name
+) AS TEXT) AS word
+FROM actions JOIN action USING (action_id);
 
 -- The published draft's entries. Each has its feature, or for a family the first member, and the
 -- name of the actions that it is about, with the id if that is one action.
@@ -184,8 +198,10 @@ lines AS (
 worded AS (
     SELECT
         lines.*, coalesce(family, rule) AS rule, coalesce(action.name, 'ACTION') AS name,
+        coalesce(word, 'ACTION') AS word,
         iif(family IS NULL AND arity = 0, '', ' IF ' || coalesce(family, rule)) AS clause
     FROM lines JOIN feature USING (feature_id) LEFT JOIN action USING (action_id)
+    LEFT JOIN action_words USING (action_id)
 ),
 -- Prohibitions are the part 1, a policy's own lines the part 2, and cautions the part 3.
 parts AS (
@@ -193,10 +209,10 @@ parts AS (
         iif(kind = 'never', 1, 2) AS part, position, kind, feature_id, family, action_id, support,
         share, rule, name,
         CASE kind
-            WHEN 'choose' THEN 'IF ' || rule || ' THEN ' || name
+            WHEN 'choose' THEN 'IF ' || rule || ' THEN ' || word
             WHEN 'else' THEN iif(position = 1, 'ALWAYS ', 'ELSE ')
-                || iif(action_id IS NULL, 'any action, at random', name)
-            ELSE upper(kind) || ' ' || name || clause
+                || iif(action_id IS NULL, 'any action, at random', word)
+            ELSE upper(kind) || ' ' || word || clause
         END AS text
     FROM worded
     UNION ALL
@@ -207,8 +223,9 @@ parts AS (
     UNION ALL
     SELECT
         iif(rows IS NULL, 1, 3), feature_id, 'never', feature_id, NULL, NULL, NULL, NULL, rule,
-        action_name, 'NEVER ' || action_name || iif(rule = 'TRUE', '', ' IF ' || rule)
+        action_name, 'NEVER ' || word || iif(rule = 'TRUE', '', ' IF ' || rule)
     FROM published_draft CROSS JOIN prohibitions LEFT JOIN caution USING (feature_id)
+    JOIN action_words ON action_id = (SELECT action_id FROM action WHERE name = action_name)
     WHERE kind = 'short' AND NOT EXISTS (SELECT 1 FROM list_line)
 )
 SELECT
@@ -223,151 +240,139 @@ ORDER BY 1;
 
 DROP VIEW rules;
 
--- A row for each line that a person reads. A draft has its own entries. Any other policy has a
--- sentence for each feature, which is worded by what the whole policy does where the rule holds.
+-- A row for each line of the policy's text, but for the rows of a Q table. A draft has its own lines.
+-- Any other policy is a scorecard, with a line for each feature or family.
 CREATE VIEW rules AS
 WITH sampled AS MATERIALIZED (SELECT * FROM sampled_choices),
-published AS MATERIALIZED (SELECT (SELECT kind FROM published_draft) AS policy),
-effects AS MATERIALIZED (SELECT * FROM feature_effects),
-members AS MATERIALIZED (SELECT * FROM family_members),
-speaking AS MATERIALIZED (
-    SELECT feature_id FROM effects JOIN feature USING (feature_id) WHERE arity > 0
-    UNION SELECT feature_id FROM members
-),
--- A situation of no steps weighs next to nothing, and so counts only where there is no other.
-marked AS (
-    SELECT *, steps * 1000000 + 1 AS weight,
-        total(feature_id IN speaking) OVER (PARTITION BY tick) = 0 AS is_uncovered
-    FROM sampled
-),
--- The rule TRUE is judged where no other rule holds, if there is such a place.
-tallies AS MATERIALIZED (
+published AS MATERIALIZED (
     SELECT
-        feature_id, action_id, is_uncovered, sum(steps) AS steps, sum(weight) AS weight,
-        sum(steps * by_table) AS table_steps,
-        max(is_uncovered) OVER (PARTITION BY feature_id) AS has_uncovered
-    FROM marked GROUP BY feature_id, action_id, is_uncovered
+        kind AS policy, draft_id, sampled, combine,
+        kind ISNULL AND learner != 'simplified' AS is_scorecard,
+        (SELECT max(draft_id) FROM draft WHERE kind = 'short' AND model_id = policy.draft_id)
+            AS nearest_id,
+        (
+            SELECT value FROM parameter WHERE name = 'temperature'
+                AND tick <= (SELECT tick FROM policy_horizon) ORDER BY tick DESC LIMIT 1
+        ) AS temperature,
+        (
+            SELECT value FROM parameter WHERE name = 'epsilon'
+                AND tick <= (SELECT tick FROM policy_horizon) ORDER BY tick DESC LIMIT 1
+        ) AS epsilon
+    FROM run, published_policy AS policy
 ),
-placed AS (
-    SELECT
-        effects.*, action_name, steps, weight, table_steps, has_uncovered,
-        row_number() OVER (
-            PARTITION BY effects.feature_id
-            ORDER BY weight DESC, is_subject = (effect > 0) DESC, effects.action_id
-        ) AS place,
-        max(is_subject AND weight NOTNULL) OVER (PARTITION BY effects.feature_id) AS is_ever_taken
-    FROM effects JOIN actions USING (action_id)
-    LEFT JOIN tallies ON tallies.feature_id = effects.feature_id
-        AND tallies.action_id = effects.action_id AND is_uncovered = has_uncovered
+words AS MATERIALIZED (SELECT * FROM action_words),
+effects AS MATERIALIZED (SELECT effect.* FROM published, feature_effects AS effect WHERE is_scorecard),
+members AS MATERIALIZED (SELECT member.* FROM published, family_members AS member WHERE is_scorecard),
+-- What a feature gives each action beyond its families. In a sum, one without an effect has no line.
+own AS (
+    SELECT feature_id, action_id, whole.value - coalesce(shared.value, 0) AS value
+    FROM published CROSS JOIN policy_values AS whole
+    LEFT JOIN (SELECT feature_id, action_id, sum(value) AS value FROM members GROUP BY 1, 2) AS shared
+        USING (feature_id, action_id)
+    WHERE is_scorecard AND (combine = 'max' OR (
+        feature_id IN (SELECT feature_id FROM effects)
+        AND abs(whole.value - coalesce(shared.value, 0)) > 1e-9 * abs(whole.value)
+    ))
 ),
--- Of the actions that a feature speaks for, it names those that the policy takes.
-named AS (
+-- A value has six digits, or all of them where that would make two different values equal.
+numerals AS (
+    SELECT feature_id, action_id, word || ': ' || iif(
+        min(value) OVER alike = max(value) OVER alike, printf('%+.6g', value), printf('%+!.17g', value)
+    ) AS term
+    FROM own JOIN words USING (action_id) WINDOW alike AS (PARTITION BY printf('%+.6g', value))
+    ORDER BY feature_id, action_id
+),
+terms AS (SELECT feature_id, group_concat(term, ', ') AS terms FROM numerals GROUP BY feature_id),
+subjects AS (
+    SELECT feature_id, min(action_id) AS action_id, effect, standard_error
+    FROM effects WHERE is_subject GROUP BY feature_id
+),
+tallies AS (
     SELECT
-        *, iif(
-            is_subject AND (effect < 0 OR weight NOTNULL OR NOT is_ever_taken),
-            sum(is_subject) OVER so_far, NULL
-        ) AS turn,
-        group_concat(action_name, ' or ') FILTER (WHERE is_subject) OVER so_far AS names_so_far
-    FROM placed WINDOW so_far AS (PARTITION BY feature_id ORDER BY place)
+        feature_id, total(steps) AS steps, total(steps * is_subject) AS chosen,
+        total(steps * by_table * (is_subject != (effect > 0))) AS overruled
+    FROM sampled LEFT JOIN effects USING (feature_id, action_id) GROUP BY feature_id
 ),
 -- A family says nothing about a situation in which it holds for every action.
 family_situations AS (
     SELECT
         family, steps, by_table, max(members.action_id = sampled.action_id) AS is_taken,
-        (steps * 1000000 + 1) * (count(*) < (SELECT count(*) FROM actions)) AS weight
+        steps * (count(*) < (SELECT count(*) FROM words)) AS telling
     FROM sampled JOIN members USING (feature_id) GROUP BY family, tick
 ),
-measured AS (
+scores AS MATERIALIZED (
     SELECT
-        feature_id, NULL AS family, rule, arity = 0 AS is_default, effect, standard_error,
-        total(steps) AS steps, total(table_steps * (is_subject != (effect > 0))) AS overruled,
-        total(weight) AS weight,
-        total(weight * is_subject) / sum(weight) AS chosen, max(is_subject AND place = 1) AS is_usual,
-        max(action_name) FILTER (WHERE place = 1) AS usual_name, max(steps) AS usual_steps,
-        max(action_name) FILTER (WHERE turn = 1) AS action_name,
-        max(names_so_far) FILTER (WHERE turn <= 4)
-            || iif(max(turn) > 4, printf(' or %d more', max(turn) - 4), '') AS subject,
-        CASE
-            WHEN arity > 0 THEN ' where ' || rule
-            WHEN NOT EXISTS (SELECT 1 FROM speaking) THEN ' everywhere'
-            WHEN max(has_uncovered) THEN ' where no other rule holds'
-            ELSE ', other things being equal'
-        END AS scope
-    FROM named JOIN feature USING (feature_id) GROUP BY feature_id
+        feature_id, NULL AS family, rule, terms, action_name, effect, standard_error,
+        coalesce(steps, 0) AS steps, steps AS telling, chosen / steps AS chosen, overruled
+    FROM terms JOIN feature USING (feature_id) LEFT JOIN subjects USING (feature_id)
+    LEFT JOIN actions USING (action_id) LEFT JOIN tallies USING (feature_id)
     UNION ALL
     SELECT
-        NULL, family, family, 0, value, standard_error, total(steps),
-        total(steps * (by_table AND weight AND is_taken != (value > 0))),
-        total(weight), total(weight * is_taken) / sum(weight),
-        2 * sum(weight * is_taken) >= sum(weight), NULL, NULL, NULL, 'an action',
-        ' where ' || family
+        NULL, family, family, printf('ACTION: %+.6g', value), NULL, value, standard_error,
+        total(steps), total(telling), total(telling * is_taken) / total(telling),
+        total(telling * by_table * (is_taken != (value > 0)))
     FROM (SELECT * FROM members WHERE value != 0 GROUP BY family)
     LEFT JOIN family_situations USING (family) GROUP BY family
 ),
-judged AS (
-    SELECT *, CASE
-        WHEN chosen ISNULL THEN 'rare'
-        WHEN effect > 0 AND is_usual THEN 'prefer'
-        WHEN effect < 0 AND NOT is_usual THEN 'avoid'
-        WHEN chosen = (effect < 0) THEN 'weaken'
-        ELSE 'lean'
-    END AS kind
-    FROM measured
-),
--- The parts in order: a model's heading, prohibitions, rules, the default, the Q table, cautions.
-lines AS (
-    SELECT
-        2 + is_default AS part, NULL AS turn,
-        CASE
-            WHEN kind = 'prefer' THEN printf('Prefer %s%s.', subject, scope)
-            WHEN kind = 'avoid' AND usual_steps >= max(10, 0.9 * steps)
-                THEN printf('Avoid %s%s, and prefer %s.', subject, scope, usual_name)
-            WHEN kind = 'avoid' THEN printf('Avoid %s%s.', subject, scope)
-            WHEN kind = 'rare' THEN printf(
-                'Give %s %s weight%s; no sampled step shows what that decides.',
-                subject, iif(effect > 0, 'more', 'less'), scope
-            )
-            WHEN kind = 'lean' AND effect > 0 THEN printf(
-                'Lean toward %s%s, though %s comes first more often.',
-                subject, scope, coalesce(usual_name, 'another')
-            )
-            WHEN kind = 'lean' THEN printf(
-                'Lean away from %s%s, though %s still comes first most often.',
-                subject, scope, coalesce(usual_name, 'such a one')
-            )
-            WHEN family NOTNULL THEN printf(
-                'An action %s ground%s, but %s.', iif(effect > 0, 'gains', 'loses'), scope,
-                iif(effect > 0, 'never comes first', 'still comes first')
-            )
-            ELSE printf('Still prefer %s%s; this rule only weakens that preference.', usual_name, scope)
-        END AS text,
-        iif(is_default, 'default', kind) AS kind,
-        CASE kind WHEN 'rare' THEN NULL WHEN 'weaken' THEN usual_name ELSE action_name END
-            AS action_name,
-        rule, feature_id, family,
-        iif(kind = 'weaken' AND family ISNULL, -abs(effect), effect) AS effect, standard_error, steps,
-        NULL AS share,
-        iif(is_default, NULL, abs(effect) * CAST(weight / 1000000 AS INTEGER)) AS stake,
-        round(chosen, 4) AS first_choice,
-        iif(kind = 'weaken', NULL, overruled / steps) AS table_share
-    FROM published CROSS JOIN judged
-    WHERE policy ISNULL AND (SELECT learner FROM run) != 'simplified'
+-- The lines of the published short policy, or of the one that was fitted to the published model.
+drafted AS (
+    SELECT position, kind, text, rule, feature_id, family, name, action_id, effect, standard_error, share
+    FROM published_entries WHERE policy = 'short'
     UNION ALL
     SELECT
+        position, kind, text, rule, NULL, iif(is_family, rule, NULL), contrast,
+        (SELECT action_id FROM action WHERE name = contrast AND NOT is_family), effect,
+        standard_error, round(share, 12)
+    FROM published JOIN draft_entry ON draft_entry.draft_id = nearest_id
+),
+-- The parts in order: a model's heading, prohibitions, the policy, the Q table, cautions.
+lines (
+    part, turn, text, kind, action_name, rule, feature_id, family, effect, standard_error, steps,
+    share, stake, first_choice, table_share
+) AS (
+    SELECT
         0, NULL, 'The model decides, because no short policy came within 2% of it. '
-            || 'Its values add up the features below, if any, and other terms.',
+            || 'The nearest one follows. ' || coalesce((
+                SELECT printf(
+                    'In their contest its mean %s was %.4g, against %.4g for the model.',
+                    short.measure, short.score, model.score
+                )
+                FROM contests AS short JOIN contests AS model USING (tick)
+                WHERE short.draft_id = nearest_id AND model.draft_id = published.draft_id
+                    AND model.promoted AND short.score NOTNULL
+            ), printf('By the model''s account it loses %.3g a step.', (
+                SELECT value FROM draft_figure WHERE draft_id = nearest_id AND name = 'loss'
+            ))),
         'model', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
     FROM published WHERE policy = 'model'
     UNION ALL
     SELECT
-        2, iif(policy = 'short', position, -abs(effect) * share),
-        iif(policy = 'short', text, printf('%s: %+.3g IF %s', name, effect, rule)),
+        2, position, text,
         CASE kind WHEN 'choose' THEN 'prefer' WHEN 'else' THEN 'default' WHEN 'slope' THEN 'score'
             ELSE kind END,
         iif(action_id NOTNULL, name, NULL), rule, iif(family ISNULL, feature_id, NULL), family,
-        iif(policy = 'model' OR kind IN ('choose', 'avoid'), effect, NULL), standard_error, NULL,
-        share, NULL, NULL, NULL
-    FROM published_entries WHERE kind != 'level'
+        effect, standard_error, NULL, share, NULL, NULL, NULL
+    FROM drafted
+    UNION ALL
+    SELECT
+        2, 0, 'ALWAYS ' || CASE
+            WHEN NOT sampled THEN 'the highest score'
+            WHEN temperature > 0 THEN printf(
+                'a draw, in which each %.9g points double the chance', temperature * ln(2)
+            )
+            ELSE 'a draw among the highest scores'
+        END || iif(combine = 'max' AND has_terms, ', with each term by itself', '')
+        || iif(sampled AND epsilon > 0, printf(', but any action with the chance %.9g', epsilon), '')
+        || ':',
+        'default', NULL, 'TRUE', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
+    FROM published, (SELECT EXISTS (SELECT 1 FROM scores) AS has_terms)
+    WHERE is_scorecard AND (has_terms OR EXISTS (SELECT 1 FROM q_values WHERE contribution != 0))
+    UNION ALL
+    SELECT
+        2, 1 + (rule != 'TRUE'), terms || iif(rule = 'TRUE', '', ' IF ' || rule), 'score',
+        action_name, rule, feature_id, family, effect, standard_error, steps, NULL,
+        iif(rule = 'TRUE', NULL, abs(effect) * telling), round(chosen, 4), overruled / steps
+    FROM scores
     UNION ALL
     SELECT
         iif(kind = 'never', 1, 2), position, text,
@@ -378,32 +383,22 @@ lines AS (
     WHERE policy ISNULL OR (kind = 'never' AND EXISTS (SELECT 1 FROM list_line))
     UNION ALL
     SELECT
-        iif(rows ISNULL, 1, 5), iif(policy = 'short', feature_id, NULL),
-        iif(
-            policy = 'short' AND rows ISNULL,
-            'NEVER ' || action_name || iif(rule = 'TRUE', '', ' IF ' || rule),
-            printf('Never take %s%s%s.', action_name, iif(rule = 'TRUE', '', ' where ' || rule), iif(
-                rows ISNULL, '',
-                printf(': the log tried it in %,d of %,d such rows', action_rows, rows)
-            ))
+        iif(rows ISNULL, 1, 5), feature_id,
+        'NEVER ' || word || iif(rule = 'TRUE', '', ' IF ' || rule) || iif(
+            rows ISNULL, '', printf('  # the log tried it in %,d of %,d such rows', action_rows, rows)
         ),
         iif(rows ISNULL, 'never', 'caution'), action_name, rule, feature_id, NULL, NULL, NULL,
         coalesce(steps, 0.0), NULL, NULL, NULL, NULL
-    FROM published CROSS JOIN prohibitions LEFT JOIN caution USING (feature_id)
+    FROM prohibitions LEFT JOIN caution USING (feature_id)
+    JOIN words ON action_id = (SELECT action_id FROM action WHERE name = action_name)
     LEFT JOIN (SELECT feature_id, total(steps) AS steps FROM sampled GROUP BY 1) USING (feature_id)
     WHERE NOT EXISTS (SELECT 1 FROM list_line)  -- A list has them among its own lines.
     UNION ALL
     SELECT
-        4, NULL,
-        CASE
-            WHEN NOT has_rules THEN 'Follow the Q table, state by state.'
-            WHEN combine = 'sum' THEN 'Follow the Q table in the states where it overrides the rules.'
-            ELSE 'Follow the Q table in the states that the rules leave to it.'
-        END,
-        'table', NULL, NULL, NULL, NULL, NULL, NULL, steps, NULL, NULL, NULL, NULL
-    FROM run, (SELECT EXISTS (SELECT 1 FROM policy_values) AS has_rules),
-        (SELECT total(steps) AS steps FROM sampled WHERE feature_id ISNULL AND by_table)
-    WHERE steps > 0
+        4, NULL, 'The Q table has a term for each of some single states.', 'table', NULL, NULL, NULL,
+        NULL, NULL, NULL, steps, NULL, NULL, NULL, NULL
+    FROM published, (SELECT total(steps) AS steps FROM sampled WHERE feature_id ISNULL AND by_table)
+    WHERE steps > 0 AND policy IS NOT 'model'
 )
 SELECT
     CAST(row_number() OVER (

@@ -9,7 +9,7 @@ import numpy as np
 
 from fcqldb.rules.policy import Mask, Policy
 from fcqldb.rules.scorecard import Number, Term
-from fcqldb.rules.text import rule_text
+from fcqldb.rules.text import attribute_text, rule_text
 from fcqldb.spaces.values import State
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_draft
@@ -71,6 +71,11 @@ class Reasons:
     def sentence(self) -> str:
         """Which lines decided, or else how the values came about."""
         policy = self._policy
+        if policy.guide is not None:
+            return (
+                f"The starting policy decides with a chance of {policy.guide[1]:.0%}. Otherwise "
+                "the model does, by hopeful values, which are the scores."
+            )
         if self._kind == "short":
             parts = [
                 f"`{self._texts[tier - 1]}` "
@@ -134,7 +139,7 @@ class Reasons:
             elif term.column >= len(scorecard.inputs):
                 name = "(waves)"
             elif isinstance(read := scorecard.inputs[term.column], Number):
-                name = f"(slope of {policy.attributes[read.attribute].name})"
+                name = f"(slope of {attribute_text(read.attribute, policy.attributes)})"
             else:
                 name = "(other terms)"
             groups[name].append(term)

@@ -1,13 +1,16 @@
 """The checks that need no learner: the file, its schema, and what follows from what it stores."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from itertools import islice
 from operator import itemgetter
 
 from fcqldb.audit.findings import Problem
-from fcqldb.rules.text import rule_text
+from fcqldb.errors import Error
+from fcqldb.rules.conditions import Rule
+from fcqldb.rules.text import parse_rule, rule_text
+from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.database import Database
 from fcqldb.store.run import read_rules, read_run
 from fcqldb.store.sql import migrations, query, statements
@@ -71,11 +74,19 @@ def wrong_rule_texts(database: Database) -> Iterator[Problem]:
     """The first live rule whose text is not that of its conditions."""
     attributes, rules = read_run(database).attributes, read_rules(database)
     for life in database.rows("audit/list_rule_texts"):
-        expected = rule_text(rules.get(life.feature_id, ()), attributes)
-        if life.rule != expected:
+        rule = rules.get(life.feature_id, ())
+        expected = rule_text(rule, attributes)
+        if life.rule != expected and not _says(life.rule, rule, attributes):
             problem = f"rule is {life.rule!r:.200}, and its conditions say {expected!r:.200}"
             yield Problem(life.born_tick, "feature", f"feature_id = {life.feature_id}", problem)
             return
+
+
+def _says(text: str, rule: Rule, attributes: Sequence[Attribute]) -> bool:
+    """An older release wrote `x < 0.8` as `x <= 0.7999999999999999`."""
+    with suppress(Error):
+        return parse_rule(text, attributes) == rule
+    return False
 
 
 def wrong_gain_ratios(database: Database) -> Iterator[Problem]:

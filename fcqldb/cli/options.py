@@ -34,6 +34,12 @@ EnvironmentSettings = Annotated[
     list[str] | None,
     typer.Option("--env-set", metavar="NAME=VALUE", help="An argument of the environment."),
 ]
+Start = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The text of a policy to start a new run with.")
+]
+Policy = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The text of another policy to judge.")
+]
 
 # How a table is written.
 Query = Annotated[str | None, typer.Option(metavar="SQL", help="The SELECT to run on a URL.")]
@@ -67,6 +73,19 @@ def open_knowledge(database: Path, as_of: int | None = None) -> "KnowledgeBase":
         return KnowledgeBase(database)
     with KnowledgeBase(database) as present:
         return present.as_of(episode=as_of)
+
+
+def policy_file(path: Path | None) -> str | None:
+    """The text in a file that `--start` or `--policy` names."""
+    try:
+        return None if path is None else path.read_text("utf-8-sig")
+    except UnicodeError:
+        raise Error(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def starting(path: Path | None) -> dict[str, Any]:
+    """The setting that `--start` stands for."""
+    return {} if path is None else {"start": policy_file(path)}
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A policy outside its file: as SQL, Python or JSON."""
+"""A policy outside its file: as SQL, Python, JSON or its text."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ from fcqldb.errors import Error, unknown
 if TYPE_CHECKING:
     from fcqldb.training.open_run import OpenRun
 
-FORMATS = ("sql", "python", "json")
+FORMATS = ("sql", "python", "json", "text")
 
 
 def export(
@@ -25,12 +25,19 @@ def export(
     from fcqldb.export.document import Document
     from fcqldb.export.sql import as_sql
     from fcqldb.training.masks import allowed_column, has_had_masks
+    from fcqldb.training.policy_text import policy_text
     from fcqldb.training.snapshot import Snapshot
 
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     if rename and format != "sql":
         raise Error("Only the SQL export can read an attribute under another name.")
+    if format == "text":
+        if knowledge.way.is_greedy(deterministic) != knowledge.way.is_greedy():
+            raise Error(
+                "The text is the policy as it is published. For another, edit its ELSE line."
+            )
+        return policy_text(knowledge)
     database = knowledge.database
     with database.transaction():
         snapshot = Snapshot.of(knowledge)

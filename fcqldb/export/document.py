@@ -9,7 +9,7 @@ from typing import Any
 
 from fcqldb.export.bundle import bundle
 from fcqldb.limits import MAX_NUMBER
-from fcqldb.rules.conditions import Derived, Rule
+from fcqldb.rules.conditions import RATIO, Derived, Rule
 from fcqldb.rules.policy import Policy
 from fcqldb.rules.scorecard import Input, Number, Scorecard
 from fcqldb.rules.text import rule_text
@@ -83,7 +83,7 @@ class Document:
             "fcqldb": __version__,
             "learner": run.learner,
             "seed": run.seed,
-            "settings": run.settings,
+            "settings": {name: each for name, each in run.settings.items() if name != "start"},
             "sampled": snapshot.way.sampled,
             "allowed": snapshot.way.offers,
             "masked": self._masked,
@@ -186,6 +186,8 @@ class Document:
         if not isinstance(attribute, Derived):
             return self._attributes[attribute].name
         first, second, weight = attribute
+        if weight == RATIO:
+            return {"first": self._named(first), "divisor": self._named(second)}
         return {"first": self._named(first), "second": self._named(second), "weight": weight}
 
     def _rule(self, rule: Rule) -> dict[str, Any]:

@@ -11,8 +11,8 @@ from fcqldb.export.sql_columns import CONSTANTS, SqlCategory, SqlColumn, SqlNumb
 from fcqldb.export.sql_dates import SqlDate
 from fcqldb.export.sql_text import BREAK, DOUBLE, block, chain, decimal, listed, literal
 from fcqldb.limits import MAX_NUMBER
-from fcqldb.rules.conditions import Condition, Derived, Rule
-from fcqldb.rules.scorecard import Number
+from fcqldb.rules.conditions import RATIO, Condition, Derived, Rule
+from fcqldb.rules.scorecard import Number, places_read
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.spaces.values import State, Value
 from fcqldb.training.snapshot import Snapshot
@@ -28,7 +28,8 @@ class SqlRules:
         equated: set[int] = set()
         for read in [*reads, *(policy.scorecard.inputs if policy.scorecard else ())]:
             if isinstance(read, Number):
-                named.setdefault(read.attribute, set())
+                for index in places_read(read):
+                    named.setdefault(index, set())
                 continue
             for condition in read:
                 tested = condition.attribute
@@ -97,16 +98,25 @@ class SqlRules:
         first, second = self._columns[tested.first], self._columns[tested.second]
         if not tested.weight:
             return f"({first.equals(second)}) IS {'' if condition.holds(1) else 'NOT '}TRUE"
-        total = f"{first.state} + CAST({literal(tested.weight)} AS {DOUBLE}) * {second.state}"
+        total = self._amount(tested)
         if value is None:
             return f"({total}) IS {'NOT ' if op == '!=' else ''}NULL"
         if op == "!=":
             return f"({total} = {literal(value)}) IS NOT TRUE"
         return f"{total} {op} {literal(value)}"
 
+    def _amount(self, attribute: int | Derived) -> str:
+        """A numeric attribute, a sum or a ratio."""
+        if not isinstance(attribute, Derived):
+            return self._columns[attribute].state
+        first, second = self._amount(attribute.first), self._amount(attribute.second)
+        if attribute.weight == RATIO:
+            return f"CAST({first} AS {DOUBLE}) / nullif(CAST({second} AS {DOUBLE}), 0)"
+        return f"{first} + CAST({literal(attribute.weight)} AS {DOUBLE}) * {second}"
+
     def number(self, read: Number) -> str:
         """The SQL twin of `Scorecard.read`. No value passes a bound beyond the limit of numbers."""
-        value = f"coalesce({self._columns[read.attribute].state}, {decimal(read.usual)})"
+        value = f"coalesce({self._amount(read.attribute)}, {decimal(read.usual)})"
         bounds = [
             f"WHEN {value} {op} {decimal(bound)} THEN {decimal(bound)}"
             for op, bound in (("<", read.low), (">", read.high))

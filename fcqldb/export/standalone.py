@@ -9,7 +9,7 @@ from random import Random, SystemRandom
 from types import SimpleNamespace
 from typing import Any
 
-from fcqldb.rules.conditions import Condition, Derived, Rule
+from fcqldb.rules.conditions import RATIO, Condition, Derived, Rule
 from fcqldb.rules.policy import Feature, Mask, Policy, draw_index
 from fcqldb.rules.scorecard import Input, Number, Scorecard, Term, Wave
 from fcqldb.spaces.actions import MASK_KEY, narrowed
@@ -53,6 +53,8 @@ class Exported:
     def _tested(self, name: Any) -> int | Derived:
         if isinstance(name, str):
             return self._index[name]
+        if "divisor" in name:
+            return Derived(self._index[name["first"]], self._index[name["divisor"]], RATIO)
         return Derived(self._index[name["first"]], self._index[name["second"]], name["weight"])
 
     def _rule(self, entry: dict[str, Any]) -> Rule:
@@ -64,7 +66,7 @@ class Exported:
     def _input(self, entry: dict[str, Any]) -> Input:
         if "conditions" in entry:
             return self._rule(entry)
-        return Number(self._index[entry["attribute"]], entry["usual"], entry["low"], entry["high"])
+        return Number(self._tested(entry["attribute"]), entry["usual"], entry["low"], entry["high"])
 
     def _scorecard(self, knowledge: dict[str, Any]) -> Scorecard | None:
         if not knowledge.get("terms"):

@@ -22,13 +22,14 @@ from fcqldb.logs.steps import in_run_order, remembering, source_steps
 from fcqldb.rules.policy import Policy
 from fcqldb.spaces.actions import find_action
 from fcqldb.store.database import Database
-from fcqldb.store.run import Run, read_policy
+from fcqldb.store.run import Run
 from fcqldb.store.state_columns import StateColumns
 from fcqldb.store.turns import read_published
 from fcqldb.store.writer import Store
 from fcqldb.tables.options import Dialect, listed
 from fcqldb.training.masks import has_had_masks
 from fcqldb.training.open_run import OpenRun
+from fcqldb.training.snapshot import Snapshot
 
 _CHUNK_VALUES = 200_000
 _UNKNOWN_ROWS = (
@@ -42,11 +43,17 @@ class _Opened(NamedTuple):
     policy: Policy
 
 
-def assess(knowledge: OpenRun, data: Any, options: dict[str, Any]) -> pd.DataFrame:
-    """One row with the columns of `policy_estimates`. Without `data`, on the run's own steps."""
+def assess(
+    knowledge: OpenRun, data: Any, options: dict[str, Any], text: str | None = None
+) -> pd.DataFrame:
+    """One row with the columns of `policy_estimates`. Without `data`, on the run's own steps.
+
+    The policy is the published one, or that of a `text`.
+    """
     database, (roles, dialect) = knowledge.database, _sorted_options(options)
     with database.transaction():
-        run, decider = knowledge.run, _decider(database, knowledge.run)
+        run, snapshot = knowledge.run, Snapshot.of(knowledge, text)
+        decider = Decider(snapshot.policy, snapshot.way.sampled, bool(snapshot.table))
         if data is None:
             name, (log, remarks) = knowledge.path.name, _own_steps(database, run)
         else:
@@ -106,12 +113,6 @@ def _sorted_options(options: dict[str, Any]) -> tuple[Roles, Dialect]:
     dialect = {name: options[name] for name in options.keys() & of_files}
     roles = Roles.of({name: options[name] for name in options.keys() & of_roles})
     return roles, Dialect(**{**dialect, "missing": listed(options.get("missing"))})
-
-
-def _decider(database: Database, run: Run) -> Decider:
-    policy, table = read_policy(database, run)
-    table.load()
-    return Decider.of(database, policy)
 
 
 def _discount(run: Run) -> float:

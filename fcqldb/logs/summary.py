@@ -7,7 +7,7 @@ import pandas as pd
 
 from fcqldb.logs.assessing.estimates import Interval
 from fcqldb.training.open_run import OpenRun
-from fcqldb.training.sentences import policy_sentences
+from fcqldb.training.policy_text import printed_lines
 
 Section = tuple[list[str], pd.DataFrame | None]
 """Lines of text, and the table under them."""
@@ -22,7 +22,7 @@ def sections(knowledge: OpenRun, most_rows: int) -> Iterator[Section]:
         [f"{last.source}: {last.rows:,} rows, {last.held_out_rows:,} of them held out.{others}"],
         database.frame("logs/list_columns"),
     )
-    yield ["The policy:", *policy_sentences(database, most_rows)], None
+    yield ["The policy:", *printed_lines(knowledge, most_rows)], None
     title = "What each rule's action gains over another."
     effects = database.frame("logs/list_contrasts")
     yield [title + _rest(effects, most_rows, "contrasts")], effects.head(most_rows)

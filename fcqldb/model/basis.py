@@ -11,7 +11,7 @@ from fcqldb.model.batch import Batch
 from fcqldb.rules.columns import Columns, Floats, Integers
 from fcqldb.rules.conditions import Condition, Rule
 from fcqldb.rules.contrasts import EVERY_ACTION
-from fcqldb.rules.scorecard import Input, Number, Wave
+from fcqldb.rules.scorecard import Input, Number, Wave, places_read
 from fcqldb.search.conditions import common_values
 from fcqldb.store.run import Run
 
@@ -314,7 +314,7 @@ def is_targeting(group: str) -> bool:
 
 
 def _attribute_of(read: Input) -> int:
-    return read.attribute if isinstance(read, Number) else read[0].sources[0]
+    return places_read(read)[0]
 
 
 def _inputs_of(columns: Columns, attribute: int) -> list[Input]:

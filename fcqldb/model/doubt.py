@@ -10,6 +10,8 @@ from fcqldb.rules.columns import Floats, Integers
 
 DRAWS = 8
 """So many draws from the posterior show its spread."""
+INTERVAL_DRAWS = 64
+"""So many give a standard error to within a tenth."""
 BONUS = 1.0
 """A hopeful value is higher by so many standard errors."""
 SINGLE_BONUS = 0.8
@@ -51,6 +53,17 @@ class Doubt:
         """Errors that the values might have: draws by actions by states."""
         normal = self._random.normal(size=(DRAWS, len(root)))
         return self._basis.values(normal @ root * variance**0.5 * self._spread, states)
+
+    def possible_errors(self, states: Integers) -> Floats:
+        """Draws from the posterior, by actions by some states. They show the error of any sum."""
+        regression, random = self._regression, np.random.default_rng(0)
+        normal = random.normal(size=(INTERVAL_DRAWS, len(regression.posterior)))
+        weights = normal @ regression.posterior * regression.variance**0.5 * self._spread
+        untrusted = self._untrusted[:, states]
+        errors = self._basis.values(weights, states) * untrusted
+        if misfit := self._table.action_misfit:
+            errors += random.normal(size=errors.shape) * np.sqrt(misfit * untrusted)
+        return np.asarray(errors)
 
     @property
     def _open_root(self) -> Floats:

@@ -1,6 +1,6 @@
 """Fit the model to a batch, starting from the last one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from fcqldb.model.iteration import Values
 from fcqldb.model.regression import Regression
 from fcqldb.model.table import Table
 from fcqldb.model.targets import Targets
-from fcqldb.rules.columns import Flags, Floats
+from fcqldb.rules.columns import Flags, Floats, Integers
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.contrasts import EVERY_ACTION
 from fcqldb.rules.drafts import Draft
@@ -56,6 +56,8 @@ class Model:
     """For the rules that are new."""
     progress: float
     """About the share of the last model's residual variance that this one explains."""
+    possible_errors: Callable[[Integers], Floats]
+    """Of the values in some states, as draws by actions by states."""
 
 
 def fit_model(problem: Problem, last: Draft | None, random: np.random.Generator) -> Model:
@@ -112,7 +114,10 @@ def fit_model(problem: Problem, last: Draft | None, random: np.random.Generator)
     progress = 2 * gain / len(batch.cells)
     if not batch.is_sequence:  # The pairs' weights follow the variance, and so lag a fit behind.
         progress = max(progress, 1 - regression.variance / (targets.unexplained + 1e-30))
-    return Model(draft, values[0].astype(float) * unit, evidence, progress)
+    return Model(
+        draft, values[0].astype(float) * unit, evidence, progress,
+        lambda states: doubt.possible_errors(states) * unit,
+    )  # fmt: skip
 
 
 def _regression(

@@ -10,7 +10,7 @@ from fcqldb.policy.losses import Losses
 from fcqldb.rules.columns import Floats
 from fcqldb.rules.conditions import Condition, Rule
 from fcqldb.rules.contrasts import EVERY_ACTION
-from fcqldb.rules.scorecard import Input, Number
+from fcqldb.rules.scorecard import UNBOUNDED, Input, Number
 from fcqldb.search.beam import EXAMPLES, search
 from fcqldb.search.conditions import common_values
 from fcqldb.search.evidence import RIVALS, Contender, evidence_for
@@ -80,10 +80,13 @@ class Candidates:
             values = common_values(columns, attribute)
             return list(filter(self.is_allowed, [(Condition(attribute, "=", v),) for v in values]))
         numbers = columns.array(attribute)
-        numbers = numbers[~np.isnan(numbers)]
-        if not len(numbers) or not np.ptp(numbers):
+        known = numbers[~np.isnan(numbers)]
+        if not len(known) or not np.ptp(known):
             return []
-        return [Number(attribute, float(f"{np.median(numbers):.3g}"), -1e300, 1e300)]
+        # A policy's text must say what a missing number counts as, unless that is 0.
+        is_always_known = len(known) == len(numbers) and self.losses.run.observed[0].path
+        usual = 0.0 if is_always_known else float(f"{np.median(known):.3g}")
+        return [Number(attribute, usual, *UNBOUNDED)]
 
     def _kinds(self, policy: ShortPolicy) -> list[tuple[int, bool]]:
         """The positions at which a line is sought, each with whether the line avoids."""

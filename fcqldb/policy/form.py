@@ -4,10 +4,15 @@ Each line keeps some of the actions that are still in the running, unless that w
 The terms then score those that are left, and the highest score wins.
 """
 
+from collections.abc import Sequence
+from math import frexp, log
 from typing import NamedTuple
 
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.scorecard import Number
+
+DOUBLING = 1 / log(2)
+"""The temperature at which each point of a score doubles an action's chance."""
 
 
 class Line(NamedTuple):
@@ -74,3 +79,9 @@ class ShortPolicy(NamedTuple):
     def without(self, position: int) -> "ShortPolicy":
         """The policy with one line less."""
         return self._replace(lines=self.lines[:position] + self.lines[position + 1 :])
+
+
+def resolution(scores: Sequence[Score]) -> float:
+    """Scores that differ by less are equal. It is a power of two, far below any printed digit."""
+    smallest = min((abs(score.weight) for score in scores if score.weight), default=0.0)
+    return 2.0 ** (frexp(smallest)[1] - 24) if smallest else 0.0

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy.special import entr, logsumexp, softmax
 
-from fcqldb.policy.form import Line, Score, ShortPolicy
+from fcqldb.policy.form import Line, Score, ShortPolicy, resolution
 from fcqldb.rules.columns import Columns, Flags, Floats, best_of
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.contrasts import EVERY_ACTION
@@ -53,21 +53,14 @@ class Losses:
         actions, situations = np.indices(self.table.shape).reshape(2, -1)
         return self.run.families.columns(self.columns, situations, actions)
 
-    def is_own(self, read: Input) -> bool:
-        """Whether an input reads an action's own attribute."""
-        if isinstance(read, Number):
-            return read.attribute in self.run.families.own
-        return self.run.families.is_family(read)
-
     def input(self, read: Input) -> Floats | Flags:
         """An input in each situation, and for each action if it is the action's own."""
-        if not self.is_own(read):
+        if not self.run.families.is_family(read):
             return self.columns.input(read)
         families, values = self.run.families, self.pairs.input(read).reshape(self.table.shape)
-        if isinstance(read, Number):
-            owners = list(families.places(read.attribute))
-        else:
-            owners = list(families.members(read))
+        owners = list(
+            families.numbers(read) if isinstance(read, Number) else families.members(read)
+        )
         return values * np.isin(np.arange(len(values)), owners)[:, None]
 
     def _kept(self, line: Line) -> Flags:
@@ -106,12 +99,19 @@ class Losses:
         """In each situation, for an even draw among some actions."""
         return self._lost((self.table * chosen).sum(axis=0), chosen.sum(axis=0))
 
+    def chances(self, policy: ShortPolicy) -> Floats:
+        """How likely a policy is to take each action."""
+        if not policy.temperature:
+            chosen = self.chosen(policy)
+            return np.asarray(chosen / chosen.sum(axis=0))
+        running = self.narrowed(self.allowed, policy.lines)
+        scores = np.where(running, self._sums(policy.scores), -np.inf)
+        return np.asarray(softmax(scores / policy.temperature, axis=0))
+
     def loss(self, policy: ShortPolicy) -> float:
         """What a policy loses a step."""
         if policy.temperature:
-            running = self.narrowed(self.allowed, policy.lines)
-            scores = np.where(running, self._sums(policy.scores), -np.inf)
-            chances = softmax(scores / policy.temperature, axis=0)
+            chances = self.chances(policy)
             entropy = self.shares @ entr(chances).sum(axis=0)
             return float((self.table * chances).sum() - self.temperature * entropy)
         return float(self.lost(self.chosen(policy)).sum())
@@ -139,10 +139,4 @@ class Losses:
 
     def columns_of(self, rule: Rule) -> Columns:
         """Those in which a rule's conditions can be tested."""
-        return self.pairs if self.is_own(rule) else self.columns
-
-
-def resolution(scores: Sequence[Score]) -> float:
-    """Scores that differ by less are equal. It is a power of two, far below any printed digit."""
-    smallest = min((abs(score.weight) for score in scores if score.weight), default=0.0)
-    return float(2.0 ** (np.frexp(smallest)[1] - 24)) if smallest else 0.0
+        return self.pairs if self.run.families.is_family(rule) else self.columns

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import floor, log, log10
+from math import floor, log10
 from typing import Literal
 
 import numpy as np
 from scipy.special import entr, expit
 
-from fcqldb.policy.form import Score, ShortPolicy
+from fcqldb.policy.form import DOUBLING, Score, ShortPolicy
 from fcqldb.policy.losses import Losses
 from fcqldb.rules.columns import Floats
 from fcqldb.rules.contrasts import EVERY_ACTION
@@ -21,23 +21,30 @@ SCORED_ACTIONS = 16
 """Of more actions, only those that are most often best get terms of their own."""
 RIDGE = 1e-6
 """It keeps the weights finite where the terms can tell every choice apart."""
-DOUBLING = 1 / log(2)
-"""The temperature at which each point of a score doubles an action's chance."""
+FALLBACKS = 5
+"""A default names so many actions in order, and more only if masks rule all of those out."""
 
 Form = Literal["highest", "formula", "draw"]
 """How scores choose an action."""
 
 
 def ranking(losses: Losses, first: int = 0) -> tuple[Score, ...]:
-    """Constants that order the actions by their mean values, with the one at `first` on top."""
+    """Constants that order the best actions by their mean values, with the one at `first` on top.
+
+    Of actions that have parts, each part of the top one gets a point.
+    """
     offered = losses.allowed @ losses.shares
     lost = losses.table.sum(axis=1) / np.where(offered > 0, offered, 1.0)
     lost[offered == 0] = 2 * lost.max() + 1e-300
     if first:
         lost[np.argsort(lost, kind="stable")[first]] = lost.min() - np.ptp(lost)
-    singles = losses.run.contrasts.singles
-    leads = zip(singles, lost.max() - lost, strict=True)
-    return tuple(Score((), contrast, _rounded(lead, 4)) for contrast, lead in leads)
+    contrasts, order = losses.run.contrasts, np.argsort(lost, kind="stable")
+    if len(contrasts.choices) > 1:
+        return tuple(Score((), part, 1.0) for part in contrasts.parts_of(int(order[0])))
+    needed = int(losses.allowed[order].argmax(axis=0).max()) + 1
+    leads = lost.max() - lost
+    leads[order[max(needed, FALLBACKS) :]] = 0.0
+    return tuple(Score((), each, _rounded(leads[a], 4)) for a, each in enumerate(contrasts.singles))
 
 
 class ScorecardFitter:
@@ -71,8 +78,8 @@ class ScorecardFitter:
         else:
             self._constants = self._usable = _scored_contrasts(losses)
         self._leads = contrasts.factors[:, wrong] - contrasts.factors[:, best]
-        plain = [read for read in reads if not losses.is_own(read)]
-        own = [read for read in reads if losses.is_own(read) and not as_formula]
+        plain = [read for read in reads if not losses.run.families.is_family(read)]
+        own = [read for read in reads if losses.run.families.is_family(read) and not as_formula]
         inputs = np.array([losses.input(read) for read in plain], float).reshape(
             -1, len(losses.best)
         )

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule
+from fcqldb.rules.conditions import RATIO, THRESHOLDS, Condition, Derived, Rule
 from fcqldb.rules.policy import Mask, Policy
 from fcqldb.rules.scorecard import Input, Number, Scorecard
 from fcqldb.spaces.attributes import Attribute
@@ -71,6 +71,9 @@ class Columns:
         if not isinstance(attribute, Derived):
             return self._arrays[attribute][states]
         first, second = self.array(attribute.first, states), self.array(attribute.second, states)
+        if attribute.weight == RATIO:
+            with np.errstate(over="ignore"):
+                return np.asarray(first / np.where(second == 0, np.nan, second))
         if attribute.weight:
             with np.errstate(over="ignore"):
                 return np.asarray(first + attribute.weight * second)

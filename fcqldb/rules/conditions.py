@@ -2,18 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from math import inf
 from typing import Any, NamedTuple
 
 from fcqldb.spaces.values import State, Value
 
 THRESHOLDS = ("<=", ">")
+RATIO = inf
+"""The weight that marks a derived attribute as `first / second`."""
 
 
 class Derived(NamedTuple):
     """An attribute computed from two others, given by their places in a state.
 
     It is `first + weight * second`, in doubles. With a weight of 0 it is an equality: 1 if the two
-    are equal, and else 0. Where the order of the two changes nothing, the earlier place is first.
+    are equal, and else 0. With the weight `RATIO` it is `first / second`. Where the order of the
+    two changes nothing, the earlier place is first.
     """
 
     first: int
@@ -21,12 +25,21 @@ class Derived(NamedTuple):
     weight: float
 
     def of(self, state: State) -> Value:
-        """Its value. A sum is missing if a part is, and nothing equals a missing value."""
+        """Its value. Nothing equals a missing value, and nothing can be divided by 0."""
         first: Any = state[self.first]
         second: Any = state[self.second]
         if not self.weight:
             return int(first is not None and first == second)
-        return None if first is None or second is None else float(first + self.weight * second)
+        if first is None or second is None:
+            return None
+        if self.weight == RATIO:
+            return float(first) / float(second) if second else None
+        return float(first + self.weight * second)
+
+
+def sources_of(attribute: int | Derived) -> tuple[int, ...]:
+    """The places in a state that an attribute reads."""
+    return attribute[:2] if isinstance(attribute, Derived) else (attribute,)
 
 
 class Condition(NamedTuple):
@@ -52,7 +65,7 @@ class Condition(NamedTuple):
     @property
     def sources(self) -> tuple[int, ...]:
         """The places in a state that it reads."""
-        return self.attribute[:2] if isinstance(self.attribute, Derived) else (self.attribute,)
+        return sources_of(self.attribute)
 
     @property
     def members(self) -> tuple[Value, ...]:

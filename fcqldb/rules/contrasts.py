@@ -13,7 +13,7 @@ import numpy as np
 
 from fcqldb.errors import Error
 from fcqldb.rules.columns import Floats
-from fcqldb.spaces.actions import Action
+from fcqldb.spaces.actions import PART_JOINER, Action
 from fcqldb.spaces.offers import ActionNames
 
 EVERY_ACTION = 0
@@ -46,7 +46,7 @@ class Contrasts:
         self.square: int | None = None
         """That of the levels' squares."""
         if actions[0].vector and not declared:
-            self._add_parts(np.array([json.loads(str(action.value)) for action in actions]))
+            self._add_parts(actions)
         else:
             self.choices.append(self.singles)
             levels = _declared_levels(actions, declared) if declared else _levels(actions)
@@ -64,15 +64,21 @@ class Contrasts:
         self.factors: Floats = np.array(self._rows)
         self.places = {name: place for place, name in enumerate(self.names)}
 
+    def parts_of(self, action: int) -> list[int]:
+        """For each part of an action, the indicator of its value."""
+        return [each for values in self.choices for each in values if self.factors[each, action]]
+
     def _add(self, name: str, factors: Floats) -> int:
         self.names.append(name)
         self._rows.append(np.asarray(factors, float))
         return len(self.names) - 1
 
-    def _add_parts(self, vectors: Floats) -> None:
+    def _add_parts(self, actions: Sequence[Action]) -> None:
+        vectors = np.array([json.loads(str(action.value)) for action in actions])
+        settings = _part_names(actions, vectors)
         for number, values in enumerate(vectors.T):
             name, distinct = f"action[{number}]", np.unique(values)
-            self.choices.append([self._add(f"{name} = {v}", values == v) for v in distinct])
+            self.choices.append([self._add(settings[number, v], values == v) for v in distinct])
             if len(distinct) >= FEWEST_LEVELS:
                 self._add_cosines(name, values)
 
@@ -82,6 +88,19 @@ class Contrasts:
         orders = range(1, min(len(distinct), COSINES + 1))
         cosines = [self._add(f"cosine {k} of {name}", np.cos(k * angles)) for k in orders]
         self.cosines.append(cosines)
+
+
+def _part_names(actions: Sequence[Action], vectors: Floats) -> dict[tuple[int, float], str]:
+    """By part and value: its piece of the actions' names, or else such as `action[0] = 2`."""
+    plain = {(n, v): f"action[{n}] = {v}" for row in vectors.tolist() for n, v in enumerate(row)}
+    pieces: set[tuple[int, float, str]] = set()
+    for action, vector in zip(actions, vectors.tolist(), strict=True):
+        names = action.name.split(PART_JOINER)
+        if not len(names) == len(vector) > 1:
+            return plain
+        pieces.update(zip(range(len(names)), vector, names, strict=True))
+    is_named = len(pieces) == len({piece for *_, piece in pieces}) == len(plain)
+    return {(number, value): piece for number, value, piece in pieces} if is_named else plain
 
 
 def _levels(actions: Sequence[Action]) -> Floats | None:

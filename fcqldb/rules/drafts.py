@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     is_family: bool
     text: str
     effect: float | None
+    """A model's weight, or what a short policy's line gains where it decides."""
     standard_error: float | None
     support: int | None
     share: float | None
@@ -78,6 +79,10 @@ class Draft:
         last = self.lines + 1
         return [min(position, last) for position in range(1, len(self.entries) + 1)]
 
+    def drawing(self, sampled: bool) -> dict[str, float]:
+        """The parameters by which it draws its actions, if it is `sampled`."""
+        return {name: sampled * self.figures.get(name, 0.0) for name in ("temperature", "epsilon")}
+
     def policy(self, bounds: Policy, hopeful: bool = False) -> Policy:
         """The draft as a greedy policy, under the prohibitions of another."""
         features: dict[tuple[Rule, int], Feature] = {}
@@ -95,8 +100,9 @@ class Draft:
         for cell in self.cells:
             rows[cell.state_id][cell.action] = cell.hope if hopeful else cell.value
         table = {self.states[state_id]: row for state_id, row in rows.items()}
+        combine = "max" if self.figures.get("competes") else "sum"
         return Policy(
-            bounds.attributes, bounds.observed, bounds.actions, "sum", self.lines + 1, table.get,
+            bounds.attributes, bounds.observed, bounds.actions, combine, self.lines + 1, table.get,
             {feature.feature_id: feature for feature in features.values()}, bounds.prohibitions,
             scorecard=scorecard if scorecard.terms else None, line_tiers=self.lines,
             resolution=self.figures.get("resolution", 0.0),

@@ -15,6 +15,7 @@ import numpy as np
 from fcqldb.errors import Error, unknown
 from fcqldb.rules.columns import Columns, Integers
 from fcqldb.rules.conditions import Condition, Derived, Rule, conjunction
+from fcqldb.rules.scorecard import Input, Number, places_read
 from fcqldb.rules.text import rule_text
 from fcqldb.spaces.actions import Action
 from fcqldb.spaces.attributes import Attribute
@@ -50,9 +51,9 @@ class Families:
         self._actions = len(actions)
         self._for_actions = lru_cache(_REMEMBERED)(self._conditions_by_action)
 
-    def is_family(self, rule: Rule) -> bool:
-        """Whether a rule tests an own attribute."""
-        return any(place in self.own for condition in rule for place in condition.sources)
+    def is_family(self, read: Input) -> bool:
+        """Whether a rule or a number reads an own attribute."""
+        return any(place in self.own for place in places_read(read))
 
     def text(self, rule: Rule) -> str:
         """A family's rule as text. `parse_rule` reads it back, given `attributes`."""
@@ -66,6 +67,11 @@ class Families:
         """A family's rule for each action that has the attributes which it tests."""
         by_action = enumerate(zip(*map(self._for_actions, rule), strict=True))
         return {action: conjunction(each) for action, each in by_action if None not in each}
+
+    def numbers(self, read: Number) -> dict[int, Number]:
+        """The same for a number that reads own attributes."""
+        members = self.members((Condition(read.attribute, "=", None),))
+        return {a: read._replace(attribute=rule[0].attribute) for a, rule in members.items()}
 
     def plain_rules(self, rule: Rule) -> list[Rule]:
         """A family's members, or any other rule by itself."""

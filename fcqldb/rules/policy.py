@@ -72,6 +72,8 @@ class Policy:
     """Values are rounded to multiples of it, so that 0.1 + 0.2 ties with 0.3."""
     model: "Policy | None" = None
     """What estimates the actions' values, if this policy only chooses among them."""
+    guide: "tuple[Policy, float] | None" = None
+    """Another policy, and the share of the draws that follow it."""
 
     def __post_init__(self) -> None:
         self._zeros = [[0.0] * len(self.actions)]
@@ -188,7 +190,7 @@ class Policy:
 
     def depends_on_whole(self, state: State) -> bool:
         """Whether a state's values depend on more than which rules match it."""
-        return self.scorecard is not None or self.q_row(state) is not None
+        return bool(self.scorecard or self.guide) or self.q_row(state) is not None
 
     def for_each(
         self, decide: Callable[[State, Mask], T], states: Sequence[State], masks: Sequence[Mask]
@@ -212,6 +214,16 @@ class Policy:
         Rows that combine by `max` compete as (row, action) pairs, which is equation 3 for
         features and equation 4 for a Q-table row. Do not change the list.
         """
+        case, chances = self._own_probabilities(state, allowed, parameters)
+        if self.guide is None:
+            return case, chances
+        guide, share = self.guide
+        guided = guide.probabilities(state, allowed)[1]
+        return case, [a + share * (b - a) for a, b in zip(chances, guided, strict=True)]
+
+    def _own_probabilities(
+        self, state: State, allowed: Mask, parameters: dict[str, float] | None
+    ) -> tuple[int, list[float]]:
         case, rows = self._rows(state)
         if case == RANDOM and allowed is None:
             return case, self._uniform

@@ -9,15 +9,15 @@ from functools import cached_property
 from math import cos, fsum
 from typing import Any, NamedTuple
 
-from fcqldb.rules.conditions import Rule
+from fcqldb.rules.conditions import Derived, Rule, sources_of
 from fcqldb.rules.matching import Matcher
 from fcqldb.spaces.values import State
 
 
 class Number(NamedTuple):
-    """A numeric attribute, kept between two bounds. A missing value counts as the usual one."""
+    """A numeric attribute or a ratio, kept between two bounds. If missing, it is the usual one."""
 
-    attribute: int
+    attribute: int | Derived
     usual: float
     low: float
     high: float
@@ -25,6 +25,15 @@ class Number(NamedTuple):
 
 Input = Number | Rule
 """A rule counts as 1 where it holds, and else as 0."""
+UNBOUNDED = (-1e300, 1e300)
+"""The bounds of a number that a short policy weighs."""
+
+
+def places_read(read: Input) -> list[int]:
+    """The places in a state that an input reads."""
+    if isinstance(read, Number):
+        return list(sources_of(read.attribute))
+    return [place for condition in read for place in condition.sources]
 
 
 class Wave(NamedTuple):
@@ -68,7 +77,7 @@ class Scorecard:
         for place in self._matcher.matching(state):
             inputs[place] = 1.0
         for place, (attribute, usual, low, high) in self._numbers:
-            value: Any = state[attribute]
+            value: Any = attribute.of(state) if isinstance(attribute, Derived) else state[attribute]
             if value is None:
                 value = usual
             inputs[place] = low if value < low else high if value > high else value

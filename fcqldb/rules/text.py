@@ -7,26 +7,29 @@ After `=`, a bare word is a value wherever it can be one, so there an attribute 
 import math
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from fcqldb.errors import Error, unknown
 from fcqldb.limits import MAX_CONDITIONS, MAX_RULE_LENGTH
-from fcqldb.rules.conditions import THRESHOLDS, Condition, Derived, Rule, conjunction
-from fcqldb.rules.sums import Summand, compared
+from fcqldb.rules.conditions import RATIO, THRESHOLDS, Condition, Derived, Rule, conjunction
+from fcqldb.rules.sums import Summand, compared, divided, multiplied
 from fcqldb.spaces.attributes import Attribute
-from fcqldb.spaces.values import Value, read_value
+from fcqldb.spaces.values import EXACT_INTEGERS, Value, read_value
 
 ALWAYS = "TRUE"
 _KEYWORDS = {"AND", "OR", "IN", "IS", "NOT", "MISSING", ALWAYS}
 _OPERATORS = ("=", "!=", "<=", ">", "<", ">=", "IN", "IS")
-_ARITHMETIC = ("+", "-", "*")
+_ARITHMETIC = ("+", "-", "*", "/")
 _WORD = re.compile(r"[^\W\d][\w.\-]*")
 _UNSIGNED = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 _NUMBER = re.compile(f"[-+]?{_UNSIGNED}")
 _TOKEN = re.compile(r"""'(?:[^']|'')*+'|"(?:[^"]|"")*+"|<=|>=|!=|[^\s'"<>=!(),]+|\S""")
+
+Named = Mapping[str, Sequence[Summand]]
+"""Sums that have been given names."""
 
 
 def rule_text(rule: Rule, attributes: Sequence[Attribute]) -> str:
@@ -41,6 +44,8 @@ def attribute_text(attribute: int | Derived, attributes: Sequence[Attribute]) ->
     if not attribute.weight:
         return _pair_text(attribute, "=", attributes)
     first, second = (attribute_text(index, attributes) for index in attribute[:2])
+    if attribute.weight == RATIO:
+        return f"{first} / {second}"
     factor = "" if abs(attribute.weight) == 1 else f"{_value_text(abs(attribute.weight))} * "
     return f"{first} {'+' if attribute.weight > 0 else '-'} {factor}{second}"
 
@@ -52,11 +57,11 @@ def _condition_text(condition: Condition, attributes: Sequence[Attribute]) -> st
             return _pair_text(attribute, "=" if condition.holds(1) else "!=", attributes)
         if op in THRESHOLDS and attribute.weight == -1 and value == 0:
             return _pair_text(attribute, op, attributes)
-        if op in THRESHOLDS and attribute.weight != -1:
-            # `< 0` is kept as `<= -5e-324`, which is the double before 0.
-            above = math.nextafter(value, math.inf) + 0.0
-            if math.isfinite(above) and len(repr(above)) < len(repr(float(value))) - 3:
-                op, value = "<" if op == "<=" else ">=", above
+    if op in THRESHOLDS and not (isinstance(attribute, Derived) and attribute.weight == -1):
+        # `< 0` is kept as `<= -5e-324`, which is the double before 0.
+        above = math.nextafter(value, math.inf) + 0.0
+        if abs(above) < EXACT_INTEGERS and len(repr(above)) < len(repr(float(value))) - 3:
+            op, value = "<" if op == "<=" else ">=", above
     name = attribute_text(attribute, attributes)
     if op == "in":
         return f"{name} IN ({', '.join(map(_value_text, condition.members))})"
@@ -84,7 +89,12 @@ def _quoted(text: str, quote: str) -> str:
     return quote + text.replace(quote, quote * 2) + quote
 
 
-def parse_rule(text: str, attributes: Sequence[Attribute]) -> Rule:
+def parse_sum(text: str, attributes: Sequence[Attribute], named: Named) -> list[Summand]:
+    """Read a sum of numbers, attributes, ratios and `named` sums, each perhaps times a number."""
+    return _Parser(text, attributes, named).terms(_TOKEN.findall(text))
+
+
+def parse_rule(text: str, attributes: Sequence[Attribute], named: Named | None = None) -> Rule:
     """Read conditions joined by AND."""
     if not isinstance(text, str):
         raise Error(f"A rule is text, such as 'up_1 = food', not {text!r:.80}.")
@@ -93,15 +103,15 @@ def parse_rule(text: str, attributes: Sequence[Attribute]) -> Rule:
     if text.strip().upper() == ALWAYS:
         return ()
     try:
-        return _Parser(text, attributes).rule()
+        return _Parser(text, attributes, named or {}).rule()
     except Error as error:
         raise Error(f"Cannot read the rule {text[:200]!r}: {error}") from None
 
 
 class _Parser:
-    def __init__(self, text: str, attributes: Sequence[Attribute]) -> None:
+    def __init__(self, text: str, attributes: Sequence[Attribute], named: Named) -> None:
         self._tokens = deque(_TOKEN.findall(text))
-        self._attributes = attributes
+        self._attributes, self._named = attributes, named
         self._index = {attribute.name: index for index, attribute in enumerate(attributes)}
 
     def rule(self) -> Rule:
@@ -118,7 +128,7 @@ class _Parser:
         if left == ["("]:
             raise Error("conditions do not nest; join them with AND, without parentheses.")
         index = self._index.get(_unquoted(left[0])) if len(left) == 1 else None
-        terms = self._terms(left) if index is None else [Summand(1.0, index)]
+        terms = self.terms(left) if index is None else [Summand(1.0, index)]
         op = self._expect(*_OPERATORS)
         if op == "IS":
             op = "=" if self._expect("MISSING", "NOT") == "MISSING" else "!="
@@ -137,12 +147,12 @@ class _Parser:
             return Condition(index, "in", tuple(members))
         right = self._side("a value")
         if index is None or len(right) > 1 or self._names_another(right[0], index):
-            return compared(terms, op, self._terms(right), self._attributes)
+            return compared(terms, op, self.terms(right), self._attributes)
         value = _value(right[0], self._attributes[index])
         if op not in ("=", "!=") and (self._attributes[index].kind != "number" or value is None):
             raise Error(f"{op} needs a numeric attribute and a number; use =, != or IN.")
         if op in ("<", ">="):
-            raise Error(f"{op} compares two attributes; test one against a number with <= or >.")
+            return compared(terms, op, self.terms(right), self._attributes)
         return Condition(index, op, value)
 
     def _side(self, expected: str) -> list[str]:
@@ -160,45 +170,56 @@ class _Parser:
             return token[0] == '"' and self._index.get(_unquoted(token), index) != index
         if _is_value(token, self._attributes[index]):
             return False
-        return any(piece in self._index for piece in self._pieces(token))
+        return any(piece in self._index or piece in self._named for piece in self._pieces(token))
 
-    def _terms(self, side: list[str]) -> list[Summand]:
-        """Read a sum of numbers and attributes, each of which may be multiplied by a number."""
-        terms: list[Summand] = []
-        factor, index, is_whole = 1.0, None, False
-        for piece in (piece for token in side for piece in self._pieces(token)):
-            if piece in ("+", "-"):
-                if is_whole:
-                    terms.append(Summand(factor, index))
-                    factor, index = 1.0, None
-                factor = -factor if piece == "-" else factor
-            elif is_whole != (piece == "*"):
-                raise Error(f"did not expect {piece[:60]!r} in {' '.join(side)[:60]!r}.")
-            elif _NUMBER.fullmatch(piece):
-                factor *= _number(piece)
-            elif piece != "*":
-                if _unquoted(piece) not in self._index:
-                    raise unknown("attribute", _unquoted(piece), self._index)
-                if index is not None:
-                    raise Error("two attributes can be added or subtracted, but not multiplied.")
-                index = self._index[_unquoted(piece)]
-            is_whole = piece not in _ARITHMETIC
-        if not is_whole:
-            raise Error(f"expected a number or an attribute after {' '.join(side)[:60]!r}.")
-        return [*terms, Summand(factor, index)]
+    def terms(self, side: list[str]) -> list[Summand]:
+        """Read a sum of products."""
+        pieces = deque(piece for token in side for piece in self._pieces(token))
+        text, terms = " ".join(side)[:60], list[Summand]()
+        while True:
+            product = self._factor(pieces, text)
+            while pieces and pieces[0] in ("*", "/"):
+                combine = multiplied if pieces.popleft() == "*" else divided
+                product = combine(product, self._factor(pieces, text))
+            terms += product
+            if not pieces:
+                return terms
+            if pieces[0] not in ("+", "-"):
+                raise Error(f"did not expect {pieces[0][:60]!r} in {text!r}.")
+
+    def _factor(self, pieces: deque[str], text: str) -> Sequence[Summand]:
+        """Read a number, an attribute or a named sum, with the signs before it."""
+        sign = 1.0
+        while pieces and pieces[0] in ("+", "-"):
+            if pieces.popleft() == "-":
+                sign = -sign
+        if not pieces:
+            raise Error(f"expected a number or an attribute after {text!r}.")
+        piece = pieces.popleft()
+        if piece in (*_ARITHMETIC, "(", ")"):
+            raise Error(f"did not expect {piece!r} in {text!r}.")
+        if _NUMBER.fullmatch(piece):
+            return [Summand(sign * _number(piece), None)]
+        if (name := _unquoted(piece)) in self._named:
+            return multiplied([Summand(sign, None)], self._named[name])
+        if name not in self._index:
+            raise unknown("attribute", name, [*self._index, *self._named])
+        return [Summand(sign, self._index[name])]
 
     def _pieces(self, token: str) -> list[str]:
         """Split `a+0.3*b` at its signs, except those inside an attribute's name or a number."""
         pieces: list[str] = [token] if token[0] in "'\"" else self._piece.findall(token)
         known = [each for each in pieces if each not in _ARITHMETIC]
-        is_sum = not known or any(each in self._index or _NUMBER.fullmatch(each) for each in known)
+        is_sum = not known or any(
+            each in self._index or each in self._named or _NUMBER.fullmatch(each) for each in known
+        )
         return pieces if is_sum else [token]
 
     @cached_property
     def _piece(self) -> re.Pattern[str]:
-        signed = [name for name in self._index if re.match(r"[^\W\d].*[-+*]", name)]
+        signed = [name for name in self._index if re.match(r"[^\W\d].*[-+*/]", name)]
         whole = "|".join([*map(re.escape, sorted(signed, key=len, reverse=True)), _UNSIGNED])
-        return re.compile(f"(?:{whole})(?![^-+*])|[-+*]|[^-+*]+")
+        return re.compile(f"(?:{whole})(?![^-+*/])|[-+*/]|[^-+*/]+")
 
     def _take(self, expected: str) -> str:
         if not self._tokens:

@@ -70,6 +70,8 @@ def simplify(
         logged = read_logged(database, most, random)
         if (published := database.row("drafts/read_published")).kind == "short":
             short = read_draft(database, published.draft_id, len(run.actions))
+            if short.cells or short.figures.keys() & {"competes", "epsilon"}:
+                short = None  # It was started from another learner's text, and is no list.
         source = {"source": knowledge.path.name, "source_steps": knowledge.summary()["steps"]}
     if not logged and run.learner != "simplified":
         raise Error("This run has no steps to fit rules to. Train it first.")

@@ -8,12 +8,12 @@ import numpy as np
 from fcqldb.policy.candidates import Candidates
 from fcqldb.policy.drafting import as_draft, lines_of
 from fcqldb.policy.form import ShortPolicy
+from fcqldb.policy.gains import Gains
 from fcqldb.policy.losses import Losses
 from fcqldb.policy.scorecards import ranking
 from fcqldb.policy.shortening import Limits, Shortener
 from fcqldb.rules.conditions import Rule
-from fcqldb.rules.drafts import ELSE, Draft
-from fcqldb.rules.text import ALWAYS
+from fcqldb.rules.drafts import Draft
 from fcqldb.simplify.examples import Examples
 from fcqldb.store.database import Database
 from fcqldb.training.snapshot import Snapshot
@@ -35,8 +35,8 @@ class Size(NamedTuple):
 
 def size_of(draft: Draft) -> Size:
     """How much there is to read in a short policy."""
-    length = sum(entry.kind == ELSE or entry.rule != ALWAYS for entry in draft.entries)
-    return Size(length, draft.figures["size"], bool(draft.figures["draws"]))
+    figures = draft.figures
+    return Size(int(figures["length"]), figures["size"], bool(figures["draws"]))
 
 
 class Fitter:
@@ -59,7 +59,7 @@ class Fitter:
             losses = Losses(run, examples.columns, *table, temperature)
         policies = dict.fromkeys(self._fitted(losses, Limits(max_rules, may_draw=draws)))
         drafts = [self._short] if self._short else []
-        drafts += [as_draft(each, losses, int(examples.visits.sum())) for each in policies]
+        drafts += [as_draft(run, each, Gains(losses, examples.visits)) for each in policies]
         drafts = [each for each in drafts if size_of(each).length <= max_rules]
         drafts = [each for each in drafts if self._may_draw or not size_of(each).draws]
         return sorted(drafts, key=size_of)

@@ -2,7 +2,6 @@
 
 from fcqldb.store.database import Database
 
-_NEVER_SHOWN = 10
 _AGREEMENT = (
     "Agreement with {source}: {agreement:.2%} of logged steps.",
     "Value lost, by the original's estimate: {value_lost:.4g} a step.",
@@ -16,30 +15,6 @@ _RETURNS = (
 _NO_RETURNS = ("The return was not measured. `fcqldb assess` estimates it from a log.",)
 _RELEASE_0_1 = {"way": "greedy", "original_way": "greedy"}
 """Its files do not say how they were played."""
-_NARROWING = (
-    "Each line narrows the choice that the lines above it left, unless nothing would remain."
-)
-_FAMILIES = "ACTION stands for each action in turn."
-
-
-def rule_lines(database: Database) -> list[str]:
-    """The list as it is read, with the share of the examples in which each line has a say."""
-    rows = database.rows("simplify/list_rules")
-    never = [f"{row.position:2}. {row.text}" for row in rows if row.kind == "never"]
-    lines = never[:_NEVER_SHOWN]
-    if len(never) > _NEVER_SHOWN:
-        lines.append(f"    The view `rule_list` has {len(never) - _NEVER_SHOWN:,} more of these.")
-    rest = rows[len(never) :]
-    for row in rest:
-        if row.kind == "score":
-            lines.append(f"{row.position:2}.     {row.text}")
-        else:
-            lines.append(f"{row.position:2}. {row.text}  ({row.share:.1%})")
-    if any(row.kind == "avoid" or (row.family and row.kind == "choose") for row in rest):
-        lines.append(f"    {_NARROWING}")
-    if any(row.family for row in rows):
-        lines.append(f"    {_FAMILIES}")
-    return lines
 
 
 def cost_lines(database: Database) -> list[str]:

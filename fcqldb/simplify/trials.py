@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
@@ -15,7 +16,6 @@ from fcqldb.rules.policy import FixedPolicy, Mask, Policy
 from fcqldb.simplify.examples import Situation
 from fcqldb.simplify.fitting import size_of
 from fcqldb.spaces.values import State
-from fcqldb.store.turns import CHALLENGER, Turn
 from fcqldb.training.acting import Actor
 from fcqldb.training.evaluation import summarise_returns
 from fcqldb.training.loop import episode_draws
@@ -101,9 +101,9 @@ class Trials:
         return np.array(returns)
 
     def _list_trial(self, draft: Draft, episodes: int, purpose: str, first: int = 1) -> Floats:
-        entrant = Turn(CHALLENGER, sampled=size_of(draft).draws)
-        policy = FixedPolicy.of(entrant.playing(draft, self._original.policy))
-        return self._trial(self._played(policy, entrant.sampled, purpose, first), episodes)
+        draws = size_of(draft).draws
+        policy = replace(draft.policy(self._original.policy), parameters=draft.drawing(draws))
+        return self._trial(self._played(FixedPolicy.of(policy), draws, purpose, first), episodes)
 
     def _finished(self, draft: Draft) -> Floats:
         """A list's returns in its whole trial."""

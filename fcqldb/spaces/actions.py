@@ -18,6 +18,8 @@ from fcqldb.spaces.adapters import checked_names, declared, known_action_names, 
 
 MASK_KEY = "action_mask"
 """Where `info`, or a Dict observation, has a mask."""
+PART_JOINER = " AND "
+"""It stands between the parts in the name of a vector action."""
 _DIGITS = {0: "0", 1: "1"}
 
 
@@ -60,12 +62,23 @@ def describe_actions(env: Any) -> list[Action]:
             "Discrete, or MultiDiscrete with a flat list of sizes"
         )
     names = declared(env, "action_names", "action_space")
+    if isinstance(names, Mapping) and isinstance(space, spaces.MultiDiscrete):
+        names = _joined_names(names, space.nvec.tolist())
     if names is None:
         names = known_action_names(env) or [str(value) for value in values]
     names = checked_names(names, len(values), "the environment's action_names")
     vector = isinstance(space, spaces.MultiDiscrete)
     dtype = None if space.dtype == np.int64 else str(space.dtype)
     return [Action(value, name, vector, dtype) for value, name in zip(values, names, strict=True)]
+
+
+def _joined_names(parts: Mapping[str, Any], sizes: Sequence[int]) -> list[str]:
+    """From each part's name and its values' names, names such as `web = add AND db = keep`."""
+    what, settings = "the environment's action_names", []
+    for part, size in zip(checked_names(list(parts), len(sizes), what), sizes, strict=True):
+        values = checked_names(parts[part], size, f"{what} for {part!r}")
+        settings.append([f"{part} = {value}" for value in values])
+    return [PART_JOINER.join(each) for each in product(*settings)]
 
 
 def could_take(env: Any, stored: Sequence[Action]) -> bool:

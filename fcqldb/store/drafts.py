@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from fcqldb.rules.conditions import Rule
+from fcqldb.rules.conditions import Derived, Rule
 from fcqldb.rules.drafts import Draft
 from fcqldb.rules.policy import Feature
-from fcqldb.rules.scorecard import Number
+from fcqldb.rules.scorecard import Input, Number
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import Evidence, Rival, Store
 
@@ -43,10 +43,7 @@ def write_draft(
             for rule, action, value, hope in entry.members
         ],
         "draft_input": [
-            (place, None, *read)
-            if isinstance(read, Number)
-            else (place, store.supporting(read).feature_id, None, None, None, None)
-            for place, read in enumerate(scorecard.inputs)
+            (place, *_input_row(store, read)) for place, read in enumerate(scorecard.inputs)
         ],
         "draft_wave": [
             (number, place, frequency, wave.phase)
@@ -69,6 +66,14 @@ def write_draft(
     for table, rows in tables.items():
         database.insert(table, [(key, *row) for row in rows])
     return key
+
+
+def _input_row(store: Store, read: Input) -> tuple[Any, ...]:
+    if not isinstance(read, Number):
+        return store.supporting(read).feature_id, None, None, None, None, None
+    if isinstance(read.attribute, Derived):
+        return None, read.attribute.first, read.attribute.second, *read[1:]
+    return None, read.attribute, None, *read[1:]
 
 
 def record_contest(
@@ -103,8 +108,9 @@ def publish_features(store: Store, draft: Draft, origin: str = "adopted") -> Non
                 features[rule, tier] = unused[rule].pop(0)
             feature = features[rule, tier]
             earlier = values[feature].get(action, (0.0,))[0]
-            share = abs(value / entry.effect) if entry.effect else 1.0
-            error = entry.standard_error and entry.standard_error * share
+            error = None  # A short policy's terms only rank the actions.
+            if entry.effect and entry.standard_error and (tier <= draft.lines or draft.hopes):
+                error = entry.standard_error * abs(value / entry.effect)
             values[feature][action] = earlier + value, entry.support, error
             if entry.is_family:
                 store.set_family(entry.rule, {action: feature}, value, entry.support, error)

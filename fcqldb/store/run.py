@@ -10,7 +10,7 @@ from math import inf
 from typing import Any
 
 from fcqldb.rules.columns import ArrayScorecard
-from fcqldb.rules.conditions import Condition, Derived, Rule
+from fcqldb.rules.conditions import RATIO, Condition, Derived, Rule
 from fcqldb.rules.contrasts import Contrasts
 from fcqldb.rules.drafts import Cell, Draft, Entry, Member
 from fcqldb.rules.families import Families
@@ -190,6 +190,9 @@ def read_policy(database: Database, run: Run) -> tuple[Policy, QTable]:
                 policy.model = replace(policy, scorecard=baseline)
             return policy, table
         draft = read_draft(database, published.draft_id, len(run.actions), with_table=False)
+        if draft.figures.get("competes"):  # There the zeros of a feature that a user added count.
+            rules = {member.rule for entry in draft.entries for member in entry.members}
+            policy.features = {k: each for k, each in policy.features.items() if each.rule in rules}
         stored: dict[str, Any] = {"features": policy.features, "parameters": policy.parameters}
         policy = replace(draft.policy(policy), q_row=table.row, **stored)
         if published.model_id not in (None, published.draft_id):
@@ -235,7 +238,7 @@ def read_draft(database: Database, draft_id: int, actions: int, with_table: bool
             members[row.position].append(Member(rule, row.action_id, row.value, row.hope))
         entries = [Entry._make((*row[1:], members[row.position])) for row in rows("entries")]
         inputs: list[Input] = [
-            rules.get(row.feature_id, ()) if row.attribute_id is None else Number(*row[3:])
+            rules.get(row.feature_id, ()) if row.attribute_id is None else _number(row)
             for row in rows("inputs")
         ]
         waves = []
@@ -252,6 +255,12 @@ def read_draft(database: Database, draft_id: int, actions: int, with_table: bool
             list(names.values()), dict(rows("figures")), [row.hope for row in weights], cells,
             read_states(database, [cell.state_id for cell in cells]),
         )  # fmt: skip
+
+
+def _number(row: Any) -> Number:
+    is_ratio = row.divisor_id is not None
+    attribute = Derived(row.attribute_id, row.divisor_id, RATIO) if is_ratio else row.attribute_id
+    return Number(attribute, row.usual, row.low, row.high)
 
 
 def _read_baseline(database: Database, actions: int) -> ArrayScorecard | None:

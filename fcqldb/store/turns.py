@@ -1,6 +1,8 @@
 """Which policy took a step. A learner that makes drafts does not always play the published one."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from fcqldb.rules.drafts import Draft
@@ -10,6 +12,8 @@ from fcqldb.store.run import Run, read_draft, read_policy, read_rules, show_draf
 from fcqldb.store.states import read_q_table
 
 EXPLORER, CHALLENGER, PUBLISHED = "explorer", "challenger", "published"
+START_DRAFT = 1
+"""A starting policy is its run's first draft."""
 
 
 class Turn(NamedTuple):
@@ -21,14 +25,20 @@ class Turn(NamedTuple):
     seed_episode: int | None = None
     """The episode whose environment seed the turn's episode gets, if that is another."""
 
-    def playing(self, draft: Draft, bounds: Policy) -> Policy:
-        """The policy that this player makes of its draft, under the prohibitions of another."""
-        if self.player == EXPLORER:
-            drawing = {"doubt": draft.figures["exploring doubt"]}
-            explorer = replace(draft.policy(bounds, hopeful=True), parameters=drawing)
-            return replace(explorer, model=draft.policy(bounds))
-        drawing = {"temperature": self.sampled * draft.figures.get("temperature", 0.0)}
-        return replace(draft.policy(bounds), parameters=drawing)
+    def playing(self, read: Callable[[int], Draft], bounds: Policy) -> Policy:
+        """The policy that this player makes of its draft, under the prohibitions of another.
+
+        `read` gives a draft by its id.
+        """
+        assert self.draft_id is not None
+        draft = read(self.draft_id)
+        if self.player != EXPLORER:
+            return replace(draft.policy(bounds), parameters=draft.drawing(self.sampled))
+        drawing, guide = {"doubt": draft.figures["exploring doubt"]}, None
+        if share := draft.figures.get("guided"):
+            guide = Turn(CHALLENGER, START_DRAFT, sampled=True).playing(read, bounds), share
+        explorer = replace(draft.policy(bounds, hopeful=True), parameters=drawing, guide=guide)
+        return replace(explorer, model=draft.policy(bounds))
 
 
 def read_turn(database: Database, tick: int) -> tuple[float, Turn]:
@@ -49,7 +59,7 @@ def read_player(database: Database, run: Run, tick: int) -> tuple[Turn, Policy]:
     show_draft(database, turn.draft_id is None and turn.player != PUBLISHED)
     policy = without_cautions(database, read_policy(database, run)[0])
     if turn.draft_id is not None and turn.player != PUBLISHED:
-        return turn, turn.playing(read_draft(database, turn.draft_id, len(run.actions)), policy)
+        return turn, turn.playing(partial(read_draft, database, actions=len(run.actions)), policy)
     if turn.player == CHALLENGER:
         return turn, replace(policy, parameters={})
     if turn.player == "trial":

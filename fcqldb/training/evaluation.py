@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from math import inf
 from random import Random
 from typing import Any
 
@@ -50,11 +51,14 @@ def evaluate(
     deterministic: bool | None,
     max_steps: int | None = None,
     seed: int | None = None,
+    purpose: str = "evaluate",
+    enough_steps: float = inf,
 ) -> pd.DataFrame:
     """Play a policy in a world, on seeds that training never uses.
 
     The policy is read once and whole, so a writer is neither held up nor seen. The column `policy`
-    says whether it played `greedy` or `sampled`.
+    says whether it played `greedy` or `sampled`. Each `purpose` has its own seeds. No episode
+    begins after `enough_steps`.
     """
     episodes = whole_number(episodes, "episodes", least=1)
     if max_steps is not None:
@@ -65,13 +69,15 @@ def evaluate(
     actor = replace(Actor.of(run, snapshot.policy, Random()), drawing=snapshot.way.drawing)
     is_greedy, rows = snapshot.way.is_greedy(deterministic), []
     for episode in range(1, episodes + 1):
-        world_seed, random = episode_draws(run.seed if seed is None else seed, episode, "evaluate")
+        world_seed, random = episode_draws(run.seed if seed is None else seed, episode, purpose)
         try:
             played = replace(actor, random=random).play(world, world_seed, is_greedy, limit)
         except Error as error:
             where = f"Episode {episode} of the evaluation, step {world.steps + 1}"
             raise Error(f"{where}: {error}") from error.__cause__
         rows.append((episode, *played))
+        if (enough_steps := enough_steps - played[0]) <= 0:
+            break
     frame = pd.DataFrame(rows, columns=["episode", "steps", "total_reward", "ending"])
     frame["policy"] = snapshot.way.name(deterministic)
     frame.attrs.update((summarise_returns(frame) | _summarise_rate(frame)).items())

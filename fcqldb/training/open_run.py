@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from fcqldb.errors import Error, whole_number
 from fcqldb.rules.columns import values_batch
 from fcqldb.rules.policy import Mask
-from fcqldb.rules.scorecard import Number
+from fcqldb.rules.scorecard import places_read
 from fcqldb.spaces.actions import narrowed
 from fcqldb.spaces.reader import Reader, Unused
 from fcqldb.spaces.values import State
@@ -271,8 +271,5 @@ def _unused_attributes(actor: Actor, table: QTable, rows: int) -> set[int]:
     reads = [feature.rule for feature in (*policy.features.values(), *policy.prohibitions)]
     unused = set(range(policy.observed))
     for read in [*reads, *(policy.scorecard.inputs if policy.scorecard else ())]:
-        if isinstance(read, Number):
-            unused.discard(read.attribute)
-        else:
-            unused -= {index for condition in read for index in condition.sources}
+        unused.difference_update(places_read(read))
     return unused

@@ -1,6 +1,7 @@
 """How a live decision follows from the policy. Deciding, `explain` and `verify` all go by this."""
 
 from dataclasses import replace
+from functools import partial
 from hashlib import blake2b
 
 from fcqldb.rules.policy import RANDOM, FixedPolicy, Mask, Policy
@@ -29,8 +30,8 @@ def exploring_policy(database: Database, run: Run) -> Policy:
     models = database.rows("drafts/find_newest", kind="model")
     show_draft(database, not models and not database.rows("live/find_unpublished_draft"))
     if models:
-        draft = read_draft(database, models[0].draft_id, len(run.actions))
-        return Turn(EXPLORER).playing(draft, read_features(database, run)[0])
+        read = partial(read_draft, database, actions=len(run.actions))
+        return Turn(EXPLORER, models[0].draft_id).playing(read, read_features(database, run)[0])
     policy, table = read_policy(database, run)
     table.load()
     return policy

@@ -21,13 +21,18 @@ class Snapshot:
     way: Way
 
     @classmethod
-    def of(cls, knowledge: OpenRun) -> "Snapshot":
-        """The policy of a knowledge base, at its horizon. A retired action is prohibited."""
+    def of(cls, knowledge: OpenRun, text: str | None = None) -> "Snapshot":
+        """The policy of a knowledge base at its horizon, or that of a `text` for the same task.
+
+        A retired action is prohibited.
+        """
         database = knowledge.database
         with database.transaction():
             run, way = knowledge.run, knowledge.way
             policy, _ = read_policy(database, run)
-            table = read_q_table(database, len(run.actions))
+            table = read_q_table(database, len(run.actions)) if text is None else {}
+        if text is not None:
+            policy, table, way = _written(text, run, policy, way)
         retired = [action for action, flag in enumerate(knowledge.listed or "") if flag == "0"]
         prohibitions = [*policy.prohibitions, *(Feature(0, (), 0, [], forbids=a) for a in retired)]
         return cls(run, replace(policy, q_row=table.get, prohibitions=prohibitions), table, way)
@@ -45,3 +50,20 @@ class Snapshot:
                 f"so it is no rule for one row at a time, which {what} needs. "
                 "Export it as Python or JSON instead."
             )
+
+
+def _written(
+    text: str, run: Run, policy: Policy, way: Way
+) -> tuple[Policy, dict[State, list[float]], Way]:
+    """A text is complete, so the run's own prohibitions do not bind it."""
+    from fcqldb.policy.reading import read_policy_text
+
+    written = read_policy_text(text, run)
+    numbers = {state: number for number, state in enumerate(written.table)}
+    draft = written.draft(run, numbers.__getitem__, None)
+    prohibitions = [Feature(0, rule, 0, [], forbids=a) for rule, a in written.prohibitions]
+    sampled = bool(draft.figures["draws"])
+    drawing = draft.drawing(sampled)
+    policy = replace(draft.policy(policy), prohibitions=prohibitions, parameters=drawing)
+    table = {state: row for state in written.table if (row := policy.q_row(state))}
+    return policy, table, Way(sampled, drawing, way.offers)

@@ -29,6 +29,7 @@ def assess(
     terminated: log_options.Terminated = None,
     truncated: log_options.Truncated = None,
     ends: log_options.Ends = None,
+    policy: options.Policy = None,
     form: options.OutputFormat = Format.TABLE,
     as_of: options.AsOf = None,
     query: options.Query = None,
@@ -42,8 +43,9 @@ def assess(
     from fcqldb.cli.progress import showing_progress
     from fcqldb.logs.summary import verdict_lines
 
+    keywords = log_options.keywords(context, "form", "as_of", "policy")
     with options.open_knowledge(database, as_of) as knowledge, showing_progress("Assessing"):
-        estimate = knowledge.assess(file, **log_options.keywords(context, "form", "as_of"))
+        estimate = knowledge.assess(file, policy=options.policy_file(policy), **keywords)
     if form == Format.TABLE:
         print(*map(printable, verdict_lines(estimate)), sep="\n")
     else:

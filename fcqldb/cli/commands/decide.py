@@ -37,6 +37,7 @@ def decide(
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The run's seed. [default: 0]")] = None,
     settings: options.Settings = None,
+    start: options.Start = None,
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
     """Choose an action and record the decision, so that its reward can come later."""
@@ -48,6 +49,7 @@ def decide(
     if isinstance(seen, dict) and words and not words[0].startswith("{"):
         seen = TypedText(seen)
     chosen = options.learner_settings(settings, signature(Live.__init__).parameters, "decide")
+    chosen |= options.starting(start)
     types = options.assignments(attribute) or None
     with Live(database, action or None, seed, attributes=types, **chosen) as live:
         keys = key[0] if key and len(key) == 1 else key or None

@@ -14,7 +14,7 @@ from fcqldb.terminal import printable
 
 def export(
     database: options.DatabasePath,
-    form: Annotated[str, typer.Option("--format", help="sql, python or json.")] = "sql",
+    form: Annotated[str, typer.Option("--format", help="sql, python, json or text.")] = "sql",
     table: Annotated[
         str, typer.Option(metavar="NAME", help="For sql: your table of observations.")
     ] = "observations",
@@ -38,7 +38,7 @@ def export(
     ] = False,
     as_of: options.AsOf = None,
 ) -> None:
-    """Print the published policy as one SQL SELECT, as dependency-free Python, or as JSON."""
+    """Print the published policy as one SQL SELECT, dependency-free Python, JSON or its text."""
     from fcqldb.store.files import whole_file
 
     with options.open_knowledge(database, as_of) as knowledge:

@@ -11,9 +11,9 @@ def features(
     as_of: options.AsOf = None,
     form: options.OutputFormat = Format.TABLE,
 ) -> None:
-    """Print the policy as sentences, then its features. CSV and JSON have only the features."""
+    """Print the policy's text, then its features. CSV and JSON have only the features."""
     from fcqldb.store.sql import query
-    from fcqldb.training.sentences import policy_sentences
+    from fcqldb.training.policy_text import printed_lines
 
     with options.open_knowledge(database, as_of) as knowledge, knowledge.database.transaction():
         opened = knowledge.database
@@ -21,7 +21,7 @@ def features(
         opened.rows("inspect/hold_choices")
         rows = opened.table(query("inspect/list_features"))
         if form == Format.TABLE:
-            print(*policy_sentences(opened), "", sep="\n")
+            print(*printed_lines(knowledge), "", sep="\n")
     print_rows(rows, form)
     if not rows.rows:
-        print("No features. The view `rules` has the policy's other lines.", file=sys.stderr)
+        print("No features: the policy tests no condition.", file=sys.stderr)

@@ -35,9 +35,10 @@ def simplify(
 ) -> None:
     """Write the policy as a short IF-THEN list in a new file, and say what that costs."""
     from fcqldb.cli.progress import showing_progress
-    from fcqldb.simplify.summary import cost_lines, rule_lines
+    from fcqldb.simplify.summary import cost_lines
     from fcqldb.training.evaluation import rebuilt_world
     from fcqldb.training.making import stored_id
+    from fcqldb.training.policy_text import SHOWN_LINES, printed_lines
 
     with options.asking_for_env(), ExitStack() as resources:
         knowledge = resources.enter_context(options.open_knowledge(database, as_of))
@@ -54,5 +55,5 @@ def simplify(
         asked = {"max_rules": max_rules, "tolerance": tolerance, "rollouts": rollouts}
         asked |= {"episodes": episodes, "deterministic": greedy}
         with knowledge.simplify(path, world=world, **asked) as short:
-            rules, costs = rule_lines(short.database), cost_lines(short.database)
+            rules, costs = printed_lines(short, SHOWN_LINES), cost_lines(short.database)
     print(*map(printable, [*rules, "", *costs]), sep="\n")

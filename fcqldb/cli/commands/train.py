@@ -4,17 +4,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from inspect import signature
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from fcqldb.cli import options
 from fcqldb.errors import Error
+from fcqldb.terminal import printable
 
 if TYPE_CHECKING:
     from fcqldb.agent import Agent
 
 _EXPLORING = "while learning and exploring"
+_CLOSING_STEPS, _FEWEST_EPISODES, _MOST_EPISODES = 20_000, 5, 2000
 
 
 def train(
@@ -30,6 +32,7 @@ def train(
     steps: Annotated[int | None, typer.Option(min=0, help="Steps in the whole run.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="The run's seed. [default: 0]")] = None,
     settings: options.Settings = None,
+    start: options.Start = None,
     env_settings: options.EnvironmentSettings = None,
     changed_env: Annotated[
         bool,
@@ -42,13 +45,14 @@ def train(
 ) -> None:
     """Learn, by default in the food maze. Repeat the command to resume."""
     from fcqldb.agent import DEFAULT_EPISODES, Agent
-    from fcqldb.training.sentences import SHOWN_LINES, policy_sentences
+    from fcqldb.training.policy_text import SHOWN_LINES, printed_lines
 
     if episodes is not None and steps is not None:
         raise Error("Give --episodes or --steps, not both.")
     if episodes is None and steps is None:
         episodes = DEFAULT_EPISODES
     chosen = options.learner_settings(settings, signature(Agent.__init__).parameters, "train")
+    chosen |= options.starting(start)
     env_kwargs = options.assignments(env_settings)
     chosen |= {"env_kwargs": env_kwargs, "keep_steps": keep_steps, "changed_env": changed_env}
     with options.asking_for_env(), Agent(database, env, learner, seed, **chosen) as agent:
@@ -57,7 +61,7 @@ def train(
         except (KeyboardInterrupt, SystemExit):
             print("Stopped. Repeat the command to resume.", file=sys.stderr)
             raise
-        print(*_figures(agent), "", *policy_sentences(agent.database, SHOWN_LINES), sep="\n")
+        print(*_figures(agent), "", *printed_lines(agent, SHOWN_LINES), sep="\n")
 
 
 def _figures(agent: "Agent") -> Iterator[str]:
@@ -74,16 +78,29 @@ def _figures(agent: "Agent") -> Iterator[str]:
     if summary["episodes"]:
         last, mean = min(summary["episodes"], RECENT_EPISODES), summary["recent_return"]
         yield f"Mean return of the last {last} episodes: {mean:.4g} ({_EXPLORING})"
-    way = agent.way.name()
-    own = [row for row in agent.database.rows("inspect/read_own_play") if row.way == way]
-    if own and own[0].margin is not None:
-        figure = f"{own[0].mean:.4g} ± {own[0].margin:.2g} in {own[0].legs:,} trials"
-        yield f"{own[0].measure.capitalize()} of the published policy ({way}): {figure}"
-    else:
-        yield f"To score the published policy ({way}) by itself, run `fcqldb evaluate`."
+    if summary["steps"]:
+        yield from _closing_score(agent, summary)
     for change in agent.database.rows("inspect/list_last_changes")[:1]:
         yield f"The world changed after about step {change.since_tick:,}. See the view `changes`."
     yield f"{summary['features']:,} features, {summary['table_states']:,} Q-table states."
+
+
+def _closing_score(agent: "Agent", summary: dict[str, Any]) -> Iterator[str]:
+    """From new episodes, because those of training chose the policy and so flatter it."""
+    from fcqldb.training.evaluation import PER_STEP
+    from fcqldb.training.yardsticks import yardstick_sentence
+
+    per_step, length = summary["measure"] != "return", summary["steps"] / (summary["episodes"] + 1)
+    budget = min(_CLOSING_STEPS, summary["steps"] // 4)
+    episodes = min(max(round(budget / length), _FEWEST_EPISODES), _MOST_EPISODES)
+    # A task that never ends needs no whole episodes, and may have none.
+    most_steps = max(budget // episodes, 100) if per_step and length > budget / episodes else None
+    played = agent.evaluate(episodes, max_steps=most_steps).attrs
+    mean, high = ("mean_return", "ci95_high") if not per_step else PER_STEP[::2]
+    figure = f"{played[mean]:.4g} ± {played[high] - played[mean]:.2g} in {episodes:,} new episodes"
+    measure = summary["measure"].capitalize()
+    yield f"{measure} of the published policy ({agent.way.name()}): {figure}"
+    yield printable(yardstick_sentence(played, per_step))
 
 
 def _learn_with_progress(agent: "Agent", episodes: int | None, steps: int | None) -> None:

@@ -32,6 +32,9 @@ MOST_LEGS = 100
 SAMPLING_PAYS = 1.5
 """In standard errors. From this lead on, the drafts may draw their actions."""
 LEAST_PENALTY = 1 / 30
+PROVING, PROVING_LEGS = 5, 5
+"""In a run with a starting policy, a contest goes on while a challenger leads: for up to so many
+times its usual length, and for at least so many legs."""
 
 
 def lead(scores: Floats, others: Floats, allowance: float = 0.0) -> float:
@@ -40,6 +43,11 @@ def lead(scores: Floats, others: Floats, allowance: float = 0.0) -> float:
     error = differences.std() / max(len(differences) - 1, 1) ** 0.5
     least = 1e-9 * np.abs([scores, others]).max() + 1e-300
     return round(float(np.clip(differences.mean() / max(error, least), -99, 99)), 4)
+
+
+def is_proven(scores: Floats, others: Floats) -> bool:
+    """Whether some scores are above others beyond Student's t at about 1 in 1,000."""
+    return len(scores) > 2 and lead(scores, others) > 3.1 + 12 / (len(scores) - 2)
 
 
 def winner(scores: Mapping[Turn, Floats], sizes: Mapping[Turn, float], chance: float) -> Turn:
@@ -158,9 +166,8 @@ class Contests:
         store.flush()
         legs = self._database.rows("fitted/read_legs", after=schedule.contest_tick)
         each_played, place = divmod(len(legs), len(entrants))
-        is_long = sum(leg.steps for leg in legs) >= LENGTH * schedule.contest_tick
-        if each_played and not place and (is_long or each_played >= MOST_LEGS):
-            self._judge(entrants, self._earned(legs).reshape(-1, len(entrants)).T)
+        if each_played and not place and self._is_over(entrants, legs):
+            self._judge(self._scores(entrants, legs))
             self.close()
         elif store.ending == OPEN and schedule.terminates:
             self._players.explore()
@@ -169,6 +176,33 @@ class Contests:
             if place:
                 seed_episode = read_turn(self._database, legs[-1].tick)[1].seed_episode
             self._players.hand_over(entrants[place]._replace(seed_episode=seed_episode))
+
+    def _scores(self, entrants: Sequence[Turn], legs: Sequence[Any]) -> dict[Turn, Floats]:
+        return dict(zip(entrants, self._earned(legs).reshape(-1, len(entrants)).T, strict=True))
+
+    def _is_over(self, entrants: Sequence[Turn], legs: Sequence[Any]) -> bool:
+        """Whether a contest ends, now that its entrants have played equally often."""
+        each_played = len(legs) // len(entrants)
+        length = sum(leg.steps for leg in legs) / (LENGTH * self._schedule.contest_tick)
+        if each_played >= MOST_LEGS or length < 1 or not self._has_start:
+            return each_played >= MOST_LEGS or length >= 1
+        if length >= PROVING and each_played >= PROVING_LEGS:
+            return True
+        scores = self._scores(entrants, legs)
+        held = scores[entrants[2]]
+        leaders = [each for each in scores.values() if lead(each, held) > 1]
+        return not leaders or any(self._may_replace(each, held) for each in leaders)
+
+    @property
+    def _has_start(self) -> bool:
+        return self._store.run.settings.get("start") is not None
+
+    def _may_replace(self, scores: Floats, held: Floats) -> bool:
+        """With a starting policy, a challenger must prove better than that or than the holder."""
+        if not self._has_start or is_proven(scores, held):
+            return True
+        start = np.full(len(scores), self._schedule.start_score)
+        return not self._players.start_holds and is_proven(scores, start)
 
     def _earned(self, legs: Sequence[Any]) -> Floats:
         if self._schedule.terminates:
@@ -185,12 +219,20 @@ class Contests:
             return []
         return [entry.text for entry in self._players.draft(entrant.draft_id).entries]
 
-    def _judge(self, entrants: Sequence[Turn], earned: Floats) -> None:
-        schedule, scores = self._schedule, dict(zip(entrants, earned, strict=True))
+    def _judge(self, scores: Mapping[Turn, Floats]) -> None:
+        schedule, (short, model, holder, *sampled) = self._schedule, scores
         chance = self._earned(self._database.rows("fitted/read_first_episodes", last=LEAST_GAP))
-        chosen = winner(scores, {each: self._size(each) for each in entrants}, chance.mean())
-        short, model, holder, *sampled = entrants
-        if chosen == holder and self._texts(short) == self._texts(holder):
+        held, start_holds = scores[holder], self._players.start_holds
+        eligible = {
+            each: own
+            for each, own in scores.items()
+            if each == holder or self._may_replace(own, held)
+        }
+        chosen = winner(eligible, {each: self._size(each) for each in eligible}, chance.mean())
+        if start_holds:
+            schedule.start_legs += len(held)
+            schedule.start_score += float((held - schedule.start_score).sum()) / schedule.start_legs
+        elif chosen == holder and self._texts(short) == self._texts(holder):
             chosen = short  # It comes with a newer model.
         self._record(scores, holder, chosen)
         best = max((scores[each] for each in (model, *sampled)), key=np.mean)
@@ -215,6 +257,8 @@ class Contests:
                 self._players.publish(entrant, result, reason)
             else:
                 reason = "worse" if ahead < -NOT_WORSE else "another was as short and as good"
+                if ahead >= -NOT_WORSE and not self._may_replace(scores[entrant], held):
+                    reason = "not measurably better"
                 record_contest(
                     self._store, entrant.draft_id, entrant.sampled, result, False, reason
                 )

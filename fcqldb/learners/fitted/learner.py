@@ -1,6 +1,7 @@
 """When a round is fitted, and what is then published: in a simulator, live, on a log or steered."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from fcqldb.learners import base
@@ -22,6 +23,7 @@ from fcqldb.store.writer import Evidence, Store
 if TYPE_CHECKING:
     from fcqldb.learners.fitted.changes import Change
     from fcqldb.learners.fitted.round import Round
+    from fcqldb.learners.fitted.start import Start
 
 IDLING = 0.01
 """Without contests, a policy samples if this share of the steps went to and fro for nothing."""
@@ -71,10 +73,19 @@ class Fitted(base.Learner):
         return self.replay.first_new_tick
 
     def begin(self) -> None:
-        self.store.adopt((), "given", Evidence())
+        if self.settings.start is None:
+            self.store.adopt((), "given", Evidence())
         give_features(self, self.settings.features)
+        if self.settings.start is not None:
+            self._start.publish()
         self._added.clear()
         self._players.refresh()
+
+    @cached_property
+    def _start(self) -> "Start":
+        from fcqldb.learners.fitted.start import Start
+
+        return Start(self.store, self._players, self.settings.start)
 
     def resume(self, steps: Sequence[base.Step]) -> None:
         if self._contests.is_playing:
@@ -89,9 +100,10 @@ class Fitted(base.Learner):
             self.is_in_round = True
             made = self._watched_round()
             is_first = self._players.holder.contest_id is None
-            if is_first or made.fills_table or not made.batch.is_sequence:
+            skips_contest = made.fills_table and self.settings.start is None
+            if is_first or skips_contest or not made.batch.is_sequence:
                 self._publish(made, False, "by the model's account")
-            elif self._contests.is_due:
+            elif self._contests.is_due and not made.fills_table:
                 self._shorten(made, self._contests.sampling_pays)
                 self._contests.open()
             self.is_in_round = False
@@ -134,7 +146,7 @@ class Fitted(base.Learner):
         self._players.refresh()
         if self._players.holder.contest_id is not None:
             if store.database.row("fitted/count_banned_features", tick=store.now).features:
-                self._refit()
+                self._refit(is_forced=True)
             elif self._added:
                 self._refit(only_for=set(self._added))
         self._added.clear()
@@ -153,19 +165,23 @@ class Fitted(base.Learner):
         if "max_features" in names:
             self._contests.close()
         if self.store.tick and (is_too_long or "discount" in names):
-            self._refit()
+            self._refit(is_forced=is_too_long)
 
-    def _refit(self, only_for: set[Rule] | None = None) -> None:
+    def _refit(self, only_for: set[Rule] | None = None, is_forced: bool = False) -> None:
         made, holder = self._round(), self._players.holder
         self._fit(made)
         rules = {member.rule for entry in made.model.entries for member in entry.members}
         if only_for is None or only_for & rules:
-            self._publish(made, bool(holder.sampled), "it was steered", thorough=True)
+            self._publish(made, bool(holder.sampled), "it was steered", True, is_forced)
 
     def _round(self) -> "Round":
         from fcqldb.learners.fitted.round import Round  # Deciding alone needs no SciPy.
 
-        return Round(self.store, self.settings, self.replay, self._added)
+        rules = list(self._added)
+        if self._players.start_holds:
+            features = self.store.policy.features.values()
+            rules += [feature.rule for feature in features][: self.settings.max_features]
+        return Round(self.store, self.settings, self.replay, rules)
 
     @property
     def _last_model(self) -> Draft | None:
@@ -181,7 +197,7 @@ class Fitted(base.Learner):
         return made
 
     def _fit(self, made: "Round", passes: int = 1) -> None:
-        made.fit(self._last_model, passes)
+        made.fit(self._last_model, passes, self._players.start_holds)
         self._players.take_up(made.model_id, made.model)
         self._schedule.postpone_round(self.store.tick, made.haste)
         self._schedule.write(self.store)
@@ -190,14 +206,24 @@ class Fitted(base.Learner):
         players = self._players
         rows = players.newest("short"), players.holder
         last = sorted({row.draft_id for row in rows if row and row.kind == "short"})
+        made.sample(draws, thorough)
+        if players.start_holds:
+            self._start.measure(made)
         return made.shorten(list(map(players.draft, last)), self._schedule.penalty, draws, thorough)
 
-    def _publish(self, made: "Round", draws: bool, reason: str, thorough: bool = False) -> None:
-        """Without a contest: the short policy if the model rates it near enough, else the model."""
+    def _publish(
+        self, made: "Round", draws: bool, reason: str, thorough: bool = False, forced: bool = False
+    ) -> None:
+        """Without a contest: the short policy if the model rates it near enough, else the model.
+
+        Unless `forced`, a starting policy stays until the model is sure of a better one.
+        """
         self._contests.close()
+        players = self._players
         short_id, will_do = self._shorten(made, draws, thorough)
-        entrant = self._players.entrant(CHALLENGER, short_id if will_do else made.model_id, draws)
-        self._players.publish(entrant, Result(), reason)
+        entrant = players.entrant(CHALLENGER, short_id if will_do else made.model_id, draws)
+        if forced or not players.start_holds or self._start.is_beaten(entrant, made):
+            players.publish(entrant, Result(), reason)
 
     def _goes_in_circles(self, made: "Round") -> bool:
         """Whether a greedy policy may do so, so that it is better to sample."""

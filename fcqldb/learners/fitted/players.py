@@ -45,6 +45,12 @@ class Players:
         return self._database.row("drafts/read_published")
 
     @property
+    def start_holds(self) -> bool:
+        """Whether the published policy is the one that the user started with."""
+        draft_id = self.holder.draft_id
+        return draft_id is not None and "given" in self.draft(draft_id).figures
+
+    @property
     def published(self) -> Policy:
         """The published policy, whole in memory."""
         if self._published is None:
@@ -57,7 +63,7 @@ class Players:
             return self.published
         key = turn._replace(seed_episode=None)
         if key not in self._policies:
-            policy = turn.playing(self.draft(turn.draft_id), self._store.policy)
+            policy = turn.playing(self.draft, self._store.policy)
             self._policies[key] = FixedPolicy.of(policy)
         return self._policies[key]
 
@@ -78,14 +84,15 @@ class Players:
         self._drafts, self._policies = {model_id: model}, {}
         self.explore()
 
-    def publish(self, entrant: Turn, result: Result, reason: str) -> None:
-        """Make a draft the published policy."""
+    def publish(self, entrant: Turn, result: Result, reason: str, origin: str = "adopted") -> None:
+        """Make a draft the published policy. `origin` is that of its new features."""
         assert entrant.draft_id is not None
         store, draft = self._store, self.draft(entrant.draft_id)
         record_contest(store, entrant.draft_id, entrant.sampled, result, True, reason)
-        publish_features(store, draft)
-        store.set_parameter("temperature", entrant.sampled * draft.figures.get("temperature", 0.0))
-        store.set_parameter("epsilon", 0.0 if entrant.sampled else GREEDY_EPSILON)
+        publish_features(store, draft, origin)
+        drawing = draft.drawing(entrant.sampled)
+        store.set_parameter("temperature", drawing["temperature"])
+        store.set_parameter("epsilon", drawing["epsilon"] if entrant.sampled else GREEDY_EPSILON)
         self._published = None
 
     def entrant(self, player: str, draft_id: int, sampled: bool = False) -> Turn:

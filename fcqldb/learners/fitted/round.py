@@ -14,14 +14,18 @@ from fcqldb.learners.fitted.settings import Settings
 from fcqldb.model.batch import totals
 from fcqldb.model.drafting import features_of
 from fcqldb.model.fitting import Problem, fit_model
+from fcqldb.model.table import SIGNIFICANT
 from fcqldb.policy.candidates import Candidates
 from fcqldb.policy.drafting import as_draft, lines_of
 from fcqldb.policy.form import ShortPolicy
+from fcqldb.policy.gains import Gains
 from fcqldb.policy.losses import Losses
 from fcqldb.policy.scorecards import ranking
 from fcqldb.policy.shortening import Limits, Shortener
+from fcqldb.rules.columns import probabilities_batch
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.drafts import SCORE, Draft
+from fcqldb.rules.policy import Mask, Policy
 from fcqldb.search.examples import priority_sample
 from fcqldb.store.drafts import write_draft
 from fcqldb.store.writer import Evidence, Store
@@ -47,6 +51,9 @@ PENALTY = 0.01
 """A condition must win this share of what there is to gain, and of the doubt."""
 SITUATIONS = 2000
 """So many stand for all when a short policy is fitted. With many actions there are fewer."""
+GUIDED, GUIDED_STEPS = 0.8, 5000
+"""So many exploring steps follow a starting policy. In a sequence that halves after so many steps,
+as a poor start could hide the states that pay."""
 LONGEST = 40
 """In lines and terms. A longer policy is no easier to read than the model."""
 
@@ -55,7 +62,7 @@ _THREADS = ThreadpoolController()
 
 
 class Round:
-    """Takes in the new steps when it is made. Call `fit`, and then perhaps `shorten`."""
+    """Takes in the new steps when it is made. Call `fit`, and perhaps `sample` and `shorten`."""
 
     def __init__(
         self, store: Store, settings: Settings, replay: Replay, added: Sequence[Rule] = ()
@@ -98,8 +105,8 @@ class Round:
         store.database.insert("change", [(None, store.tick, *change) for change in changes])
         self.batch = make_batch(store, self._replay, self._rows)
 
-    def fit(self, last: Draft | None, passes: int = 1) -> None:
-        """Fit a model, and write it."""
+    def fit(self, last: Draft | None, passes: int = 1, is_guided: bool = False) -> None:
+        """Fit a model, and write it. If it `is_guided`, it explores around the starting policy."""
         settings, batch, evidence = self._settings, self.batch, dict[Rule, Evidence]()
         known_pairs = last.figures["pairs"] if last else 0
         problem = Problem(self._store, batch, settings.discount, settings.max_features, self._given)
@@ -118,7 +125,10 @@ class Round:
         doubt = figures["untried doubt"] * (EXPLORING if batch.is_sequence else SINGLE_EXPLORING)
         figures["exploring doubt"] = settings.exploration * max(doubt, self._unclear_fall, 1e-300)
         figures["temperature"] = WARMTH * figures["variance"] ** 0.5
-        self.model, self._values = replace(model.draft, figures=figures), model.values
+        if is_guided:
+            fading = 1 + batch.is_sequence * self._store.tick / GUIDED_STEPS
+            figures["guided"] = GUIDED / fading
+        self.model, self._fitted = replace(model.draft, figures=figures), model
         self.model_id = write_draft(self._store, self.model, "model", None, evidence)
 
     def shorten(
@@ -129,7 +139,7 @@ class Round:
         It starts from the `last` short policies. `penalty` multiplies the usual one.
         """
         store, figures, evidence = self._store, self.model.figures, dict[Rule, Evidence]()
-        losses, steps = self._losses(3 if thorough else 1, draws * figures["temperature"])
+        losses = self.gains.losses
         policy = ShortPolicy((), ranking(losses))
         to_gain, will_do = losses.loss(policy), True
         by_chance = float(losses.lost(losses.allowed).sum())
@@ -151,18 +161,44 @@ class Round:
             agrees = losses.chosen(policy)[losses.best, np.arange(len(losses.best))]
             tolerated = TOLERANCE * to_gain + (losses.shares @ ~agrees) * figures["doubt"]
             will_do = losses.loss(policy) <= tolerated
-        draft = as_draft(policy, losses, steps)
+        draft = as_draft(store.run, policy, self.gains)
+        draft = replace(draft, figures={**draft.figures, "loss": self._loss_of(policy)})
         return write_draft(store, draft, "short", self.model_id, evidence), will_do
 
-    def _losses(self, effort: int, temperature: float) -> tuple[Losses, int]:
-        """The model's values in a sample of the situations, and the steps that those stand for."""
-        batch = self.batch
+    def _loss_of(self, policy: ShortPolicy) -> float:
+        """What a policy gives up a step against the model's best actions."""
+        losses = self.gains.losses
+        best = np.arange(len(losses.table))[:, None] == losses.best
+        return float(f"{self.gains.of_change(losses.chances(policy), 1.0 * best)[0]:.4g}")
+
+    def beats(self, challenger: Policy, holder: Policy) -> bool:
+        """Whether by the model's account a policy is better beyond doubt."""
+        losses = self.gains.losses
+        states = losses.columns.states(np.arange(losses.columns.size))
+        masks: list[Mask] = ["".join(flags) for flags in np.where(losses.allowed.T, "1", "0")]
+        before, after = (
+            np.transpose(list(probabilities_batch(each, states, masks, each.parameters)))
+            for each in (holder, challenger)
+        )
+        gain, error = self.gains.of_change(before, after)
+        by_chance = float(losses.lost(losses.allowed).sum())
+        return gain > max(SIGNIFICANT * (error or 0.0), TOLERANCE * by_chance)
+
+    def sample(self, draws: bool, thorough: bool) -> None:
+        """Set `gains` to the model's values in a sample of the situations."""
+        batch, effort = self.batch, 3 if thorough else 1
+        temperature = draws * self.model.figures["temperature"]
         # In a sequence, the earlier steps are in places that a good policy no longer comes to.
         first = len(batch.states) // 2 if batch.is_sequence else 0
         most = effort * SITUATIONS * 10 // int(np.clip(len(batch.allowed), 10, 100))
-        visits = totals(batch.situations[first:], batch.weights[first:])
-        situations, visits = priority_sample(visits, most, self._random)
+        weights = totals(batch.situations[first:], batch.weights[first:])
+        situations, visits = priority_sample(weights, most, self._random)
         states, allowed = batch.situation_states[situations], batch.allowed.take(situations, axis=1)
-        columns, values = batch.columns.chosen(states), self._values[:, states]
+        columns, values = batch.columns.chosen(states), self._fitted.values[:, states]
         losses = Losses(self._store.run, columns, values, allowed, visits, temperature)
-        return losses, len(batch.states) - first
+        steps = visits
+        if batch.levels.any():  # A log's weights even out its actions, and are no frequencies.
+            counts = np.bincount(batch.situations[first:])[situations]
+            steps = visits * counts / weights[situations]
+        steps = steps * (len(batch.states) - first) / steps.sum()
+        self.gains = Gains(losses, steps, self._fitted.possible_errors(states))

@@ -27,6 +27,9 @@ class Schedule:
     """Multiplies the price of a short policy's conditions. It falls while those lose."""
     sampling_lead: float = 0
     """How far drawing actions has earned more than greedy play, in standard errors."""
+    start_score: float = 0
+    start_legs: float = 0
+    """The mean score of a starting policy in so many legs."""
 
     @classmethod
     def read(cls, store: Store) -> "Schedule":

@@ -17,6 +17,7 @@ class Settings(base.Settings):
     FIXED: ClassVar[dict[str, str]] = {
         "history": "it decides which attributes a state has. Start a new file",
         "features": GIVEN_AT_START,
+        "start": "it is the policy that a run starts with. Start a new file",
     }
 
     discount: float = Field(DISCOUNT, ge=0, le=1)
@@ -29,6 +30,8 @@ class Settings(base.Settings):
     """Multiplies the doubt about a value, and so how often other actions are tried."""
     features: RuleTexts = ()
     """Features to start with. They are never removed."""
+    start: str | None = None
+    """The text of a policy to start with. Only a measurably better one replaces it."""
     families: dict[str, dict[str, str]] = Field(default_factory=dict)
     """Own attributes that the names do not show: for each, the attribute of each action."""
     action_order: tuple[str | int | float, ...] = ()

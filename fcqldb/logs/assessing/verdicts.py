@@ -8,7 +8,7 @@ import numpy as np
 from fcqldb.logs.assessing.contrasts import Comparer
 from fcqldb.logs.assessing.decisions import AFTERWARDS, HIDDEN_CAUSE, Decider, Decisions, Use, ask
 from fcqldb.logs.assessing.estimates import Interval, Trial, Worth, rounded
-from fcqldb.rules.scorecard import Number
+from fcqldb.rules.scorecard import places_read
 from fcqldb.tables.table import Array
 
 BETTER, WORSE = "better than the logging policy", "worse than the logging policy"
@@ -113,10 +113,8 @@ class Assessment:
             ]
         policy = self._decider.policy
         rules = [each.rule for each in (*policy.features.values(), *policy.prohibitions)]
-        inputs = policy.scorecard.inputs if policy.scorecard else ()
-        rules += [each for each in inputs if not isinstance(each, Number)]
-        tested = {policy.attributes[i].name for rule in rules for c in rule for i in c.sources}
-        tested |= {policy.attributes[n.attribute].name for n in inputs if isinstance(n, Number)}
+        reads = [*rules, *(policy.scorecard.inputs if policy.scorecard else ())]
+        tested = {policy.attributes[place].name for read in reads for place in places_read(read)}
         tested |= {each.name for each in policy.attributes if self._decider.has_table}
         if gain.low > 0 and (suspects := tested.intersection(self._used_as(AFTERWARDS))):
             return UNSURE, [
