@@ -6,6 +6,7 @@ from math import floor, log10
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.special import entr, expit
 
 from fcqldb.policy.form import DOUBLING, Score, ShortPolicy
@@ -19,6 +20,8 @@ MISTAKES = 4000
 """So many of the wrong actions in the table stand for all."""
 SCORED_ACTIONS = 16
 """Of more actions, only those that are most often best get terms of their own."""
+DROPS_TRIED = 3
+"""Wald's test underrates a term that settles a choice, so the least so many are tried without."""
 RIDGE = 1e-6
 """It keeps the weights finite where the terms can tell every choice apart."""
 FALLBACKS = 5
@@ -62,9 +65,9 @@ class ScorecardFitter:
         regrets = losses.table - losses.table.min(axis=0, where=losses.allowed, initial=np.inf)
         regrets *= losses.allowed
         sizes = regrets
-        if form == "draw":  # Near ties matter too, and a disaster need only be made unlikely.
+        if form == "draw":  # Near ties matter too.
             is_other = losses.allowed & (np.arange(len(regrets))[:, None] != losses.best)
-            sizes = is_other * losses.shares
+            sizes = regrets + is_other * losses.shares * losses.temperature
         places, weights = priority_sample(sizes.ravel(), MISTAKES, random)
         wrong, situations = np.unravel_index(places, regrets.shape)
         best, gaps = losses.best[situations], regrets.take(places) / losses.shares[situations]
@@ -90,39 +93,77 @@ class ScorecardFitter:
         self._own_leads = np.reshape(own_leads, (len(own), len(wrong)))
         self._candidates = [Score(read, each, 0.0) for read in plain for each in self._usable]
         self._candidates += [Score(read, EVERY_ACTION, 0.0) for read in own]
+        self._chosen: list[int] = []
+        """The candidates in the scorecard, whose rows follow the constants' in the design."""
+        self._design = self._leads[self._constants]
+        self._solution = np.zeros(len(self._constants))
 
     def growing(self) -> Iterator[ShortPolicy]:
         """Scorecards with one more term each time."""
-        terms = [Score((), contrast, 0.0) for contrast in self._constants]
-        design, solution = self._leads[self._constants], np.zeros(len(terms))
         sizes = np.array([candidate.size for candidate in self._candidates])
-        is_used = np.zeros(len(sizes), bool)
-        while not is_used.all():
-            promise = np.where(is_used, 0.0, self._promise(solution @ design) / sizes)
+        while len(self._chosen) < len(sizes):
+            promise = self._promise() / sizes
+            promise[self._chosen] = 0.0
             added = int(promise.argmax())
             if promise[added] <= 0:
                 return
-            is_used[added] = True
-            terms.append(self._candidates[added])
-            design = np.vstack([design, self._lead_of(added)])
-            solution = _logistic(design, self._weights, self._chances, np.append(solution, 0.0))
-            if self._form == "draw":
-                yield ShortPolicy((), self._written(terms, solution * DOUBLING, 1.0), DOUBLING)
-            elif self._form == "highest":  # In units of reward, as nearly as one factor gives them.
-                unit = self._usual_regret / (self._weights @ np.abs(solution @ design) + 1e-300)
-                yield ShortPolicy((), self._written(terms, solution * unit, unit))
-            elif solution[0] < 0:
-                spacing = np.diff(np.unique(self._contrasts.factors[self._usable[0]])).min()
-                yield ShortPolicy((), self._written(terms, solution * -0.5 / solution[0], spacing))
+            self._chosen.append(added)
+            self._design = np.vstack([self._design, self._lead_of(added)])
+            self._solution, _ = self._fitted(self._design, np.append(self._solution, 0.0))
+            yield from self._policy()
 
-    def _promise(self, margins: Floats) -> Floats:
-        """For each candidate, twice what one Newton step on its weight would take off the loss."""
-        chances, leads = expit(margins), self._leads[self._usable].T
-        pulls = self._weights * (chances - self._chances)
-        curvatures = self._weights * (chances * (1 - chances) + 1e-3)
+    def shrinking(self) -> Iterator[ShortPolicy]:
+        """Then with one less each time, as later terms may have made earlier ones needless."""
+        first = len(self._constants)
+        while len(self._chosen) > 1:
+            hessian = (self._design * self._curvatures()) @ self._design.T
+            variances = np.linalg.pinv(hessian, hermitian=True).diagonal() + 1e-300
+            sizes = [self._candidates[each].size for each in self._chosen]
+            needs = (self._solution**2 / variances)[first:] / sizes
+            tried = []
+            for place in np.argsort(needs, kind="stable")[:DROPS_TRIED].tolist():
+                design = np.delete(self._design, first + place, axis=0)
+                solution, loss = self._fitted(design, np.delete(self._solution, first + place))
+                tried.append((loss, place, design, solution))
+            _, place, self._design, self._solution = min(tried, key=lambda each: each[:2])
+            del self._chosen[place]
+            yield from self._policy()
+
+    def _fitted(self, design: Floats, start: Floats) -> tuple[Floats, float]:
+        return _logistic(design, self._weights, self._chances, start)
+
+    def _policy(self) -> Iterator[ShortPolicy]:
+        """That of the present solution, unless it is a formula without a peak."""
+        solution, terms = self._solution, [Score((), each, 0.0) for each in self._constants]
+        terms += [self._candidates[each] for each in self._chosen]
+        if self._form == "draw":
+            yield ShortPolicy((), self._written(terms, solution * DOUBLING, 1.0), DOUBLING)
+        elif self._form == "highest":  # In units of reward, as nearly as one factor gives them.
+            unit = self._usual_regret / (self._weights @ np.abs(solution @ self._design) + 1e-300)
+            yield ShortPolicy((), self._written(terms, solution * unit, unit))
+        elif solution[0] < 0:
+            spacing = np.diff(np.unique(self._contrasts.factors[self._usable[0]])).min()
+            yield ShortPolicy((), self._written(terms, solution * -0.5 / solution[0], spacing))
+
+    def _curvatures(self) -> Floats:
+        chances = expit(self._solution @ self._design)
+        return np.asarray(self._weights * (chances * (1 - chances) + 1e-3))
+
+    def _promise(self) -> Floats:
+        """For each candidate, twice what one Newton step on all weights would take off the loss."""
+        design, leads, curvatures = self._design, self._leads[self._usable].T, self._curvatures()
+        pulls = self._weights * (expit(self._solution @ design) - self._chances)
         gradients = np.append((self._inputs * pulls) @ leads, self._own_leads @ pulls)
         plain, own = (self._inputs**2 * curvatures) @ leads**2, self._own_leads**2 @ curvatures
-        return np.asarray(gradients**2 / (np.append(plain, own) + 1e-300))
+        # Only the part of a candidate that the chosen terms cannot express counts.
+        roots = np.sqrt(curvatures)
+        spanned = orth((design * roots).T) * roots[:, None]
+        shared = [((self._inputs @ (spanned * each[:, None])) ** 2).sum(axis=1) for each in leads.T]
+        whole = np.append(plain, own)
+        new = whole - np.append(
+            np.transpose(shared), ((self._own_leads @ spanned) ** 2).sum(axis=1)
+        )
+        return np.asarray(gradients**2 / (np.maximum(new, 1e-3 * whole) + 1e-300))
 
     def _lead_of(self, candidate: int) -> Floats:
         plain = len(self._inputs) * len(self._usable)
@@ -159,8 +200,10 @@ def _scored_contrasts(losses: Losses) -> list[int]:
     return scored
 
 
-def _logistic(design: Floats, weights: Floats, aims: Floats, solution: Floats) -> Floats:
-    """Newton's method, for the weighted divergence of the leads' chances from some aims."""
+def _logistic(
+    design: Floats, weights: Floats, aims: Floats, solution: Floats
+) -> tuple[Floats, float]:
+    """By Newton's method: the solution, and the divergence of its chances from some aims."""
     scales = np.sqrt(design**2 @ weights) + 1e-300
     design, solution = design / scales[:, None], solution * scales
     least = entr(aims) + entr(1 - aims)
@@ -181,7 +224,7 @@ def _logistic(design: Floats, weights: Floats, aims: Floats, solution: Floats) -
         solution, before, now = solution - step, now, after
         if after > 0.98 * before:
             break
-    return np.asarray(solution / scales)
+    return solution / scales, now
 
 
 def _rounded(number: float, digits: int) -> float:

@@ -92,23 +92,21 @@ class Shortener:
         self, form: Form, reads: Sequence[Input], random: np.random.Generator
     ) -> list[ShortPolicy]:
         """The best of one form, if that has a term."""
-        found: list[ShortPolicy] = []
-        for scorecard in ScorecardFitter(self._losses, reads, form, random).growing():
+        fitter, found = ScorecardFitter(self._losses, reads, form, random), list[ShortPolicy]()
+        for scorecard in fitter.growing():
             found.append(scorecard)
             best = min(found, key=self.cost)
-            is_hopeless = (scorecard.size + 1) * self._penalty >= self.cost(best)
+            is_hopeless = (scorecard.size - PATIENCE) * self._penalty >= self.cost(best)
             is_full = scorecard.length >= self._limits.length
             if is_hopeless or is_full or best not in found[-PATIENCE:]:
                 break
-        return [self._lightened(best)] if found and best.terms else []
-
-    def _lightened(self, policy: ShortPolicy) -> ShortPolicy:
-        """Without the terms that later ones have made needless, and without constants if it can."""
-        for term in policy.terms:
-            lighter = policy._replace(scores=tuple(each for each in policy.scores if each != term))
-            if lighter.terms:
-                policy = min(policy, lighter, key=self.cost)
-        return min(policy, policy._replace(scores=policy.terms), key=self.cost)
+        for scorecard in fitter.shrinking() if found else ():
+            found.append(scorecard)
+            if scorecard.size < min(found, key=self.cost).size:
+                break
+        if not found or not (best := min(found, key=self.cost)).terms:
+            return []
+        return [min(best, best._replace(scores=best.terms), key=self.cost)]
 
     def _grown(self, policy: ShortPolicy, caution: float) -> ShortPolicy:
         """Add the line that gains most, for as long as one pays for its conditions."""

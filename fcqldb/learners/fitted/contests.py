@@ -20,8 +20,8 @@ TOLERANCE = 0.02
 """A short policy may give up this share of what the best entrant gains over chance."""
 NOT_WORSE = 0.5
 """In standard errors. A newer draft has seen more, so it wins unless it is so far behind."""
-KEEPS_UP = 0.8
-"""The same for a readable policy against a longer one. One bad leg among equal ones makes it 1."""
+FALLS_SHORT = 1.5
+"""The same for a readable policy against a longer one."""
 READABLE = 15
 """In conditions and terms."""
 SHARE = 0.35
@@ -45,6 +45,17 @@ def lead(scores: Floats, others: Floats, allowance: float = 0.0) -> float:
     return round(float(np.clip(differences.mean() / max(error, least), -99, 99)), 4)
 
 
+def falls_short(scores: Floats, others: Floats, allowance: float) -> bool:
+    """Whether some scores and an allowance are measurably below others.
+
+    Chance would as often favour them, so the legs that they win show its size. One disaster among
+    equal legs is therefore no chance.
+    """
+    differences = scores - others
+    error = (2 * (differences.clip(min=0) ** 2).mean() / len(scores)) ** 0.5
+    return bool(differences.mean() + allowance < -FALLS_SHORT * error - 1e-9 * abs(others.mean()))
+
+
 def is_proven(scores: Floats, others: Floats) -> bool:
     """Whether some scores are above others beyond Student's t at about 1 in 1,000."""
     return len(scores) > 2 and lead(scores, others) > 3.1 + 12 / (len(scores) - 2)
@@ -66,7 +77,7 @@ def winner(scores: Mapping[Turn, Floats], sizes: Mapping[Turn, float], chance: f
         if is_tied and other.player == PUBLISHED and sizes[other] < inf:
             return is_shorter or other == entrant
         if sizes[entrant] <= READABLE < sizes[other]:
-            return lead(scores[entrant], scores[other], tolerated) >= -KEEPS_UP
+            return not falls_short(scores[entrant], scores[other], tolerated)
         allowance = tolerated if is_shorter and sizes[other] == inf else 0.0
         return lead(scores[entrant], scores[other], allowance) >= -NOT_WORSE
 
@@ -201,8 +212,10 @@ class Contests:
         """With a starting policy, a challenger must prove better than that or than the holder."""
         if not self._has_start or is_proven(scores, held):
             return True
-        start = np.full(len(scores), self._schedule.start_score)
-        return not self._players.start_holds and is_proven(scores, start)
+        schedule = self._schedule
+        if self._players.start_holds or schedule.start_terminates != schedule.terminates:
+            return False
+        return is_proven(scores, np.full(len(scores), schedule.start_score))
 
     def _earned(self, legs: Sequence[Any]) -> Floats:
         if self._schedule.terminates:
@@ -230,13 +243,15 @@ class Contests:
         }
         chosen = winner(eligible, {each: self._size(each) for each in eligible}, chance.mean())
         if start_holds:
+            if schedule.start_terminates != schedule.terminates:
+                schedule.start_terminates, schedule.start_legs = schedule.terminates, 0
             schedule.start_legs += len(held)
             schedule.start_score += float((held - schedule.start_score).sum()) / schedule.start_legs
         elif chosen == holder and self._texts(short) == self._texts(holder):
             chosen = short  # It comes with a newer model.
         self._record(scores, holder, chosen)
         best = max((scores[each] for each in (model, *sampled)), key=np.mean)
-        if lead(scores[short], best, TOLERANCE * abs(best.mean() - chance.mean())) < -KEEPS_UP:
+        if falls_short(scores[short], best, TOLERANCE * abs(best.mean() - chance.mean())):
             schedule.penalty = max(schedule.penalty / 3, LEAST_PENALTY)
         else:
             schedule.penalty = min(2 * schedule.penalty, 1.0)

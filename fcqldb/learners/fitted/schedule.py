@@ -29,7 +29,8 @@ class Schedule:
     """How far drawing actions has earned more than greedy play, in standard errors."""
     start_score: float = 0
     start_legs: float = 0
-    """The mean score of a starting policy in so many legs."""
+    start_terminates: float = 0
+    """The mean score of a starting policy in so many legs, and `terminates` as it was then."""
 
     @classmethod
     def read(cls, store: Store) -> "Schedule":
