@@ -125,10 +125,42 @@ ORDER BY matching.key;
 -- The turn in which a step falls, with a trial policy's rule and actions.
 SELECT * FROM turns WHERE tick < :tick ORDER BY tick DESC LIMIT 1;
 
+-- name: find_family
+-- A member of the family with the text :rule, and whether the published policy has the family.
+-- A feature comes before a rule that was only in drafts.
+SELECT feature_id, EXISTS (SELECT 1 FROM family_members WHERE family = :rule) AS live
+FROM (
+    SELECT feature_id, action_id, tick, 1 AS is_feature FROM family_value
+    WHERE family = :rule AND tick <= (SELECT tick FROM horizon)
+    UNION ALL
+    SELECT feature_id, action_id, draft_id, 0
+    FROM draft_entries JOIN draft_member USING (draft_id, position) WHERE rule = :rule
+)
+ORDER BY
+    feature_id IN (SELECT feature_id FROM family_members WHERE family = :rule) DESC,
+    is_feature DESC, tick DESC, action_id
+LIMIT 1;
+
 -- name: find_feature
--- The feature with the text :rule. A live one comes before a removed one, and a ban comes last.
-SELECT feature_id FROM feature_lives WHERE rule = :rule
-ORDER BY role = 'value' DESC, live DESC, feature_id DESC LIMIT 1;
+-- The feature with the text :rule. A live one comes before a removed one, then come prohibitions and
+-- bans, and last a rule that was only in drafts.
+SELECT feature_id
+FROM feature LEFT JOIN feature_lives AS life USING (feature_id)
+WHERE feature.rule = :rule AND (live NOTNULL OR feature.tier < 0 AND (
+    feature_id IN (SELECT feature_id FROM drafts JOIN draft_member USING (draft_id))
+    OR EXISTS (
+        SELECT 1 FROM feature_event WHERE feature_id = feature.feature_id AND kind = 'drafted'
+            AND tick <= (SELECT tick FROM horizon)
+    )
+))
+ORDER BY live NOTNULL DESC, feature.role = 'value' DESC, live DESC, feature_id DESC LIMIT 1;
+
+-- name: find_published_copy
+-- Publishing a draft's rule makes a feature with another id. This is the latest such feature.
+SELECT life.feature_id
+FROM feature AS drafted JOIN feature_lives AS life USING (rule, role)
+WHERE drafted.feature_id = :feature_id AND drafted.tier < 0
+ORDER BY live DESC, life.feature_id DESC LIMIT 1;
 
 -- name: find_horizon_in_episodes
 -- The tick at which :count episodes were complete, and how many are complete in all.
@@ -241,20 +273,29 @@ SELECT
 FROM run;
 
 -- name: read_birth_counts
--- The counts from which a feature's gain ratio was computed at its birth.
-SELECT class, matched, total
-FROM feature_lives JOIN event_class_count ON event_id = birth_event_id
-WHERE feature_id = :feature_id ORDER BY class;
+-- The counts from which a feature's gain ratio was computed at its birth, the event :event_id.
+SELECT class, matched, total FROM event_class_count WHERE event_id = :event_id ORDER BY class;
 
 -- name: read_events
--- A feature's events. Of a kind that repeats, as feedback does, the first and the last three.
-WITH numbered AS (
+-- A feature's events, and those of its rule in drafts. Of a kind that repeats, as feedback does, the
+-- first and the last three. :drafted is as in read_life.
+WITH subjects AS (
+    SELECT :feature_id
+    UNION SELECT drafted.feature_id FROM feature JOIN feature AS drafted USING (rule, role)
+    WHERE feature.feature_id = :feature_id AND drafted.tier < 0
+),
+numbered AS (
     SELECT
         event_id, row_number() OVER (PARTITION BY kind ORDER BY event_id) AS number,
         count(*) OVER (PARTITION BY kind) AS out_of
-    FROM feature_event WHERE feature_id = :feature_id AND tick <= (SELECT tick FROM horizon)
+    FROM feature_event
+    WHERE feature_id IN subjects AND kind != 'supporting' AND tick <= (SELECT tick FROM horizon)
 )
-SELECT event_id, episode, step, kind, number, out_of, action_name, gain_ratio, score, reason
+SELECT
+    event_id, episode, step,
+    iif(kind = 'adopted' AND feature_id IN (SELECT value FROM json_each(:drafted)), 'drafted', kind)
+        AS kind,
+    number, out_of, action_name, gain_ratio, score, reason
 FROM numbered JOIN feature_event USING (event_id) LEFT JOIN actions USING (action_id)
 WHERE number <= 3 OR number > out_of - 3
 ORDER BY event_id;
@@ -266,15 +307,30 @@ UNION ALL SELECT 'parameter ' || name, value FROM parameters, run
 WHERE learner != 'fitted' OR name IN ('temperature', 'epsilon');
 
 -- name: read_life
--- A feature's birth and removal.
+-- A feature's birth, which is the event :event_id, and its removal. One that was only in drafts has
+-- the origin `drafted`. The JSON array :drafted has the ids of those that format 2 wrote as features.
 SELECT
-    life.feature_id, role, rule, actions.action_name AS forbids, origin, born_episode,
-    birth.step AS born_step, life.parent_id, life.gain_ratio, birth.score, live, pinned,
-    removed_episode, removal_reason
-FROM feature_lives AS life
-JOIN feature_event AS birth ON event_id = birth_event_id
-LEFT JOIN actions ON actions.action_id = forbidden_action_id
-WHERE life.feature_id = :feature_id;
+    feature_id, feature.role, feature.rule, actions.action_name AS forbids,
+    iif(origin ISNULL OR feature_id IN (SELECT value FROM json_each(:drafted)), 'drafted', origin)
+        AS origin,
+    birth.episode AS born_episode, birth.step AS born_step, birth.parent_id, birth.gain_ratio,
+    birth.score, coalesce(live, 0) AS live, coalesce(pinned, 0) AS pinned, removed_episode,
+    removal_reason
+FROM feature_event AS birth
+JOIN feature USING (feature_id)
+LEFT JOIN feature_lives USING (feature_id)
+LEFT JOIN actions ON actions.action_id = feature.forbidden_action_id
+WHERE event_id = :event_id;
+
+-- name: read_lines
+-- A live feature's lines in the published policy, its family's among them. A model has no lines: the
+-- view `rules` then has its prohibitions, and the lines of a short policy that is not published.
+SELECT text FROM rules
+WHERE (
+    feature_id = :feature_id
+    OR family IN (SELECT family FROM family_members WHERE feature_id = :feature_id)
+) AND (kind IN ('never', 'caution') OR NOT EXISTS (SELECT 1 FROM published_draft WHERE kind = 'model'))
+ORDER BY position;
 
 -- name: read_log_evidence
 -- What the last fit of a log found for a live feature, on fitted and on held-out rows.
@@ -298,17 +354,31 @@ ORDER BY tick;
 
 -- name: read_prompting_state
 -- The state whose step led to a feature's birth, where one did.
-SELECT attribute, value
-FROM feature_lives AS life
-JOIN feature_event ON event_id = birth_event_id
-JOIN state_attributes USING (state_id)
-WHERE life.feature_id = :feature_id;
+SELECT attribute, value FROM feature_event JOIN state_attributes USING (state_id)
+WHERE event_id = :event_id;
+
+-- name: read_publication
+-- The contest that first published a feature which was found in a draft. It has no scores if the
+-- draft did not play. Format 2 made the feature with the draft, and later formats with the contest.
+SELECT contests.*
+FROM feature_lives AS life JOIN contests ON promoted AND iif(
+    draft_id ISNULL, policy_tick >= born_tick, tick >= born_tick AND EXISTS (
+        SELECT 1 FROM draft_member JOIN feature USING (feature_id)
+        WHERE draft_id = contests.draft_id AND rule = life.rule
+    )
+)
+WHERE feature_id = :feature_id AND (
+    draft_id NOTNULL AND tick = born_tick
+    OR born_tick > (SELECT min(policy_tick) FROM publications)
+    OR born_tick = policy_tick
+)
+ORDER BY contest_id LIMIT 1;
 
 -- name: read_rivals
--- The candidates that a feature beat at its birth.
-SELECT rank, rival.rule, rival.score, rival.gain_ratio
-FROM feature_lives AS life JOIN event_rivals AS rival ON event_id = birth_event_id
-WHERE life.feature_id = :feature_id ORDER BY rank;
+-- The runners-up at a feature's birth.
+SELECT rank, rule, score, gain_ratio
+FROM event_rival LEFT JOIN rival_score USING (event_id, rank)
+WHERE event_id = :event_id ORDER BY rank;
 
 -- name: read_rules
 -- One side's live features, with a row for each action, and its prohibitions and bans.
@@ -335,13 +405,26 @@ FROM matched_steps CROSS JOIN step USING (tick) CROSS JOIN actions USING (action
 GROUP BY action_id ORDER BY action_id;
 
 -- name: read_updates
--- The last :listed changes of a feature's values, each with the step after which it was made.
-WITH latest AS MATERIALIZED (
-    SELECT * FROM feature_value_history WHERE feature_id = :feature_id
-    ORDER BY tick DESC LIMIT :listed
-)
+-- The last :listed changes of a feature's published values, each with the step after which it was
+-- published. Of the drafts that format 2 wrote between two publications, only the last counts.
+WITH spans AS MATERIALIZED (SELECT * FROM publications WHERE tick > 0),
+changes AS (
+    SELECT coalesce(spans.tick, f_value.tick) AS tick, action_id, value, support, standard_error
+    FROM f_value LEFT JOIN spans ON f_value.tick > after_tick AND f_value.tick <= policy_tick
+    WHERE feature_id = :feature_id AND f_value.tick <= (SELECT tick FROM policy_horizon) AND (
+        policy_tick ISNULL OR NOT EXISTS (
+            SELECT 1 FROM f_value AS later
+            WHERE feature_id = :feature_id AND action_id = f_value.action_id
+                AND later.tick > f_value.tick AND later.tick <= policy_tick
+        ) AND NOT EXISTS (
+            SELECT 1 FROM feature_event
+            WHERE feature_id = :feature_id AND kind = 'removed' AND tick <= policy_tick
+        )
+    ) AND :feature_id NOT IN (SELECT value FROM json_each(:drafted))
+),
+latest AS MATERIALIZED (SELECT * FROM changes ORDER BY tick DESC LIMIT :listed)
 SELECT
     episode, step.tick - first_tick + 1 AS step, state_id, reward, action_name, value, support,
     standard_error
-FROM latest LEFT JOIN step USING (tick) LEFT JOIN episode USING (episode)
+FROM latest JOIN actions USING (action_id) LEFT JOIN step USING (tick) LEFT JOIN episode USING (episode)
 ORDER BY latest.tick, action;

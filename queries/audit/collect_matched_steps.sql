@@ -5,9 +5,9 @@ DELETE FROM temp.matched_steps;
 INSERT INTO temp.matched_steps
 WITH recent AS (
     SELECT tick, state_id FROM step
-    WHERE tick <= (
-        SELECT coalesce(removed_tick, (SELECT tick FROM horizon))
-        FROM feature_lives WHERE feature_id = :feature_id
+    WHERE tick <= coalesce(
+        (SELECT removed_tick FROM feature_lives WHERE feature_id = :feature_id),
+        (SELECT tick FROM horizon)
     )
     ORDER BY tick DESC LIMIT :window
 )

@@ -1,4 +1,4 @@
--- A feature's ancestors, eldest first, and then its children.
+-- A feature's ancestors, eldest first, and then its children. :drafted is as in read_life.
 WITH RECURSIVE ancestors (feature_id, generation) AS (
     SELECT :feature_id, 0
     UNION ALL
@@ -11,7 +11,8 @@ family AS (
     SELECT feature_id, 1 FROM feature_lives WHERE parent_id = :feature_id
 )
 SELECT
-    CASE generation WHEN 1 THEN 'child' WHEN -1 THEN 'parent' ELSE 'ancestor' END AS relation,
+    CASE generation WHEN 1 THEN 'child' WHEN -1 THEN 'parent' ELSE 'ancestor' END
+        || iif(feature_id IN (SELECT value FROM json_each(:drafted)), ' in a draft', '') AS relation,
     feature_id, rule, gain_ratio, born_episode, removed_episode
 FROM family JOIN feature_lives USING (feature_id)
 WHERE arity > 0

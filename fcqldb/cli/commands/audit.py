@@ -12,7 +12,9 @@ from fcqldb.errors import Error
 
 def audit(
     database: options.DatabasePath,
-    feature: Annotated[str | None, typer.Argument(help="A feature's id or rule.")] = None,
+    feature: Annotated[
+        str | None, typer.Argument(help="A feature's id or rule, or a family's rule.")
+    ] = None,
     since: Annotated[
         int | None,
         typer.Option(min=0, metavar="EPISODE", help="Show what changed after this episode."),
