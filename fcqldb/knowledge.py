@@ -212,11 +212,21 @@ class KnowledgeBase(OpenRun):
         """
         return export(self, format, table, column, deterministic, allowed, rename)
 
-    def report(self, path: PathLike, *, overwrite: bool = False) -> Path:
-        """Write one HTML file about the run, which works offline."""
+    def report(
+        self,
+        path: PathLike,
+        *,
+        overwrite: bool = False,
+        evaluation: pd.DataFrame | None = None,
+        assessment: pd.DataFrame | None = None,
+    ) -> Path:
+        """Write one HTML file about the run, which works offline.
+
+        It can show what `evaluate` and `assess` returned for the published policy.
+        """
         from fcqldb.report.page import report
 
-        return report(self, path, overwrite)
+        return report(self, path, overwrite, evaluation, assessment)
 
     def backup(self, path: PathLike, *, overwrite: bool = False) -> Path:
         """Write a consistent copy of the run, also while it trains, or as it stood `as_of`."""

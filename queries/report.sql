@@ -1,3 +1,11 @@
+-- name: count_decisions
+-- How many live decisions were made, on which days in UTC, and how many were learned from.
+SELECT
+    count(*) AS decisions, date(min(time), 'unixepoch') AS first_date,
+    date(max(time), 'unixepoch') AS last_date,
+    (SELECT count(*) FROM decision_step WHERE tick <= (SELECT tick FROM horizon)) AS learned
+FROM decision WHERE tick + 0.5 <= (SELECT tick FROM horizon);
+
 -- name: count_live_features
 -- In at most :points blocks of episodes: the features published and removed, and how many lived.
 WITH changes AS MATERIALIZED (SELECT * FROM feature_changes)
@@ -7,6 +15,19 @@ SELECT
 FROM changes
 GROUP BY episode / ((SELECT max(episode) FROM changes) / :points + 1)
 ORDER BY 1;
+
+-- name: list_changes
+-- The latest :most changes in the world, the latest first. Those noticed together share a number.
+-- In a live run, the date is that of the first decision after the change.
+SELECT
+    dense_rank() OVER (ORDER BY tick) AS number, since_tick, rule, action_name, shift,
+    iif(rule = 'TRUE', 'everywhere', rule) AS condition, (
+        SELECT episode FROM episode WHERE first_tick <= since_tick ORDER BY episode DESC LIMIT 1
+    ) AS since_episode, (
+        SELECT strftime('%Y-%m-%d %H:%M UTC', time, 'unixepoch')
+        FROM decision_step JOIN decision USING (decision_id) WHERE decision_step.tick = since_tick + 1
+    ) AS date
+FROM changes ORDER BY number DESC, change_id LIMIT :most;
 
 -- name: list_contests
 -- The latest :most contests in which a draft played, the latest first.
@@ -26,8 +47,8 @@ SELECT * FROM evidence WHERE rows > 0 ORDER BY feature_id, effect DESC, action_n
 
 -- name: list_facts
 -- The run's settings, the learner's scalars, the logs that were read, and the software that wrote
--- the file, each version with the first step that it took.
-SELECT 'Settings' AS topic, name, value FROM settings
+-- the file, each version with the first step that it took. A starting policy is shown by itself.
+SELECT 'Settings' AS topic, name, value FROM settings WHERE name != 'start'
 UNION ALL SELECT 'Parameters', name, value FROM parameters
 UNION ALL SELECT 'Sources', source, 'SHA-256 ' || sha256 FROM logs
 UNION ALL SELECT * FROM (
@@ -51,6 +72,14 @@ FROM logs ORDER BY source_id;
 -- The features of which each family that has a line consists.
 SELECT family, feature_id, rule, action_name FROM family_members WHERE value != 0
 ORDER BY family, action_id;
+
+-- name: measure_uncovered
+-- The share of the sampled steps in which no feature's rule holds. A prohibition is no feature.
+WITH situations AS (
+    SELECT steps, total(feature_id IN (SELECT feature_id FROM features)) AS rules
+    FROM sampled_choices GROUP BY tick
+)
+SELECT total(steps * (rules = 0)) / sum(steps) AS share FROM situations;
 
 -- name: read_birth_counts
 -- The counts from which the gain ratio of each of the features in the array :ids was computed.
@@ -80,6 +109,13 @@ ORDER BY 1;
 -- name: read_estimate
 -- The policy's estimated value after the last log, or a rule list's own, which has no source_id.
 SELECT * FROM policy_estimates WHERE source_id IS (SELECT max(source_id) FROM logs);
+
+-- name: read_first_play
+-- What the episodes earned that began before the first round, at step :last. Unless the run began
+-- with a policy or a log, they are its nearest measure of chance.
+SELECT
+    count(*) AS episodes, avg(total_reward) AS mean_return, sum(total_reward) / sum(steps) AS per_step
+FROM episodes WHERE episode <= :last AND last_tick - steps < :last;
 
 -- name: read_last_steering
 -- The user's last command, if there was one.

@@ -5,9 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+import gymnasium as gym
+
+from fcqldb.errors import Error
+from fcqldb.learners.fitted.schedule import LEAST_GAP
 from fcqldb.simplify.summary import cost_lines
 from fcqldb.store.database import Database
+from fcqldb.store.run import Run
+from fcqldb.training.making import stored_id
 from fcqldb.training.open_run import RECENT_EPISODES, OpenRun
+from fcqldb.training.policy_text import INDENT, text_lines
 from fcqldb.versions import __version__
 
 _POINTS = 60
@@ -15,6 +22,8 @@ _CHECKPOINTS = 12
 _MOST_REMOVED = 300
 _MOST_RELATIVES = 3000
 _MOST_CONTESTS = 100
+_MOST_CHANGES = 100
+_MOST_TABLE_LINES = 20
 _RECENT_STEPS = 10_000
 
 Contents = dict[str, Any]
@@ -34,18 +43,57 @@ def contents(knowledge: OpenRun) -> Contents:
             "version": __version__,
             "logs": logs,
             "facts": database.rows("report/list_facts"),
+            "can_evaluate": _can_evaluate(knowledge.run),
+            **_policy(knowledge),
+            **_live(knowledge),
             **_answer(database),
             **_evidence(database),
             **_training(knowledge, logs),
         }
 
 
+def _can_evaluate(run: Run) -> bool:
+    """Whether a command can make the environment. One that a user's code registers needs --env."""
+    try:
+        entry_point = str(gym.spec(stored_id(run)).entry_point)
+    except Error:
+        return False
+    return entry_point.startswith(("gymnasium.", "fcqldb."))
+
+
+def _policy(knowledge: OpenRun) -> Contents:
+    text = text_lines(knowledge)
+    table = [line for line in text if line.row is None and line.text.startswith(INDENT)]
+    left_out = set(table[_MOST_TABLE_LINES:])
+    is_fcql = knowledge.run.learner == "fcql"
+    return {
+        "text": [line for line in text if line not in left_out],
+        "table_lines_left_out": len(left_out),
+        "lines": [line.row for line in text if line.row is not None],
+        "uncovered": knowledge.database.row("report/measure_uncovered").share if is_fcql else None,
+    }
+
+
+def _live(knowledge: OpenRun) -> Contents:
+    """Only the present has a backlog."""
+    database, backlog = knowledge.database, None
+    live = database.row("report/count_decisions")
+    if live.decisions and knowledge.horizon is None:
+        watermark = database.row("live/read_position").watermark
+        backlog = database.row("live/count_backlog", watermark=watermark)
+    return {
+        "live": live if live.decisions else None,
+        "backlog": backlog,
+        "live_gain": database.rows("report/estimate_live_gain"),
+    }
+
+
 def _answer(database: Database) -> Contents:
     return {
-        "lines": database.rows("inspect/list_rules"),
         "estimates": database.rows("report/read_estimate"),
-        "own_play": database.rows("inspect/read_own_play"),
-        "changes": database.rows("inspect/list_last_changes"),
+        "own_play": {row.player: row for row in database.rows("inspect/read_own_play")},
+        "first_play": database.row("report/read_first_play", last=LEAST_GAP),
+        "changes": database.rows("report/list_changes", most=_MOST_CHANGES),
         "cost_lines": cost_lines(database),
         "notes": database.rows("report/list_log_notes"),
         "log_columns": database.rows("logs/list_columns"),

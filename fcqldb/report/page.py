@@ -1,20 +1,29 @@
 """One self-contained HTML page about a run."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
 from fcqldb.errors import Error
 from fcqldb.report.axes import Axis
-from fcqldb.report.contents import contents
+from fcqldb.report.contents import Contents, contents
 from fcqldb.store.database import PathLike
 from fcqldb.store.files import whole_file
 from fcqldb.terminal import printable
 from fcqldb.training.open_run import OpenRun
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def report(knowledge: OpenRun, path: PathLike, overwrite: bool = False) -> Path:
+
+def report(
+    knowledge: OpenRun,
+    path: PathLike,
+    overwrite: bool = False,
+    evaluation: "pd.DataFrame | None" = None,
+    assessment: "pd.DataFrame | None" = None,
+) -> Path:
     """Write the page, which appears whole or not at all."""
     target = Path(path)
     if target.suffix.lower() not in (".html", ".htm"):
@@ -22,7 +31,16 @@ def report(knowledge: OpenRun, path: PathLike, overwrite: bool = False) -> Path:
     if target.resolve() == knowledge.path:
         raise Error(f"{target} is the run's own file; give the report another name.")
     with whole_file(target, overwrite=overwrite, source=knowledge.path) as draft:
-        page = _environment().get_template("page.html").render(contents(knowledge))
+        variables: Contents = contents(knowledge) | {"evaluation": None, "assessment": None}
+        if evaluation is not None or assessment is not None:
+            from fcqldb.report import measurements  # It needs pandas and SciPy.
+
+            if evaluation is not None:
+                measure = variables["summary"]["measure"]
+                variables["evaluation"] = measurements.evaluation_figures(evaluation, measure)
+            if assessment is not None:
+                variables["assessment"] = measurements.assessment_row(assessment)
+        page = _environment().get_template("page.html").render(variables)
         draft.write_text(page, encoding="utf-8")
     return target
 
