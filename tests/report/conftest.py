@@ -34,8 +34,8 @@ def show(tab, tmp_path):
     page.set_viewport_size({"width": 1280, "height": 800})
     page.emulate_media(media="screen", color_scheme="light")
 
-    def opened(knowledge):
-        page.goto(knowledge.report(tmp_path / "page.html", overwrite=True).as_uri())
+    def opened(knowledge, **results):
+        page.goto(knowledge.report(tmp_path / "page.html", overwrite=True, **results).as_uri())
         return page
 
     yield opened

@@ -69,3 +69,25 @@ def test_the_timeline_prints_without_backgrounds_and_from_a_dark_screen(maze, sh
     drawn = page.screenshot(clip=clip)
     bar.evaluate("bar => bar.remove()")
     assert page.screenshot(clip=clip) != drawn
+
+
+def test_paper_says_when_and_why_a_rule_was_removed(maze, show):
+    page = show(maze)
+    page.check("[type=checkbox]")
+    assert "Removed in episode" not in page.inner_text("main")
+    on("paper", page)
+    removed = maze.sql("SELECT * FROM feature_lives WHERE NOT live")
+    assert len(removed) > 0
+    for life in removed.itertuples():
+        words = f"Removed in episode {life.removed_episode:.0f}: {life.removal_reason}."
+        assert words in page.inner_text("#rules")
+        assert words in page.inner_text("#timeline")
+
+
+def test_paper_can_repeat_every_heading(maze, show):
+    """Chromium repeats a `thead`, but draws no button in the copies."""
+    page = on("paper", show(maze))
+    assert page.locator("table:not(:has(> thead))").count() == 0
+    boxes = "all => all.map(button => button.getClientRects().length)"
+    assert set(page.locator("th button").evaluate_all(boxes)) == {0}
+    assert "Share" in page.inner_text("#rules thead")

@@ -6,6 +6,7 @@ import pytest
 
 import fcqldb
 from fcqldb.experiments.comparisons import summarise_files
+from tests.report.reading import figures
 
 VALUES = "SELECT feature_id, action_name, value FROM feature_values ORDER BY feature_id, action"
 
@@ -72,11 +73,38 @@ def test_rivals_are_shown_by_the_score_that_chose(run, tmp_path):
     assert 'Rule</th><th class="number">Score</th></tr>' in page
 
 
-def test_the_report_says_what_the_published_policy_itself_earned(run, show):
-    legs = run.sql("""
-        SELECT legs.* FROM published_policy JOIN contests USING (contest_id)
-        JOIN legs ON legs.draft_id = contests.draft_id AND legs.way = contests.way
-    """)
-    card = show(run).locator("#score .figures > div").first.inner_text().splitlines()
-    assert card[:2] == ["Return of this policy", f"{legs['reward'].mean():.4g}"]
-    assert f"{len(legs)} episodes with {legs['way'][0]} actions" in card[2]
+def test_a_return_comes_from_legs_that_did_not_choose_the_policy(run, show):
+    contests, legs = run.sql("SELECT * FROM contests"), run.sql("SELECT * FROM legs")
+    played = contests.dropna(subset="legs")
+    won = played.query("promoted == 1")["tick"].iloc[0]
+    with run.as_of(steps=int(won) + 1) as past:
+        page = show(past)
+    assert "Return of this policy" not in figures(page, "#score")
+    assert "no fair test. fcqldb report DB --evaluate" in " ".join(
+        page.inner_text("#score").split()
+    )
+
+    kept = played.groupby("tick")["promoted"].max().loc[lambda promoted: promoted == 0].index[-1]
+    holder = contests.query("promoted == 1 and tick < @kept").iloc[-1]
+    later = legs[legs["tick"].between(holder["tick"] + 1, kept)]
+    later = later[later["draft_id"] == holder["draft_id"]]
+    episodes = run.sql("SELECT * FROM episodes")
+    first = episodes[episodes["steps"].cumsum() - episodes["steps"] < 50]
+    with run.as_of(steps=int(kept) + 1) as past:
+        page = show(past)
+    shown = figures(page, "#score")
+    assert shown["Return of this policy"] == f"{later['reward'].mean():.4g}"
+    assert shown["Near chance"] == f"{first['total_reward'].mean():.4g}"
+    assert f"Mean of {len(later)} episode" in page.inner_text("#score")
+
+
+def test_the_starting_policy_is_the_yardstick_of_its_successor(db, show):
+    with fcqldb.Agent(db, "CartPole-v1", start="ALWAYS push_left") as agent:
+        page = show(agent.learn(steps=3000))
+        legs = agent.sql("""
+            SELECT reward FROM legs WHERE draft_id IN
+                (SELECT draft_id FROM contests WHERE reason = 'it is the starting policy')
+        """)
+    shown = figures(page, "#score")
+    assert shown["The starting policy"] == f"{legs['reward'].mean():.4g}"
+    assert "Near chance" not in shown

@@ -10,6 +10,7 @@ import pytest
 import fcqldb
 from fcqldb.report.axes import Axis
 from fcqldb.spaces.attributes import Attribute
+from tests.report.reading import advice, exported, figures
 from tests.support.decision_logs import dosing_log
 from tests.support.made_policies import made
 
@@ -22,22 +23,6 @@ HOSTILE = [
 ]
 
 
-def advice(page):
-    return page.locator("#advice li > a").all_text_contents()
-
-
-def sentences(knowledge):
-    return knowledge.sql("SELECT text FROM rules ORDER BY position")["text"].tolist()
-
-
-def figures(page, section):
-    """The large numbers of a section, by their labels."""
-    cards = page.locator(f"{section} .figures > div").all()
-    return {
-        card.locator("dt").inner_text(): card.locator("dd").first.inner_text() for card in cards
-    }
-
-
 def sections(page):
     return page.locator("section").evaluate_all("all => all.map(section => section.id)")
 
@@ -45,8 +30,9 @@ def sections(page):
 def test_a_run_opens_with_the_answer(maze, show):
     page = show(maze)
     assert sections(page)[:3] == ["advice", "score", "limits"]
-    assert advice(page) == sentences(maze)[:12]
-    assert advice(page)[0] == "Never take up where up_1 = enemy."
+    assert advice(page) == exported(maze)
+    assert advice(page)[0][0] == "NEVER up IF up_1 = enemy"
+    assert "the highest of its terms" in page.inner_text("#guide")
     mean = maze.sql("SELECT total_reward FROM episodes")["total_reward"].mean()
     assert figures(page, "#score") == {"Return, last 90 episodes": f"{mean:.4g}"}
     assert "It draws its actions" in page.inner_text("#limits")
@@ -87,7 +73,7 @@ def test_a_fit_opens_with_its_verdict(fit, show):
     assert shown["The logging policy"] == f"{estimate['logging_value']:.4g}"
     assert shown["Gain over always taking high"] == f"{estimate['targeting_gain']:.4g}"
     assert estimate["remarks"] in page.inner_text("#verdict")
-    assert advice(page) == sentences(fit)
+    assert advice(page) == exported(fit)
     assert "too little about high where weight > 8" in page.inner_text("#limits")
     weights = fit.sql("""
         SELECT value FROM steps JOIN state_attributes USING (state_id)
@@ -121,7 +107,7 @@ def test_an_estimate_of_an_earlier_policy_is_marked(fit, db, cli, show):
     assert page.inner_text("#verdict h2").startswith("Verdict for an earlier policy: better")
     assert "no longer describes the policy on this page" in page.inner_text("#verdict")
     assert "This policy" not in figures(page, "#verdict")
-    assert " gains " not in page.inner_text("#advice")
+    assert "rows there" not in page.inner_text("#advice")
     assert "before the policy changed" in page.text_content("#rules")
 
 
@@ -163,19 +149,44 @@ def test_what_a_log_earned_is_not_counted_as_learning(tmp_path, show):
 
 def test_a_rule_list_opens_with_the_list(rule_list, show):
     page = show(rule_list)
-    assert advice(page) == rule_list.sql("SELECT text FROM rule_list")["text"].tolist()
+    assert advice(page) == exported(rule_list)
     assert page.inner_text("#verdict h2") == "Verdict: better than the logging policy."
     assert "Agreement with fit.db" in page.inner_text("#score")
     assert "curve" not in sections(page)
 
 
-def test_many_prohibitions_do_not_crowd_out_the_advice(db, show):
-    banned = [(f"x = {value}", 0) for value in range(20)]
-    attributes, features = [Attribute("x", "number")], [("x > 50", [0, 1])]
-    with made(db, attributes, [0, 1], features, prohibitions=banned, visited=[(60,)]) as knowledge:
-        page = show(knowledge)
-    assert advice(page)[4:] == ["Never take 0 where x = 4.", "Prefer 1 where x > 50."]
-    assert "has 15 more" in page.inner_text("#advice")
+def test_a_sum_is_shown_whole_and_a_long_table_is_cut(db, show):
+    features = [(f"x = {value}", [0, 1 + value]) for value in range(30)]
+    table = {(value,): [1, 0] for value in range(100, 125)}
+    visited = [(1,), (100,)]
+    with made(
+        db, [Attribute("x", "number")], [0, 1], features, table=table, visited=visited
+    ) as run:
+        page, whole = show(run), exported(run)
+    assert advice(page) == whole[:-5]
+    assert "cut short here, by 5 lines" in page.inner_text("#advice")
+    assert page.inner_text("#guide").endswith("score is the sum of its terms that hold.")
+
+
+def test_the_share_that_no_rule_covers(db, show):
+    """The prohibition holds where x is 0, but covers nothing."""
+    features, visited = [("x > 1", [0, 1]), ("x > 2", [1, 0])], [(0,), (0,), (1,), (2,), (3,)]
+    banned = [("x = 0", 0)]
+    with made(
+        db, [Attribute("x", "number")], [0, 1], features, prohibitions=banned, visited=visited
+    ) as run:
+        assert "No rule covers 60% of its decisions" in show(run).inner_text("#limits")
+
+
+def test_a_starting_policy_is_text_and_is_cut(db, show):
+    start = f"IF up_1 = food THEN up\nELSE down  # {HOSTILE[0]}\n" + "# and so on\n" * 500
+    with fcqldb.Agent(db, start=start) as agent:
+        page = show(agent.learn(steps=10))
+        assert advice(page) == exported(agent)
+    assert page.inner_text("#start pre") == start[:4000]
+    assert f"all {len(start):,} characters" in page.inner_text("#start")
+    assert "and so on" not in page.inner_text("#facts")
+    assert "each line narrows the choice" in page.inner_text("#guide")
 
 
 def test_the_ranges_are_of_the_numbers_that_rules_use(db, show):
@@ -189,9 +200,9 @@ def test_the_ranges_are_of_the_numbers_that_rules_use(db, show):
 def test_the_past(maze, show):
     with maze.as_of(episode=30) as past:
         page = show(past)
-        assert advice(page) == sentences(past)[:12]
+        assert advice(page) == exported(past)
     assert "after episode 30" in page.inner_text("header")
-    assert "Never take" not in page.inner_text("main")
+    assert "NEVER" not in page.inner_text("main")
 
 
 def test_users_text_stays_text(tmp_path, show):
@@ -204,12 +215,12 @@ def test_users_text_stays_text(tmp_path, show):
         page = show(fitted)
         assert page.inner_text("h1") == path.name
         assert all(text in page.inner_text("#log") for text in HOSTILE)
-        assert advice(page) == sentences(fitted)
+        assert advice(page) == exported(fitted)
         assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
         page.fill("[type=search]", HOSTILE[1])
         assert page.locator("#rules > table > tbody:visible").count() > 0
         with fitted.simplify(tmp_path / "short.db") as short:
-            assert advice(show(short)) == sentences(short)
+            assert advice(show(short)) == exported(short)
     assert all(text in page.inner_text("#advice") for text in HOSTILE[:2])
 
 

@@ -45,20 +45,21 @@ def removed(maze):
 def test_the_table_says_that_it_is_ranked(thresholds, show):
     page = show(thresholds)
     assert "ranked by importance" in page.inner_text("#rules")
-    assert column(page, "Line") == ["1", "2", "3", "4", "5"]
-    assert column(page, "Share") == ["25%", "25%", "50%", "75%", "100%"]
-    assert column(page, "Importance") == ["300", "7.5", "4.5", "1.5", "0.5"]
+    assert column(page, "Line") == ["1", "2", "3", "4", "5", "6"]
+    assert column(page, "Rule")[0] == "ALWAYS the highest score:"
+    assert column(page, "Share") == ["", "25%", "25%", "50%", "75%", "100%"]
+    assert column(page, "Importance") == ["", "300", "7.5", "4.5", "1.5", "0.5"]
 
 
 def test_numbers_sort_as_numbers_also_inside_rules(thresholds, show):
     page = show(thresholds)
     sort(page, "Effect")
-    assert column(page, "Effect") == ["0.5", "2", "9", "30", "1,200"]
+    assert column(page, "Effect") == ["0.5", "2", "9", "30", "1,200", ""]
     sort(page, "Effect")
-    assert column(page, "Effect") == ["1,200", "30", "9", "2", "0.5"]
+    assert column(page, "Effect") == ["1,200", "30", "9", "2", "0.5", ""]
     sort(page, "Rule")
-    cuts = [text.split("> ")[1] for text in column(page, "Rule")]
-    assert cuts == ["-2.", "0.25.", "0.3.", "9.", "10."]
+    gains = [text.split()[1] for text in column(page, "Rule") if " IF " in text]
+    assert gains == ["+0.5", "+2", "+9", "+30", "+1200"]
 
 
 @pytest.mark.parametrize(
@@ -68,8 +69,8 @@ def test_numbers_sort_as_numbers_also_inside_rules(thresholds, show):
 def test_the_filter_takes_stray_spaces_and_ids(thresholds, show, text, ids):
     page = show(thresholds)
     assert found(page, text) == ids
-    assert f"matches {len(ids) or 'none'} of the 5 rules" in page.inner_text("#found")
-    assert len(found(page, " ")) == 5
+    assert f"matches {len(ids) or 'none'} of the 6 rules" in page.inner_text("#found")
+    assert len(found(page, " ")) == 6
     assert page.locator("#found").is_hidden()
 
 
@@ -91,7 +92,7 @@ def test_a_removed_rule_is_found_with_its_evidence(maze, removed, show):
     assert all(f"{c:g}\t{m}\t{t}" in evidence for c, m, t in counts.itertuples(index=False))
     found(page, "")
     page.check("[type=checkbox]")
-    assert len(column(page, "Id")) == len(maze.sql("SELECT * FROM feature_lives"))
+    assert len(set(column(page, "Id")) - {""}) == len(maze.sql("SELECT * FROM feature_lives"))
 
 
 def test_an_opened_rule_shows_its_parent_and_its_history(maze, show):
@@ -134,7 +135,7 @@ def test_a_family_is_one_row_with_the_evidence_of_each_member(db, show):
         page = show(knowledge)
     for text in ("right_1 > 0", "#2", "action_1"):
         found(page, text)
-        assert column(page, "Line") == ["1"]
+        assert column(page, "Line") == ["2"]
     page.click(f"{ROWS} button")
     assert page.locator(".member h3").all_inner_texts() == ["For left", "For right"]
     assert page.locator("#feature-2 .history td.number").all_inner_texts() == ["4", "5"]
