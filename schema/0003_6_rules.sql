@@ -248,8 +248,12 @@ published AS MATERIALIZED (
     SELECT
         kind AS policy, draft_id, sampled, combine,
         kind ISNULL AND learner != 'simplified' AS is_scorecard,
-        (SELECT max(draft_id) FROM draft WHERE kind = 'short' AND model_id = policy.draft_id)
-            AS nearest_id,
+        -- For a model: the newest short policy that was fitted to it, or that has played against it.
+        iif(kind = 'model', (
+            SELECT max(draft_id) FROM draft WHERE kind = 'short' AND (
+                model_id = policy.draft_id OR draft_id IN (SELECT draft_id FROM contests)
+            )
+        ), NULL) AS nearest_id,
         (
             SELECT value FROM parameter WHERE name = 'temperature'
                 AND tick <= (SELECT tick FROM policy_horizon) ORDER BY tick DESC LIMIT 1
@@ -314,7 +318,7 @@ scores AS MATERIALIZED (
     FROM (SELECT * FROM members WHERE value != 0 GROUP BY family)
     LEFT JOIN family_situations USING (family) GROUP BY family
 ),
--- The lines of the published short policy, or of the one that was fitted to the published model.
+-- The lines of the published short policy, or of the one that is nearest to the published model.
 drafted AS (
     SELECT position, kind, text, rule, feature_id, family, name, action_id, effect, standard_error, share
     FROM published_entries WHERE policy = 'short'
@@ -335,11 +339,11 @@ lines (
             || 'The nearest one follows. ' || coalesce((
                 SELECT printf(
                     'In their contest its mean %s was %.4g, against %.4g for the model.',
-                    short.measure, short.score, model.score
+                    measure, score, coalesce((
+                        SELECT score FROM contests WHERE tick = short.tick AND promoted
+                    ), holder_score)
                 )
-                FROM contests AS short JOIN contests AS model USING (tick)
-                WHERE short.draft_id = nearest_id AND model.draft_id = published.draft_id
-                    AND model.promoted AND short.score NOTNULL
+                FROM contests AS short WHERE draft_id = nearest_id AND score NOTNULL
             ), printf('By the model''s account it loses %.3g a step.', (
                 SELECT value FROM draft_figure WHERE draft_id = nearest_id AND name = 'loss'
             ))),

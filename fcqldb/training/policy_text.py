@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from fcqldb.errors import Error
 from fcqldb.rules.conditions import Condition
+from fcqldb.rules.families import PLACEHOLDER
 from fcqldb.rules.text import ALWAYS, rule_text
+from fcqldb.store.run import Run
 from fcqldb.store.states import read_q_table
 from fcqldb.terminal import printable
 from fcqldb.training.open_run import OpenRun
@@ -132,13 +134,23 @@ def _notes(knowledge: OpenRun, rows: Sequence[Any], published: Any) -> Iterator[
     run = knowledge.run
     if any(row.family for row in rows):
         yield "ACTION stands for each action in turn."
-        for name, own in run.settings.get("families", {}).items():
-            yield f"{name} is " + ", ".join(f"{each} for {action}" for action, each in own.items())
+        yield from _own_attributes(run, " ".join(row.family or "" for row in rows))
     order = run.settings.get("action_order")
     if order and any("nearest to" in row.text for row in rows):
         yield f"The actions count from 0 in the order {json.dumps(order, ensure_ascii=False)}."
     if published.is_older_list:
         yield "Where a line's action is ruled out, this older list takes its original's next best."
+
+
+def _own_attributes(run: Run, used: str) -> Iterator[str]:
+    """What each stands for, unless putting an action's name in the place of ACTION gives that."""
+    families = run.families
+    for own in families.own:
+        name = families.attributes[own].name
+        places = families.places(own).items()
+        meant = {run.actions[action].name: run.attributes[place].name for action, place in places}
+        if name in used and any(name.replace(PLACEHOLDER, a) != each for a, each in meant.items()):
+            yield f"{name} is " + ", ".join(f"{each} for {a}" for a, each in meant.items()) + "."
 
 
 def _table_lines(knowledge: OpenRun, words: Sequence[str]) -> Iterator[TextLine]:

@@ -8,6 +8,7 @@ import pytest
 
 from fcqldb.policy.candidates import Candidates
 from fcqldb.policy.drafting import as_draft, lines_of
+from fcqldb.policy.gains import Gains
 from fcqldb.policy.losses import Losses
 from fcqldb.policy.shortening import Limits, Shortener
 from fcqldb.rules.columns import Columns
@@ -36,7 +37,9 @@ class Table:
         with closing(Database(db, write=True)) as database, database.transaction():
             candidates = Candidates(database, self.losses, penalty, [], banned, random)
             self.policy = Shortener(candidates, limits).shortest([], True, random)
-        self.draft = as_draft(self.policy, self.losses, len(self.states))
+        self.draft = as_draft(
+            self.losses.run, self.policy, Gains(self.losses, np.ones(len(self.states)))
+        )
         return [entry.text for entry in self.draft.entries]
 
     def lost(self):

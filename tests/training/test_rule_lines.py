@@ -19,7 +19,7 @@ from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.database import Database
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import TERMINATED, Evidence, Store
-from fcqldb.training.sentences import policy_sentences
+from fcqldb.training.policy_text import printed_lines
 from tests.support.made_policies import made
 
 WEAR = [Attribute("wear", "number")]
@@ -46,44 +46,35 @@ def column(knowledge, name):
     return knowledge.rules()[name].tolist()
 
 
-def test_a_term_that_only_weakens_a_preference_reads_so(db):
+def test_a_sum_of_features_is_a_scorecard(db):
     terms = [("TRUE", [8, 0]), ("wear > 9", [0, 20]), ("wear > 19", [5, 0])]
     with made(db, WEAR, MACHINE, terms, visited=WORN) as machine:
         assert column(machine, "text") == [
-            "Prefer replace where wear > 9.",
-            "Still prefer replace where wear > 19; this rule only weakens that preference.",
-            "Prefer keep where no other rule holds.",
+            "ALWAYS the highest score:",
+            "keep: +8",
+            "replace: +20 IF wear > 9",
+            "keep: +5 IF wear > 19",
         ]
-        assert column(machine, "kind") == ["prefer", "weaken", "default"]
-        assert column(machine, "effect") == [20, -5, 8]
-        assert column(machine, "share") == [15 / 25, 5 / 25, 10 / 25]
-        assert column(machine, "importance")[:2] == [12, 1]
+        assert column(machine, "kind") == ["default", "score", "score", "score"]
+        assert column(machine, "effect")[1:] == [8, 20, 5]
+        assert column(machine, "first_choice")[1:] == [10 / 25, 1, 0]
+        assert column(machine, "share")[1:] == [1, 15 / 25, 5 / 25]
+        assert column(machine, "importance")[2:] == [12, 1]
         ends = machine.features()[["best_action", "best_value", "worst_action", "worst_value"]]
         assert ends.to_numpy().tolist() == [["replace", 20, "keep", 0], ["replace", 0, "keep", 5]]
         for_keep = machine.query("rules_for_action", action="keep")
         assert for_keep[["advantage", "first_choice"]].to_numpy().tolist() == [[5, 0], [-20, 0]]
 
 
-def test_a_term_that_tips_a_few_decisions_leans(db):
-    terms = [("TRUE", [8, 0]), ("wear > 9", [0, 5]), ("wear > 19", [0, 5])]
-    with made(db, WEAR, MACHINE, terms, visited=WORN) as machine:
-        assert column(machine, "text")[:2] == [
-            "Lean toward replace where wear > 9, though keep comes first more often.",
-            "Prefer replace where wear > 19.",
+def test_competing_values_keep_the_digits_that_tell_them_apart(db):
+    terms = [("wear > 9", [1 / 3, 0.5]), ("wear > 12", [0.5 + 2**-30, 0.25])]
+    with made(db, WEAR, MACHINE, terms, combine="max", visited=WORN) as run:
+        heading, *lines = column(run, "text")
+        assert heading == "ALWAYS the highest score, with each term by itself:"
+        assert sorted(lines) == [
+            "keep: +0.333333, replace: +0.5 IF wear > 9",
+            "keep: +0.50000000093132257, replace: +0.25 IF wear > 12",
         ]
-        assert column(machine, "first_choice") == [0.3333, 1, 1]
-
-
-def test_several_actions_are_named_in_the_order_of_their_use(db):
-    terms = [("wear > 9", [1, 1, 1, 0, 0, 0]), ("wear > 12", [0, 0, 2, 0, 0, 0])]
-    with made(db, WEAR, list("abcdef"), terms, visited=WORN) as run:
-        assert column(run, "text") == ["Prefer c where wear > 12.", "Prefer c or a where wear > 9."]
-
-
-def test_a_line_that_avoids_an_action_says_what_takes_its_place(db):
-    terms = [("TRUE", [1, 2, 0]), ("wear > 9", [0, -5, 0])]
-    with made(db, WEAR, list("abc"), terms, visited=WORN) as run:
-        assert column(run, "text")[0] == "Avoid b where wear > 9, and prefer a."
 
 
 def test_the_q_table_and_prohibitions_have_lines(db):
@@ -91,22 +82,25 @@ def test_the_q_table_and_prohibitions_have_lines(db):
     table = {(10.0,): [13, 0], (11.0,): [1, 0]}  # Only the first outweighs the lead of 12.
     forbidden = [("wear > 22", 0)]
     with made(db, WEAR, MACHINE, terms, table=table, prohibitions=forbidden, visited=WORN) as run:
-        assert policy_sentences(run.database) == [
-            " 1. Never take keep where wear > 22.  (8% of steps)",
-            " 2. Prefer replace where wear > 9.  "
-            "(effect +20, 60% of steps, the Q table chooses otherwise in 7% of those)",
-            " 3. Prefer keep where no other rule holds.  (effect +8, 40% of steps)",
-            " 4. Follow the Q table in the states where it overrides the rules.  (4% of steps)",
+        assert printed_lines(run) == [
+            "NEVER keep IF wear > 22       # holds in 8% of the steps",
+            "ALWAYS the highest score:",
+            "    keep: +8",
+            "    replace: +20 IF wear > 9  # holds in 60% of the steps",
+            "# The Q table has a term for each of some single states. It decides 4% of the steps.",
+            "    keep: +13 IN THE STATE wear = 10",
+            "    keep: +1 IN THE STATE wear = 11",
         ]
+        assert column(run, "table_share")[3] == 1 / 15
 
 
-def test_a_summary_keeps_the_default_and_is_not_filled_by_prohibitions(db):
-    terms = [("TRUE", [8, 0]), ("wear > 9", [0, 20]), ("wear > 12", [0, 1])]
+def test_a_summary_is_not_filled_by_prohibitions_or_features(db):
+    terms = [("wear > 9", [0, 20]), ("wear > 12", [0, 1])]
     forbidden = [("wear > 22", 0), ("wear > 23", 0)]
     with made(db, WEAR, MACHINE, terms, prohibitions=forbidden, visited=WORN) as run:
-        *lines, rest = policy_sentences(run.database, most=1)
-    assert [line[:3] for line in lines] == [" 1.", " 3.", " 5."]
-    assert rest.endswith("has 2 more.")
+        *lines, rest = printed_lines(run, most=1)
+    assert [line.split()[0] for line in lines] == ["NEVER", "ALWAYS", "replace:"]
+    assert rest.startswith("# 2 lines are left out")
 
 
 def test_a_family_is_one_line_and_a_remainder_another(db):
@@ -118,14 +112,14 @@ def test_a_family_is_one_line_and_a_remainder_another(db):
             for action, value in enumerate([-4.0, -4.0, -5.0]):
                 store.set_f(members[action], action, value, 9, 0.4)
             store.set_family("ACTION_1 > 0", members, -4.0, 27, 0.25)
-        family, remainder = run.database.rows("inspect/list_rules")
-        assert family.text == "Avoid an action where ACTION_1 > 0."
+        _, family, remainder = run.database.rows("inspect/list_rules")
+        assert family.text == "ACTION: -4 IF ACTION_1 > 0"
         assert (family.action_name, family.feature_id, family.sureness) == (None, None, "sure")
         # It holds in 7 states of 8, and tells actions apart in 6.
         assert (family.share, family.importance, family.first_choice) == (7 / 8, 4 * 6 / 8, 0)
-        assert remainder.text == "Avoid up where up_1 > 0."
+        assert remainder.text == "up: -1 IF up_1 > 0"
         assert (remainder.effect, remainder.family, remainder.sureness) == (-1, None, "likely")
-        assert "ACTION stands for" in policy_sentences(run.database)[-1]
+        assert "ACTION stands for" in printed_lines(run)[-1]
         assert run.as_of(steps=4).rules().empty
 
 
@@ -141,8 +135,7 @@ def test_a_long_log_is_sampled_evenly_and_a_rare_rule_is_never_guessed(db):
             run.sql("SELECT sum(steps) FROM sampled_choices WHERE feature_id = 1").iat[0, 0] == 2000
         )
         assert lines.at["wear = 1", "share"] == pytest.approx(0.1, abs=0.005)
-        assert lines.loc["wear = 7", ["kind", "action_name"]].tolist() == ["weaken", "keep"]
-        assert lines.at["wear = 8", "kind"] == "rare"
+        assert lines.loc[["wear = 7", "wear = 8"], "share"].tolist() == [0, 0]
         best = run.features().set_index("rule")["best_action"]
         assert best.dropna().to_dict() == {"wear = 1": "replace", "wear = 7": "keep"}
 
@@ -166,21 +159,11 @@ def check_against_the_evaluator(knowledge):
         if counts:
             assert counts[row.best_action] == max(counts.values())
             assert counts[row.worst_action] == min(counts[each.name] for each in policy.actions)
-    kinds = set()
-    for line in knowledge.database.rows("inspect/list_rules"):
-        counts = taken.get(line.feature_id)
-        named = re.match(r"(?:Prefer|Lean toward|Still prefer) (\w+(?: or \w+)*)", line.text)
-        if named:
-            assert all(counts[name] for name in named[1].split(" or ")), line.text
-            assert line.action_name == named[1].split(" or ")[0]
-        if instead := re.search(r", and prefer (\w+)\.$", line.text):
-            assert counts[instead[1]] >= 0.9 * counts.total() > 0
-        if line.kind in ("prefer", "weaken"):
-            assert counts[line.action_name] == max(counts.values())
-        if line.kind in ("prefer", "avoid", "lean", "weaken", "rare"):
-            assert line.share == counts.total() / len(steps)
-        kinds.add(line.kind)
-    return kinds
+    lines = knowledge.database.rows("inspect/list_rules")
+    for line in lines:
+        if line.kind == "score" and line.feature_id:
+            assert line.share == taken[line.feature_id].total() / len(steps)
+    return {line.kind for line in lines}
 
 
 def test_no_output_names_as_best_an_action_that_the_policy_never_takes(tmp_path):
@@ -216,7 +199,7 @@ def test_no_output_names_as_best_an_action_that_the_policy_never_takes(tmp_path)
                     mask = "1" + "".join(random.choice("011") for _ in actions[1:])
                     visit(store, state, random.choice([None, mask]))
             kinds |= check_against_the_evaluator(run)
-    assert kinds == {"prefer", "avoid", "lean", "weaken", "rare", "default", "never", "table"}
+    assert kinds == {"score", "default", "never", "table"}
 
 
 def unpacked(db, name):
@@ -234,11 +217,9 @@ def test_every_learners_old_file_has_true_lines(db, name):
 
 def test_an_old_log_and_its_list_read_alike(tmp_path):
     with unpacked(tmp_path / "log.db", "log") as log:
-        assert column(log, "text") == [
-            "Prefer high where age <= 60 AND city = Lyon.",
-            "Prefer low where no other rule holds.",
-            "Never take high where age > 80: the log tried it in 0 of 67 such rows.",
-        ]
+        *_, term, caution = column(log, "text")
+        assert term.endswith(" IF age <= 60 AND city = Lyon")
+        assert caution == "NEVER high IF age > 80  # the log tried it in 0 of 67 such rows"
     with unpacked(tmp_path / "list.db", "list") as short:
         assert column(short, "kind") == ["never", "prefer", "default"]
         assert column(short, "action_name") == ["high", "high", "low"]
@@ -262,10 +243,10 @@ def test_users_text_stays_text_in_a_terminal_and_a_notebook(db, cli):
     name = "<img src=x>\x1b[2J%s"
     with made(db, WEAR, ["keep", name], [("wear > 9", [0, 1])], visited=WORN) as run:
         page = run._repr_html_()
-    assert "Prefer &lt;img src=x&gt;\\x1b[2J%s where wear &gt; 9." in page
+    assert "&lt;img src=x&gt;\\x1b[2J%s&#x27;: +1 IF wear &gt; 9" in page
     assert run._repr_html_() is None
     printed = cli("features", db).stdout
-    assert printed.startswith(" 1. Prefer <img src=x>\\x1b[2J%s where wear > 9.")
+    assert "'<img src=x>\\x1b[2J%s': +1 IF wear > 9" in printed
     assert "\x1b" not in printed
     (record,) = json.loads(cli("features", db, "--format", "json").stdout)
     assert record["best_action"] == name
@@ -279,11 +260,11 @@ def test_train_ends_with_the_lines_and_says_which_policy_earned_each_score(db, c
     printed = cli("train", db, "--steps", 1500, "--set", "max_steps=5").stdout
     with fcqldb.open(db) as run:
         assert run.rules()["text"][0] in printed
-        legs = run.sql("SELECT * FROM legs JOIN published_policy USING (draft_id)")
-        scores = legs["reward"][legs["way"] == run.way.name()]
+        episodes = int(re.search(r"in (\d+) new episodes", printed)[1])
+        scores = run.evaluate(episodes, yardsticks=False)["total_reward"]
     assert re.search(r"Mean return of the last \d+ episodes: \S+ \(while learning", printed)
     shown = re.search(r"published policy \(\w+\): (\S+) ± (\S+) in", printed).groups()
     margin = stats.t.ppf(0.975, len(scores) - 1) * stats.sem(scores)
     assert list(map(float, shown)) == pytest.approx([scores.mean(), margin], rel=0.06)
     paper = cli("train", db.with_name("paper.db"), "--learner", "q-learning", "--steps", 50).stdout
-    assert "run `fcqldb evaluate`" in paper
+    assert re.search(r"To compare.*: chance \S+; always \w+ \S+\.", paper)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from fcqldb.errors import Error
 from fcqldb.learners import base
 from fcqldb.learners.fitted.contests import Contests
 from fcqldb.learners.fitted.players import Players
@@ -146,8 +147,10 @@ class Fitted(base.Learner):
         self._players.refresh()
         if self._players.holder.contest_id is not None:
             if store.database.row("fitted/count_banned_features", tick=store.now).features:
+                if not store.tick:
+                    raise Error("That rule is in the starting policy. Edit its text instead.")
                 self._refit(is_forced=True)
-            elif self._added:
+            elif self._added and store.tick:
                 self._refit(only_for=set(self._added))
         self._added.clear()
 

@@ -38,7 +38,8 @@ class Start:
         """Publish it again with a round's model, and with what its lines gain by that."""
         store = self._store
         written = read_policy_text(self._text, store.run)
-        if written.is_plain:
+        rules = [r for rule in written.policy.rules for r in store.run.families.plain_rules(rule)]
+        if written.is_plain and store.banned.isdisjoint(rules):
             draft = written.draft(store.run, store.state_ids.__getitem__, made.gains)
             self._publish(draft, made.model_id, {})
 
