@@ -79,3 +79,7 @@ SELECT feature_id, max(since_tick) AS since_tick FROM change GROUP BY feature_id
 SELECT feature_id, position, attribute_id, op, value, second_attribute_id, weight
 FROM feature_condition LEFT JOIN derived_condition USING (feature_id, position)
 WHERE feature_id IN (SELECT feature_id FROM change) ORDER BY feature_id, position, member;
+
+-- name: list_last_shifts
+-- How far each action's rewards moved in the latest change.
+SELECT action_id, shift FROM change WHERE tick = (SELECT max(tick) FROM change) ORDER BY change_id;

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
+from functools import cache
 from itertools import islice
 from operator import itemgetter
 
@@ -25,13 +26,19 @@ def found_by(database: Database, name: str) -> Iterator[Problem]:
         yield Problem(*row)
 
 
+@cache
+def _definitions(scripts: tuple[str, ...]) -> frozenset[tuple[str, str, str]]:
+    with closing(sqlite3.connect(":memory:")) as model:
+        for script in scripts:
+            for statement in statements(script):
+                model.execute(statement)
+        return frozenset(model.execute(query("store/list_definitions")))
+
+
 def changed_definitions(database: Database, *kinds: str) -> Iterator[Problem]:
     """The first object of these kinds that is not as the file's format has it."""
-    with closing(sqlite3.connect(":memory:")) as model:
-        for number, script in migrations().items():
-            for statement in statements(script) if number <= database.format else ():
-                model.execute(statement)
-        expected = set(model.execute(query("store/list_definitions")))
+    scripts = (script for number, script in migrations().items() if number <= database.format)
+    expected = _definitions(tuple(scripts))
     found = set(map(tuple, database.rows("store/list_definitions")))
     for objects, problem in (
         (expected - found, "is missing or was changed"),

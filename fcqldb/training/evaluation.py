@@ -66,7 +66,8 @@ def evaluate(
     snapshot = knowledge if isinstance(knowledge, Snapshot) else Snapshot.of(knowledge)
     run = snapshot.run
     limit = max_steps or run.settings.get("max_steps") or world.max_steps
-    actor = replace(Actor.of(run, snapshot.policy, Random()), drawing=snapshot.way.drawing)
+    actor = Actor.of(run, snapshot.published, Random())
+    actor = replace(actor, policy=snapshot.policy, drawing=snapshot.way.drawing)
     is_greedy, rows = snapshot.way.is_greedy(deterministic), []
     for episode in range(1, episodes + 1):
         world_seed, random = episode_draws(run.seed if seed is None else seed, episode, purpose)

@@ -19,6 +19,8 @@ class Snapshot:
     policy: Policy
     table: dict[State, list[float]]
     way: Way
+    published: Policy
+    """A learner's memory goes by this, also where `policy` is that of a text."""
 
     @classmethod
     def of(cls, knowledge: OpenRun, text: str | None = None) -> "Snapshot":
@@ -30,12 +32,28 @@ class Snapshot:
         with database.transaction():
             run, way = knowledge.run, knowledge.way
             policy, _ = read_policy(database, run)
-            table = read_q_table(database, len(run.actions)) if text is None else {}
-        if text is not None:
-            policy, table, way = _written(text, run, policy, way)
+            table = read_q_table(database, len(run.actions))
+        policy = replace(policy, q_row=table.get)
         retired = [action for action, flag in enumerate(knowledge.listed or "") if flag == "0"]
         prohibitions = [*policy.prohibitions, *(Feature(0, (), 0, [], forbids=a) for a in retired)]
-        return cls(run, replace(policy, q_row=table.get, prohibitions=prohibitions), table, way)
+        own = cls(run, replace(policy, prohibitions=prohibitions), table, way, policy)
+        return own if text is None else own.with_text(text)
+
+    def with_text(self, text: str) -> "Snapshot":
+        """The policy of a text, for the same task. Only its own prohibitions bind it."""
+        from fcqldb.policy.reading import read_policy_text
+
+        written = read_policy_text(text, self.run)
+        numbers = {state: number for number, state in enumerate(written.table)}
+        draft = written.draft(self.run, numbers.__getitem__, None)
+        retired = [each for each in self.policy.prohibitions if not each.feature_id]
+        never = [Feature(-1, rule, 0, [], forbids=action) for rule, action in written.prohibitions]
+        sampled = bool(draft.figures["draws"])
+        way = Way(sampled, draft.drawing(sampled), self.way.offers)
+        policy = draft.policy(self.policy)
+        policy = replace(policy, prohibitions=[*never, *retired], parameters=way.drawing)
+        table = {state: row for state in written.table if (row := policy.q_row(state))}
+        return replace(self, policy=policy, table=table, way=way)
 
     @property
     def features(self) -> list[Feature]:
@@ -50,20 +68,3 @@ class Snapshot:
                 f"so it is no rule for one row at a time, which {what} needs. "
                 "Export it as Python or JSON instead."
             )
-
-
-def _written(
-    text: str, run: Run, policy: Policy, way: Way
-) -> tuple[Policy, dict[State, list[float]], Way]:
-    """A text is complete, so the run's own prohibitions do not bind it."""
-    from fcqldb.policy.reading import read_policy_text
-
-    written = read_policy_text(text, run)
-    numbers = {state: number for number, state in enumerate(written.table)}
-    draft = written.draft(run, numbers.__getitem__, None)
-    prohibitions = [Feature(0, rule, 0, [], forbids=a) for rule, a in written.prohibitions]
-    sampled = bool(draft.figures["draws"])
-    drawing = draft.drawing(sampled)
-    policy = replace(draft.policy(policy), prohibitions=prohibitions, parameters=drawing)
-    table = {state: row for state in written.table if (row := policy.q_row(state))}
-    return policy, table, Way(sampled, drawing, way.offers)

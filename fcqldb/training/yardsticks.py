@@ -24,7 +24,8 @@ def measure_yardsticks(
 
     They play the first of the episodes that `evaluate` does. Other episodes choose the action.
     """
-    run, prohibitions = knowledge.run, Snapshot.of(knowledge).policy.prohibitions
+    own = Snapshot.of(knowledge)
+    run, prohibitions = own.run, own.policy.prohibitions
     usual = knowledge.database.rows("inspect/list_usual_actions")[:TRIED_ACTIONS]
     singles = {
         run.actions[action].name: f"ALWAYS {action_text(run, run.contrasts.singles[action])}"
@@ -34,7 +35,7 @@ def measure_yardsticks(
     play = partial(evaluate, world=world, episodes=episodes, max_steps=max_steps, seed=seed)
 
     def figures(text: str, purpose: str = "evaluate", steps: float = STEPS) -> dict[Hashable, Any]:
-        plain = Snapshot.of(knowledge, text)
+        plain = own.with_text(text)
         if text != run.settings.get("start"):
             plain = replace(plain, policy=replace(plain.policy, prohibitions=prohibitions))
         return play(plain, deterministic=None, purpose=purpose, enough_steps=steps).attrs

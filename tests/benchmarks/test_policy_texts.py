@@ -87,7 +87,8 @@ def test_a_good_start_stays_published_and_its_lines_are_measured(db, world):
 def test_a_poor_start_is_replaced_and_the_run_resumes_and_verifies(tmp_path):
     with fcqldb.Agent(tmp_path / "whole.db", "Harvest-v0", start="ALWAYS rest") as agent:
         agent.learn(steps=4000)
-        assert agent.predict(0)[0] == 1
+        played = agent.evaluate(10).attrs
+        assert played["ci95_low"] > played["start_return"] == 0
         assert agent.verify().ok
         explored = agent.sql("SELECT * FROM steps WHERE tick BETWEEN 51 AND 60").iloc[0]
         answer = agent.explain(episode=int(explored["episode"]), step=int(explored["step"]))

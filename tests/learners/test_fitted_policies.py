@@ -96,7 +96,7 @@ def test_a_contests_score_is_the_mean_of_the_episodes_played_for_it(db):
 
 def test_a_published_feature_has_rivals_and_evidence(db):
     with fcqldb.Agent(db, "fcqldb/Multiplexer-v0", env_kwargs={"bits": 6}) as agent:
-        features = agent.learn(steps=500).features()["feature_id"]
+        features = agent.learn(steps=1000).features()["feature_id"]
         rivalled = agent.sql(
             "SELECT feature_events.* FROM feature_events JOIN event_rivals USING (event_id)"
         )
@@ -117,7 +117,7 @@ def test_a_comparison_of_two_attributes_is_a_scorecard(db):
     rows = np.random.default_rng(0).uniform(0, 10, (1000, 3))
     with fcqldb.Agent(db, env) as agent:
         agent.learn(steps=1500)
-        assert set(agent.rules().query("kind == 'score'")["rule"]) == {"x0", "x2"}
+        assert set(agent.rules().query("kind == 'score'")["rule"]) in ({"x0, x2"}, {"x2, x0"})
         assert (agent.predict(rows)[0] == (rows[:, 0] <= rows[:, 2])).mean() > 0.97
 
 

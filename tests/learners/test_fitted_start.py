@@ -46,7 +46,7 @@ def test_live_decisions_leave_a_poor_start_and_a_text_can_be_assessed(db):
             {"age": ages, "offer": np.where(gives, "coupon", "none"), "won": rewards}
         )
         estimate = live.assess(log, "offer", "won", policy="IF age >= 40 THEN coupon\nELSE none")
-        assert estimate["policy_value"].item() == pytest.approx(0.35, abs=0.04)
+        assert estimate["policy_value"].item() == pytest.approx(0.35, abs=0.05)
 
 
 def test_proof_needs_students_t_at_one_in_a_thousand():

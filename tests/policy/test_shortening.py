@@ -1,5 +1,6 @@
 """A short policy is fitted to a known table of values, and decides as its stored form does."""
 
+import re
 from contextlib import closing
 from itertools import product
 
@@ -85,7 +86,7 @@ def test_a_slanted_border_becomes_a_scorecard(db):
     values = np.column_stack([np.zeros(1500), states @ [2, -1, 0.5, 0]])
     table = Table(numbers(*"wxyz"), ["wait", "act"], states, values)
     table.shortened(db)
-    slopes = {entry.rule: entry.effect for entry in table.draft.entries if entry.kind == "slope"}
+    slopes = {"wxyz"[each.read.attribute]: each.weight for each in table.policy.terms}
     assert {name: slope / slopes["w"] for name, slope in slopes.items()} == pytest.approx(
         {"w": 1, "x": -0.5, "y": 0.25}, abs=0.05
     )
@@ -97,9 +98,8 @@ def test_ordered_actions_become_a_formula(db):
     values = -(((states @ [6, 0, -3] + 4)[:, None] - np.arange(1, 11)) ** 2)
     table = Table(numbers(*"xyz"), [f"price {level}" for level in range(1, 11)], states, values)
     heading, *_ = table.shortened(db, penalty=0.02)
-    terms = {entry.rule: entry.effect for entry in table.draft.entries[1:]}
-    assert heading == "ALWAYS the action nearest to the sum of:"
-    assert terms == pytest.approx({"TRUE": 4, "x": 6, "z": -3}, abs=0.3)
+    formula = re.fullmatch(r"ALWAYS the action nearest to (.+) \+ (.+) \* x - (.+) \* z", heading)
+    assert list(map(float, formula.groups())) == pytest.approx([4, 6, 3], abs=0.3)
     assert table.lost() < 0.02
 
 

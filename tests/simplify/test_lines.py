@@ -53,7 +53,7 @@ def test_a_family_is_one_line(db, new, cli):
         assert (len(texts(short)), figures(short)["value_lost"]) == (3, 0)
         members = short.sql("SELECT rule, action FROM family_members WHERE value < 0")
         assert set(map(tuple, members.to_numpy())) == {(f"{w}_cell = pit", w) for w in WAYS}
-        default = texts(short)[2].removeprefix("ELSE ")
+        default = texts(short)[2].removeprefix("ELSE ").split(",")[0]
         assert short.predict(dict.fromkeys([a.name for a in AHEAD], "pit"))[0] == default
         assert short.verify().ok
     assert "ACTION stands for" in cli("simplify", db, db.with_name("again.db")).stdout
@@ -63,7 +63,7 @@ def test_a_family_is_one_line(db, new, cli):
 def test_the_shortest_queue_is_one_term_and_respects_masks(db, new, sign):
     table = {queues: [sign * q for q in queues] for queues in product(range(6), repeat=3)}
     with simplified(db, new, QUEUES, SEND, table) as short:
-        lines = short.sql("SELECT kind, family FROM rule_list")
+        lines = short.sql("SELECT kind, family FROM rule_list WHERE text NOT LIKE 'a missing%'")
         assert (lines["kind"].tolist(), lines["family"][1]) == (["else", "score"], "queue_ACTION")
         unseen = {"queue_a": -70 * sign, "queue_b": -50 * sign, "queue_c": -60 * sign}
         assert short.predict(unseen)[0] == "send_b"
@@ -80,7 +80,7 @@ def test_a_slanted_boundary_is_a_scorecard_whose_terms_count_as_lines(db, new, c
         assert short.verify().ok
     with fcqldb.open(db) as kb, kb.simplify(db.with_name("two.db"), max_rules=2) as two:
         assert figures(two)["rules"] == 2
-    assert "* stock\n" in cli("simplify", db, db.with_name("again.db")).stdout
+    assert "* stock " in cli("simplify", db, db.with_name("again.db")).stdout
 
 
 def test_prohibitions_come_first_and_a_family_of_them_is_one_line(db, new):
@@ -99,7 +99,7 @@ def test_prohibitions_come_first_and_a_family_of_them_is_one_line(db, new):
 
 def test_a_run_without_attributes_is_its_default(db, new, cli):
     made(db, [], ["a", "b", "c"], [("TRUE", [0, 2, 1])], visited=[()] * 5).close()
-    assert cli("simplify", db, new).stdout.startswith(" 1. ALWAYS b  (100.0%)\n")
+    assert cli("simplify", db, new).stdout.startswith("ALWAYS b, failing that c  # decides 100%\n")
 
 
 def test_a_list_of_format_1_has_its_text(db):

@@ -247,7 +247,7 @@ def test_a_list_holds_no_logged_row_even_in_its_free_pages(db, new):
 
 def test_finish_adds_to_the_written_list_and_its_failure_leaves_no_file(db, new):
     def count(store):
-        store.set_parameter("lines", len(store.database.rows("simplify/list_rules")))
+        store.set_parameter("lines", len(store.database.rows("inspect/list_rules")))
 
     with tabled(db, X, [0, 1], {(0,): [0, 1], (1,): [1, 0]}) as kb:
         with pytest.raises(ZeroDivisionError):

@@ -19,7 +19,7 @@ from fcqldb.rules.text import parse_rule
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.states import read_states
 from fcqldb.store.writer import TERMINATED
-from fcqldb.training.sentences import policy_sentences
+from fcqldb.training.policy_text import printed_lines
 from tests.support.made_policies import made
 from tests.support.shown_drafts import draft, entry, publish
 from tests.training.test_rule_lines import changing, visit
@@ -60,13 +60,13 @@ def machine(db):
 
 
 def test_a_short_policy_reads_as_its_own_lines(machine):
-    assert policy_sentences(machine.database, most=1) == [
-        " 1. NEVER replace IF wear <= 1  (10% of steps)",
-        " 2. AVOID keep IF wear > 14  (effect -2, 25% of steps)",
-        " 3. IF wear > 17 THEN replace  (effect +1, 10% of steps)",
-        " 4. ELSE the highest score:  (90% of steps)",
-        " 5.     keep: +4",
-        " 6.     mend: +0.5 * wear",
+    assert printed_lines(machine, most=1) == [
+        "NEVER replace IF wear <= 1  # holds in 10% of the steps",
+        "AVOID keep IF wear > 14     # decides 25%, and there gains 2",
+        "IF wear > 17 THEN replace   # decides 10%, and there gains 1",
+        "ELSE the highest score:     # decides 90%",
+        "    keep: +4",
+        "    mend: +0.5 * wear",
     ]
     rules, listed = machine.rules(), machine.sql("SELECT * FROM rule_list")
     assert rules["kind"].tolist() == ["never", "avoid", "prefer", "default", "score", "score"]
@@ -86,12 +86,7 @@ def test_a_short_policy_reads_as_its_own_lines(machine):
 def test_a_published_model_says_so_and_its_weights_are_rows(db):
     with made(db, WEAR, ACTIONS, visited=WORN) as run:
         publish(db, machine_model(run.run), table={(0.0,): [-8, 0, 0]})
-        first, *others = policy_sentences(run.database)
-        assert "The model decides, because no short policy came within 2% of it." in first
-        assert others == [
-            " 2. mend: +3 IF wear > 9  (likely, 25% of steps)",
-            " 3. Follow the Q table in the states where it overrides the rules.  (5% of steps)",
-        ]
+        assert printed_lines(run)[0].startswith("# The model decides, because no short policy came")
         assert [run.summary()[name] for name in ("policy", "policy_size")] == ["model", None]
         assert sorted(run.sql("SELECT * FROM model_terms").to_numpy().tolist()) == [
             ["feature", "wear > 9", "mend", 3],

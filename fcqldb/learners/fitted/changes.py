@@ -25,6 +25,8 @@ MARGIN = 7.0
 """In nats beyond the log of the number of tests: about 1 false alarm in 20 runs of 50 rounds."""
 RECURRING = 5
 """A state and action with so many steps is a cell by itself."""
+UNDOING = 1 / 3
+"""A shift that takes back so much of the last change is its end, even if all actions share it."""
 SLACKS = (0.5, 3.0)
 """In a sequence a new policy comes to other parts of a cell. So a shift counts only beyond so many
 of the cell's standard deviations: for a cell of one state, and for a cell of many."""
@@ -156,11 +158,15 @@ class _Cells:
         needed = MARGIN + log(len(starts) * len(self._rules) * len(self._batch.allowed))
         widths = self._matches @ np.bincount(self._cells)
         is_open, found = np.ones(len(self._actions), bool), list[Change]()
+        earlier = np.zeros(len(self._batch.allowed))
+        for change in self._store.database.rows("fitted/list_last_shifts"):
+            earlier[change.action_id] = change.shift / self._unit
         while True:
             tests = [self._tests(raw, net, is_open) for raw, net in zip(raws, nets, strict=True)]
             shifts, moved, differs, tried = np.stack(tests, axis=1)
             # Once something has changed, whatever else has moved is taken to be part of that.
-            scores = moved * (moved >= needed) * ((differs >= MARGIN) | bool(found))
+            undoes = shifts * earlier < -UNDOING * earlier**2
+            scores = moved * (moved >= needed) * ((differs >= MARGIN) | undoes | bool(found))
             if not scores.any():
                 is_clearest = moved == moved.max(axis=0)
                 is_unclear = is_clearest & (moved >= needed) & (tried < 2 * needed)
