@@ -248,12 +248,8 @@ published AS MATERIALIZED (
     SELECT
         kind AS policy, draft_id, sampled, combine,
         kind ISNULL AND learner != 'simplified' AS is_scorecard,
-        -- For a model: the newest short policy that was fitted to it, or that has played against it.
-        iif(kind = 'model', (
-            SELECT max(draft_id) FROM draft WHERE kind = 'short' AND (
-                model_id = policy.draft_id OR draft_id IN (SELECT draft_id FROM contests)
-            )
-        ), NULL) AS nearest_id,
+        iif(kind = 'model', (SELECT max(draft_id) FROM drafts WHERE kind = 'short'), NULL)
+            AS nearest_id,
         (
             SELECT value FROM parameter WHERE name = 'temperature'
                 AND tick <= (SELECT tick FROM policy_horizon) ORDER BY tick DESC LIMIT 1
@@ -318,7 +314,7 @@ scores AS MATERIALIZED (
     FROM (SELECT * FROM members WHERE value != 0 GROUP BY family)
     LEFT JOIN family_situations USING (family) GROUP BY family
 ),
--- The lines of the published short policy, or of the one that is nearest to the published model.
+-- The lines of the published short policy, or of the newest one while a model is published.
 drafted AS (
     SELECT position, kind, text, rule, feature_id, family, name, action_id, effect, standard_error, share
     FROM published_entries WHERE policy = 'short'

@@ -1,14 +1,14 @@
 """What a short policy may be made of: a pool of rules for its lines, and inputs for its terms."""
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 
 from fcqldb.policy.form import Line, ShortPolicy
 from fcqldb.policy.losses import Losses
 from fcqldb.rules.columns import Floats
-from fcqldb.rules.conditions import Condition, Rule
+from fcqldb.rules.conditions import RATIO, Condition, Derived, Rule
 from fcqldb.rules.contrasts import EVERY_ACTION
 from fcqldb.rules.scorecard import UNBOUNDED, Input, Number
 from fcqldb.search.beam import EXAMPLES, search
@@ -21,6 +21,8 @@ from fcqldb.store.writer import Evidence
 
 MOST_READS = 150
 """Of a wider state, a scorecard chooses among the inputs that alone tell most."""
+RATIO_ATTRIBUTES = 4
+"""It may also weigh the ratios of so many."""
 
 
 class Candidates:
@@ -72,7 +74,26 @@ class Candidates:
         for attribute in [*own, *plain]:
             if len(reads) <= MOST_READS:
                 reads += self._reads_of(attribute)
-        return list(dict.fromkeys(reads))
+        return list(dict.fromkeys([*reads, *self._ratios(own), *self._ratios(plain)]))
+
+    def _ratios(self, attributes: Iterable[int]) -> list[Number]:
+        """Among the first few amounts that are never missing or below 0, such as stock / days."""
+        losses, lowest = self.losses, dict[int, float]()
+        for attribute in attributes:
+            if (
+                len(lowest) < RATIO_ATTRIBUTES
+                and self._families.attributes[attribute].kind == "number"
+            ):
+                is_own = attribute in self._families.own
+                numbers = (losses.pairs if is_own else losses.columns).array(attribute)
+                numbers = numbers[losses.allowed.ravel()] if is_own else numbers
+                if 0 <= numbers.min() < numbers.max():
+                    lowest[attribute] = numbers.min()
+        return [
+            Number(Derived(over, under, RATIO), 0.0, *UNBOUNDED)
+            for over, under in permutations(lowest, 2)
+            if lowest[under] > 0
+        ]
 
     def _reads_of(self, attribute: int) -> Sequence[Input]:
         columns = self.losses.pairs if attribute in self._families.own else self.losses.columns

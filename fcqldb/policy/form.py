@@ -9,7 +9,7 @@ from math import frexp, log
 from typing import NamedTuple
 
 from fcqldb.rules.conditions import Rule
-from fcqldb.rules.scorecard import Number
+from fcqldb.rules.scorecard import Number, places_read
 
 DOUBLING = 1 / log(2)
 """The temperature at which each point of a score doubles an action's chance."""
@@ -33,8 +33,8 @@ class Score(NamedTuple):
 
     @property
     def size(self) -> int:
-        """A slope counts 1, and a rule its conditions. So a constant counts nothing."""
-        return 1 if isinstance(self.read, Number) else len(self.read)
+        """A slope counts its attributes, and a rule its conditions. So a constant counts nothing."""
+        return len(places_read(self.read) if isinstance(self.read, Number) else self.read)
 
 
 class ShortPolicy(NamedTuple):

@@ -64,9 +64,12 @@ class Shortener:
         second = ShortPolicy((), ranking(self._losses, 1))
         draws = [ShortPolicy((), ())] if self._limits.may_draw else []
         reads = self._candidates.reads()
-        scorecards = self._scorecard("highest", reads, random)
+        scorecards = []
         if self._losses.run.contrasts.level:
-            scorecards += self._scorecard("formula", reads, random)
+            scorecards = self._scorecard("formula", reads, random)
+        # Where a formula wins back half, the order is real, and a score for each level is no help.
+        if not any(2 * self._losses.loss(each) < self._losses.loss(single) for each in scorecards):
+            scorecards += self._scorecard("highest", reads, random)
         defaults = [single, second, *scorecards, *draws]
         starts = [
             (min((default._replace(lines=lines) for default in defaults), key=self.cost), 1.0)

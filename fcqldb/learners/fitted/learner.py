@@ -18,7 +18,7 @@ from fcqldb.rules.drafts import Draft
 from fcqldb.rules.policy import Feature, Policy
 from fcqldb.spaces.attributes import Attribute
 from fcqldb.store.drafts import Result
-from fcqldb.store.turns import CHALLENGER, read_turn
+from fcqldb.store.turns import CHALLENGER, Turn, read_turn
 from fcqldb.store.writer import Evidence, Store
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fcqldb.learners.fitted.round import Round
     from fcqldb.learners.fitted.start import Start
 
+BY_THE_MODEL = "by the model's account"
 IDLING = 0.01
 """Without contests, a policy samples if this share of the steps went to and fro for nothing."""
 
@@ -102,8 +103,11 @@ class Fitted(base.Learner):
             made = self._watched_round()
             is_first = self._players.holder.contest_id is None
             skips_contest = made.fills_table and self.settings.start is None
-            if is_first or skips_contest or not made.batch.is_sequence:
-                self._publish(made, False, "by the model's account")
+            if skips_contest and self._players.holder.kind == "model":
+                self._contests.close()
+                self._players.publish(Turn(CHALLENGER, made.model_id), Result(), BY_THE_MODEL)
+            elif is_first or skips_contest or not made.batch.is_sequence:
+                self._publish(made, False, BY_THE_MODEL)
             elif self._contests.is_due and not made.fills_table:
                 self._shorten(made, self._contests.sampling_pays)
                 self._contests.open()
