@@ -100,6 +100,11 @@ def parser() -> argparse.ArgumentParser:
     _parts(add)
     _seeds(add, "2000-2004")
 
+    add = command("texts", "Follow the suite's policies by their text, and start from hand ones.")
+    _parts(add)
+    _seeds(add, "300-304")
+    _data(add)
+
     add = command("ships", "Play the food maze by predict and by each export.")
     _seeds(add, "4000-4004")
     add("--training", type=count, default=2000, metavar="EPISODES", help=DEFAULT)

@@ -10,6 +10,7 @@ import fcqldb
 from benchmarks import tasks
 from benchmarks.tasks.kinds import Logged
 from benchmarks.tasks.workshop import Autoscaling, Dispatch, Harvest, Junction
+from benchmarks.texts import HAND_POLICIES
 from tests.support.crashes import contents
 from tests.support.policy_texts import check_text
 
@@ -48,26 +49,10 @@ def test_each_part_of_an_action_has_its_own_names(db):
         assert agent.predict(seen)[0].tolist() == [[1, 0], [1, 1], [2, 0], [2, 1]]
 
 
-HAND_POLICIES = {
-    Autoscaling: """
-        IF load - 10 * web > -3 THEN action[0] = 2
-        IF load - 10 * web <= -13 THEN action[0] = 0
-        IF load - 20 * db > -3 THEN action[1] = 2
-        IF load - 20 * db <= -23 THEN action[1] = 0
-        ELSE [1, 1]""",
-    Dispatch: "ALWAYS the highest score:\n ACTION: ACTION_weight / ACTION_time",
-    Junction: """
-        IF green = 0 AND along = 0 AND across >= 1 THEN switch
-        IF green = 1 AND across = 0 AND along >= 1 THEN switch
-        ELSE hold""",
-    Harvest: "ALWAYS tend",
-}
-
-
-@pytest.mark.parametrize("world", HAND_POLICIES, ids=lambda world: world.__name__)
+@pytest.mark.parametrize("world", [Autoscaling, Dispatch, Junction, Harvest])
 def test_a_good_start_stays_published_and_its_lines_are_measured(db, world):
     name = f"{world.__name__}-v0"
-    with fcqldb.Agent(db, name, start=HAND_POLICIES[world]) as agent:
+    with fcqldb.Agent(db, name, start=HAND_POLICIES[world.__name__.lower()]) as agent:
         lines = agent.rules()["text"].tolist()
         agent.learn(steps=800)
         assert agent.rules()["text"].tolist() == lines
@@ -102,7 +87,7 @@ def test_a_poor_start_is_replaced_and_the_run_resumes_and_verifies(tmp_path):
 
 
 def test_steering_a_run_that_has_only_its_start(db):
-    with fcqldb.Agent(db, "Junction-v0", start=HAND_POLICIES[Junction]) as agent:
+    with fcqldb.Agent(db, "Junction-v0", start=HAND_POLICIES["junction"]) as agent:
         agent.add("along > 5")
         with pytest.raises(fcqldb.Error, match="Edit its text"):
             agent.ban("green = 0 AND along = 0 AND across >= 1")
