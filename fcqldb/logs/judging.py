@@ -1,5 +1,6 @@
 """`assess`: the value of any policy on any log, and the evidence of a rule list."""
 
+from collections.abc import Iterator
 from dataclasses import fields
 from itertools import islice
 from typing import Any, NamedTuple
@@ -19,7 +20,10 @@ from fcqldb.logs.reading.roles import Roles
 from fcqldb.logs.reading.sources import read_log
 from fcqldb.logs.repeats import is_known, new_steps
 from fcqldb.logs.steps import in_run_order, remembering, source_steps
+from fcqldb.rules.columns import Columns
+from fcqldb.rules.conditions import Condition
 from fcqldb.rules.policy import Policy
+from fcqldb.rules.text import rule_text
 from fcqldb.spaces.actions import find_action
 from fcqldb.store.database import Database
 from fcqldb.store.run import Run
@@ -32,6 +36,8 @@ from fcqldb.training.open_run import OpenRun
 from fcqldb.training.snapshot import Snapshot
 
 _CHUNK_VALUES = 200_000
+_OWN_STEPS = "The policy learned from these steps, so the estimate may be too good."
+_WRITTEN = "If the text was learned from these rows, the estimate is too good."
 _UNKNOWN_ROWS = (
     "A rule list does not know the rows that it came from. If this log has them, the estimate is "
     "too good."
@@ -58,7 +64,8 @@ def assess(
             name, (log, remarks) = knowledge.path.name, _own_steps(database, run)
         else:
             given = read_log(database, run, data, roles, dialect, False)
-            name, (log, remarks) = given.name, _unseen_steps(database, run, given, roles.all_new)
+            all_new = roles.all_new or text is not None
+            name, (log, remarks) = given.name, _unseen_steps(database, run, given, all_new)
             remarks += given.near_repeats
         if log is not None:
             decisions, uses = _decisions(knowledge, log)
@@ -67,16 +74,29 @@ def assess(
             uses = [Use(*row) for row in database.rows("logs/read_uses")]
         else:
             raise Error(f"{knowledge.path} has no rows to be tried on. Give it a log of new ones.")
+    if text is not None:
+        remarks = [each for each in remarks if each != _OWN_STEPS]
+        remarks += [_WRITTEN, *_unmet_values(snapshot.policy, decisions.by_attribute)]
     found = Assessment(decider, decisions, _discount(run), uses).estimate(remarks)
     if found is None:
         raise Error(f"{name} has under two units that the policy has not seen, which is too few.")
     return pd.DataFrame([{"source_id": None, "source": name, **found, "current": 1}])
 
 
+def _unmet_values(policy: Policy, columns: Columns) -> Iterator[str]:
+    """A category that a text names and no row has may be misspelt."""
+    rules = [each.rule for each in (*policy.features.values(), *policy.prohibitions)]
+    named = {(test.attribute, v): None for rule in rules for test in rule for v in test.members}
+    for attribute, value in named:
+        met = columns.categories.get(attribute)
+        if met is not None and value is not None and value not in met:
+            yield f"No row has {rule_text((Condition(attribute, '=', value),), policy.attributes)}."
+
+
 def _own_steps(database: Database, run: Run) -> tuple[Log | None, list[str]]:
     """The steps that the run took itself, or else those of its logs. None if these are adjusted."""
     log = stored_log(database, run, logged_only=False)
-    remarks = ["The policy learned from these steps, so the estimate may be too good."]
+    remarks = [_OWN_STEPS]
     if log is not None and (is_own := log.steps["source_id"].isna()).any():
         changed = max(
             (each.since_tick for each in database.rows("inspect/list_last_changes")), default=0

@@ -12,6 +12,8 @@ DRAWS = 8
 """So many draws from the posterior show its spread."""
 INTERVAL_DRAWS = 64
 """So many give a standard error to within a tenth."""
+SEQUENCE_ERRORS = 2.0
+"""In a sequence errors are about so many times larger, as later values are taken for exact."""
 BONUS = 1.0
 """A hopeful value is higher by so many standard errors."""
 SINGLE_BONUS = 0.8
@@ -63,7 +65,7 @@ class Doubt:
         errors = self._basis.values(weights, states) * untrusted
         if misfit := self._table.action_misfit:
             errors += random.normal(size=errors.shape) * np.sqrt(misfit * untrusted)
-        return np.asarray(errors)
+        return np.asarray(errors * (SEQUENCE_ERRORS if self._batch.is_sequence else 1))
 
     @property
     def _open_root(self) -> Floats:

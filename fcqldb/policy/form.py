@@ -33,7 +33,7 @@ class Score(NamedTuple):
 
     @property
     def size(self) -> int:
-        """A slope counts its attributes, and a rule its conditions. So a constant counts nothing."""
+        """A slope counts its attributes, a rule its conditions, and a constant nothing."""
         return len(places_read(self.read) if isinstance(self.read, Number) else self.read)
 
 

@@ -51,6 +51,16 @@ class Gains(NamedTuple):
         after = self.losses.narrowed(before, [policy.lines[position]])
         return self._gain(policy, policy.without(position), (before != after).any(axis=0))
 
+    def without_unsure_lines(self, policy: ShortPolicy) -> ShortPolicy:
+        """Drop the least sure line, for as long as one gains less than its standard error."""
+        while policy.lines:
+            gains = [self.of_line(policy, position) for position in range(len(policy.lines))]
+            margins = [(each.effect or 0.0) / (each.standard_error or 1e-300) for each in gains]
+            if min(margins) >= 1:
+                break
+            policy = policy.without(int(np.argmin(margins)))
+        return policy
+
     def of_default(self, policy: ShortPolicy) -> Gain:
         """It decides where the lines leave a choice. A scorecard gains over the best one action."""
         allowed = self.losses.allowed

@@ -139,6 +139,8 @@ class _Reader:
             self._never(*_around(rest, "IF"))
         elif self._has_default:
             self._term(line, opening)
+        elif opening == "ELSE" and rest.upper().startswith("IF "):
+            self.read(rest)
         elif opening in ("ELSE", "ALWAYS"):
             self._default(rest)
         elif opening == "AVOID":
@@ -148,8 +150,12 @@ class _Reader:
             action = _split(rest, r"\sTHEN(?!\S)")[-1]
             if action == rest:
                 raise Error("expected THEN and an action after the conditions.")
+            if _around(action, "ELSE")[1] is not None and self._action_names.find(action) is None:
+                raise Error("give the ELSE a line of its own.")
             rule = rest.removesuffix(action).rstrip()[: -len("THEN")]
             self._lines.append(Line(*self._rule_and_contrast(rule, action)))
+        elif not rest and "." in line:
+            raise Error("give the policy's text here, and not the name of its file.")
         else:
             raise unknown("first word", opening, _OPENINGS)
         if len(self._lines) > MAX_POLICY_LINES or len(self._scores) > 100 * MAX_POLICY_LINES:
@@ -225,7 +231,9 @@ class _Reader:
         """A default, and the actions that stand in for it."""
         contrasts = self._contrasts
         if not all(each in contrasts.singles for each in named) or len(set(named)) < len(named):
-            raise Error("the last line names whole actions, each once.")
+            raise Error(
+                f"the ELSE line names whole actions, each once, as in {self._run.actions[0].name}."
+            )
         if len(contrasts.choices) == 1:
             self._scores += [Score((), each, len(named) - i) for i, each in enumerate(named)]
         elif len(named) == 1:
@@ -266,6 +274,8 @@ class _Reader:
             if place is not None and tested:
                 raise Error("a term with IF adds a number, and weighs no attribute.")
             read = tested if place is None else Number(place, 0.0, *UNBOUNDED)
+            if contrast == EVERY_ACTION and not read:
+                continue  # It would add the same to every action.
             self._check_ownership(read, contrast)
             weights[read] = weights.get(read, 0.0) + factor
         self._scores += [Score(read, contrast, weight) for read, weight in weights.items()]

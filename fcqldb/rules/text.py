@@ -248,6 +248,8 @@ def _value(token: str, attribute: Attribute) -> Value:
     value = _number(token) if _NUMBER.fullmatch(token) else _unquoted(token)
     if attribute.labels:
         if value not in attribute.rule.label_of:
+            value = attribute.rule.words.get(str(value).lower(), value)
+        if value not in attribute.rule.label_of:
             raise unknown(f"value of {attribute.name}", value, dict(attribute.labels).values())
         return attribute.rule.label_of[value]
     if attribute.kind == "number" and isinstance(value, str):

@@ -12,8 +12,6 @@ from fcqldb.store.run import Run, read_draft, read_policy, read_rules, show_draf
 from fcqldb.store.states import read_q_table
 
 EXPLORER, CHALLENGER, PUBLISHED = "explorer", "challenger", "published"
-START_DRAFT = 1
-"""A starting policy is its run's first draft."""
 
 
 class Turn(NamedTuple):
@@ -36,7 +34,8 @@ class Turn(NamedTuple):
             return replace(draft.policy(bounds), parameters=draft.drawing(self.sampled))
         drawing, guide = {"doubt": draft.figures["exploring doubt"]}, None
         if share := draft.figures.get("guided"):
-            guide = Turn(CHALLENGER, START_DRAFT, sampled=True).playing(read, bounds), share
+            start = Turn(CHALLENGER, int(draft.figures["guide"]), sampled=True)
+            guide = start.playing(read, bounds), share
         explorer = replace(draft.policy(bounds, hopeful=True), parameters=drawing, guide=guide)
         return replace(explorer, model=draft.policy(bounds))
 

@@ -86,13 +86,13 @@ def test_a_poor_start_is_replaced_and_the_run_resumes_and_verifies(tmp_path):
         fcqldb.Agent(tmp_path / "parts.db", start="ALWAYS tend")
 
 
-def test_steering_a_run_that_has_only_its_start(db):
+def test_a_ban_takes_only_its_own_line_from_a_start(db):
     with fcqldb.Agent(db, "Junction-v0", start=HAND_POLICIES["junction"]) as agent:
         agent.add("along > 5")
-        with pytest.raises(fcqldb.Error, match="Edit its text"):
-            agent.ban("green = 0 AND along = 0 AND across >= 1")
         agent.learn(steps=300).ban("green = 0 AND along = 0 AND across >= 1")
-        assert "across >= 1 AND along = 0 AND green = 0" not in agent.export("text")
+        left = ["IF across = 0 AND along >= 1 AND green = 1 THEN switch", "ELSE hold"]
+        assert agent.rules()["text"].tolist() == left
+        assert agent.learn(steps=400).rules()["text"].tolist() == left
         assert agent.verify().ok
 
 

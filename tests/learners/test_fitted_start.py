@@ -49,6 +49,18 @@ def test_live_decisions_leave_a_poor_start_and_a_text_can_be_assessed(db):
         assert estimate["policy_value"].item() == pytest.approx(0.35, abs=0.05)
 
 
+def test_assessing_a_text_uses_every_row_and_names_a_value_that_none_has(db):
+    random = np.random.default_rng(0)
+    log = pd.DataFrame({
+        "region": random.choice(["north", "south"], 400), "offer": random.choice(["a", "b"], 400),
+        "won": random.random(400),
+    })  # fmt: skip
+    with fcqldb.fit(db, log, "offer", "won") as fitted:
+        estimate = fitted.assess(log, policy="IF region = suoth THEN a\nELSE b").iloc[0]
+    assert estimate["episodes"] == 400
+    assert "No row has region = suoth." in estimate["remarks"]
+
+
 def test_proof_needs_students_t_at_one_in_a_thousand():
     """With 5 legs that is 7.2. These differences have a standard error of 0.707."""
     spread, held = np.array([-2.0, -1, 0, 1, 2]), np.zeros(5)

@@ -85,6 +85,13 @@ def test_any_name_of_an_action_or_a_value_is_read_back(tmp_path):
             text = live.export("text")
 
 
+@pytest.mark.parametrize("first", ["Yes", "No", True])
+def test_a_boolean_is_found_however_it_is_spelled(db, first):
+    with fcqldb.Live(db, ["none", "gift"], start="IF vip = yes THEN gift\nELSE none") as live:
+        live.decide({"vip": first})
+        assert [live.predict({"vip": each})[0] for each in ("YES", "no")] == ["gift", "none"]
+
+
 def shop(path, text, actions=("none", "coupon", "gift")):
     types = {"age": "number", "spent": "number", "visits": "number", "plan": "text"}
     return fcqldb.Live(path, list(actions), attributes=types, start=text)
@@ -95,6 +102,7 @@ def test_named_scores_ratios_and_missing_numbers(db):
     let basket = spent / visits\r
     LET risk = 0.5 * age - 10
     if basket >= 0.07 and plan = plus then gift  # 7 / 100 is 0.07, though 0.07 * 100 is not 7
+    ELSE IF age > 1000 THEN gift
     AVOID coupon IF risk + visits > 500
     else the highest score:
         coupon: 2 * risk - basket
@@ -130,6 +138,8 @@ def test_named_scores_ratios_and_missing_numbers(db):
         ("IF age > 3 THEN gift\nELS none", r"Line 2 .* Did you mean 'ELSE'\?"),
         ("IF age > 3 gift\nELSE none", "Line 1 .* expected THEN"),
         ("IF age > 3 THEN gift", "needs a last line such as `ELSE none`"),
+        ("IF age > 3 THEN gift ELSE none", "a line of its own"),
+        ("rules.txt", "not the name of its file"),
         ("", "needs a last line"),
         ("ELSE none\nIF age > 3 THEN gift", "Line 2 .* follow the ELSE"),
         ("ELSE the higest score:", "Did you mean 'the highest score'"),

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from fcqldb.errors import Error
 from fcqldb.learners import base
 from fcqldb.learners.fitted.contests import Contests
 from fcqldb.learners.fitted.players import Players
@@ -151,9 +150,10 @@ class Fitted(base.Learner):
         self._players.refresh()
         if self._players.holder.contest_id is not None:
             if store.database.row("fitted/count_banned_features", tick=store.now).features:
-                if not store.tick:
-                    raise Error("That rule is in the starting policy. Edit its text instead.")
-                self._refit(is_forced=True)
+                if self._players.start_holds:
+                    self._start.renew()
+                else:
+                    self._refit()
             elif self._added and store.tick:
                 self._refit(only_for=set(self._added))
         self._added.clear()
@@ -204,7 +204,8 @@ class Fitted(base.Learner):
         return made
 
     def _fit(self, made: "Round", passes: int = 1) -> None:
-        made.fit(self._last_model, passes, self._players.start_holds)
+        guide_id = self._players.holder.draft_id if self._players.start_holds else None
+        made.fit(self._last_model, passes, guide_id)
         self._players.take_up(made.model_id, made.model)
         self._schedule.postpone_round(self.store.tick, made.haste)
         self._schedule.write(self.store)
@@ -215,7 +216,7 @@ class Fitted(base.Learner):
         last = sorted({row.draft_id for row in rows if row and row.kind == "short"})
         made.sample(draws, thorough)
         if players.start_holds:
-            self._start.measure(made)
+            self._start.renew(made)
         return made.shorten(list(map(players.draft, last)), self._schedule.penalty, draws, thorough)
 
     def _publish(

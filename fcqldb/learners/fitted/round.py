@@ -105,8 +105,8 @@ class Round:
         store.database.insert("change", [(None, store.tick, *change) for change in changes])
         self.batch = make_batch(store, self._replay, self._rows)
 
-    def fit(self, last: Draft | None, passes: int = 1, is_guided: bool = False) -> None:
-        """Fit a model, and write it. If it `is_guided`, it explores around the starting policy."""
+    def fit(self, last: Draft | None, passes: int = 1, guide_id: int | None = None) -> None:
+        """Fit a model, and write it. It explores around the draft with the `guide_id`, if any."""
         settings, batch, evidence = self._settings, self.batch, dict[Rule, Evidence]()
         known_pairs = last.figures["pairs"] if last else 0
         problem = Problem(self._store, batch, settings.discount, settings.max_features, self._given)
@@ -125,9 +125,9 @@ class Round:
         doubt = figures["untried doubt"] * (EXPLORING if batch.is_sequence else SINGLE_EXPLORING)
         figures["exploring doubt"] = settings.exploration * max(doubt, self._unclear_fall, 1e-300)
         figures["temperature"] = WARMTH * figures["variance"] ** 0.5
-        if is_guided:
+        if guide_id is not None:
             fading = 1 + batch.is_sequence * self._store.tick / GUIDED_STEPS
-            figures["guided"] = GUIDED / fading
+            figures |= {"guide": float(guide_id), "guided": GUIDED / fading}
         self.model, self._fitted = replace(model.draft, figures=figures), model
         self.model_id = write_draft(self._store, self.model, "model", None, evidence)
 
@@ -155,6 +155,7 @@ class Round:
                 )
                 lines = [lines_of(store.run, each) for each in last]
                 policy = Shortener(pool, limits).shortest(lines, thorough, self._random)
+                policy = self.gains.without_unsure_lines(policy)
                 for rule in policy.rules:
                     new = [r for r in store.run.families.plain_rules(rule) if not store.find(r)]
                     evidence |= dict.fromkeys(new, pool.evidence(policy, rule)) if new else {}

@@ -8,8 +8,9 @@ from fcqldb.learners.fitted.players import Players
 from fcqldb.policy.reading import read_policy_text
 from fcqldb.rules.conditions import Rule
 from fcqldb.rules.drafts import Draft
+from fcqldb.rules.scorecard import Input, Number
 from fcqldb.store.drafts import Result, write_draft
-from fcqldb.store.turns import CHALLENGER, START_DRAFT, Turn
+from fcqldb.store.turns import CHALLENGER, Turn
 from fcqldb.store.writer import Evidence, Store
 
 if TYPE_CHECKING:
@@ -34,14 +35,23 @@ class Start:
         rules = [member.rule for entry in draft.entries for member in entry.members]
         self._publish(draft, None, dict.fromkeys(rules, evidence))
 
-    def measure(self, made: "Round") -> None:
-        """Publish it again with a round's model, and with what its lines gain by that."""
+    def renew(self, made: "Round | None" = None) -> None:
+        """Publish it again without what is banned, and with what its lines gain by a new model."""
         store = self._store
         written = read_policy_text(self._text, store.run)
-        rules = [r for rule in written.policy.rules for r in store.run.families.plain_rules(rule)]
-        if written.is_plain and store.banned.isdisjoint(rules):
-            draft = written.draft(store.run, store.state_ids.__getitem__, made.gains)
-            self._publish(draft, made.model_id, {})
+        if made and not written.is_plain:
+            return
+        lines, scores, _ = written.policy
+        written.policy = written.policy._replace(
+            lines=tuple(each for each in lines if self._is_allowed(each.rule)),
+            scores=tuple(each for each in scores if self._is_allowed(each.read)),
+        )
+        draft = written.draft(store.run, store.state_ids.__getitem__, made.gains if made else None)
+        self._publish(draft, made.model_id if made else self._players.holder.model_id, {})
+
+    def _is_allowed(self, read: Input) -> bool:
+        families, banned = self._store.run.families, self._store.banned
+        return isinstance(read, Number) or banned.isdisjoint(families.plain_rules(read))
 
     def _publish(
         self, draft: Draft, model_id: int | None, evidence: Mapping[Rule, Evidence]
@@ -54,5 +64,5 @@ class Start:
     def is_beaten(self, entrant: Turn, made: "Round") -> bool:
         """Whether by a round's model an entrant is better beyond doubt."""
         read, bounds = self._players.draft, self._store.policy
-        start = self._players.entrant(CHALLENGER, START_DRAFT)
+        start = self._players.entrant(CHALLENGER, self._players.holder.draft_id)
         return made.beats(entrant.playing(read, bounds), start.playing(read, bounds))
