@@ -9,6 +9,9 @@ from fcqldb.policy.losses import Losses
 from fcqldb.policy.scorecards import ranking
 from fcqldb.rules.columns import Flags, Floats
 
+SURE = 2.0
+"""In standard errors."""
+
 
 class Gain(NamedTuple):
     """In the order of a draft's entry. The effect is for a step in which the part decides."""
@@ -52,11 +55,11 @@ class Gains(NamedTuple):
         return self._gain(policy, policy.without(position), (before != after).any(axis=0))
 
     def without_unsure_lines(self, policy: ShortPolicy) -> ShortPolicy:
-        """Drop the least sure line, for as long as one gains less than its standard error."""
-        while policy.lines:
+        """A scorecard's exceptions would copy the model's noise. Keep those that it is sure of."""
+        while policy.lines and policy.terms:
             gains = [self.of_line(policy, position) for position in range(len(policy.lines))]
             margins = [(each.effect or 0.0) / (each.standard_error or 1e-300) for each in gains]
-            if min(margins) >= 1:
+            if min(margins) >= SURE:
                 break
             policy = policy.without(int(np.argmin(margins)))
         return policy
