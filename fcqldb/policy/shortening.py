@@ -47,7 +47,8 @@ class Shortener:
         negations = sum(each.op == "!=" for line in policy.lines for each in line.rule)
         size = policy.size + negations / 10 + len(policy.lines) / 8
         if policy.terms:
-            size += (2 + len(policy.scores) - len(policy.terms)) / 4
+            constants = len(policy.scores) - len(policy.terms)
+            size += 0.5 + constants / (4 if constants <= 2 else 2)
         return self._losses.loss(policy) + self._penalty * size
 
     def shortest(

@@ -64,25 +64,28 @@ def is_proven(scores: Floats, others: Floats) -> bool:
 def winner(scores: Mapping[Turn, Floats], sizes: Mapping[Turn, float], chance: float) -> Turn:
     """The entrant to publish. A model's size is infinite.
 
-    Readable policies come first and models last, and new drafts before the published one. The first
-    that is not measurably behind any other wins. An exact tie is no reason to replace a short
+    Readable policies come first and models last, and new drafts before the published one unless
+    it is shorter. The first that is not measurably behind any other wins. An exact tie is no reason to replace a short
     policy with one that is no shorter.
     """
     best = max(each.mean() for each in scores.values())
     tolerated = TOLERANCE * abs(best - chance)
+    held_size = next(sizes[each] for each in scores if each.player == PUBLISHED)
 
     def holds_against(entrant: Turn, other: Turn) -> bool:
         is_shorter = sizes[entrant] < sizes[other]
         is_tied = (scores[entrant] == scores[other]).all()
         if is_tied and other.player == PUBLISHED and sizes[other] < inf:
             return is_shorter or other == entrant
-        if sizes[entrant] <= READABLE < sizes[other]:
+        is_plainer = is_shorter and (entrant.player == PUBLISHED or sizes[other] > READABLE)
+        if is_plainer and sizes[entrant] <= READABLE:
             return not falls_short(scores[entrant], scores[other], tolerated)
         allowance = tolerated if is_shorter and sizes[other] == inf else 0.0
         return lead(scores[entrant], scores[other], allowance) >= -NOT_WORSE
 
-    def place(entrant: Turn) -> tuple[bool, bool, bool]:
-        return sizes[entrant] == inf, sizes[entrant] > READABLE, entrant.player == PUBLISHED
+    def place(entrant: Turn) -> tuple[bool, ...]:
+        size, is_held = sizes[entrant], entrant.player == PUBLISHED
+        return size == inf, size > READABLE, held_size < size <= READABLE, is_held
 
     order = sorted(scores, key=place)
     return next(each for each in order if all(holds_against(each, other) for other in order))
