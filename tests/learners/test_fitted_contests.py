@@ -52,7 +52,10 @@ def test_noise_is_no_reason_to_publish_the_model():
     assert winner(scores, {SHORT: 5, MODEL: inf, HOLDER: 5}, chance=0) == SHORT
 
 
-@pytest.mark.parametrize(("size", "expected"), [(9, SHORT), (30, HOLDER)])
-def test_a_much_longer_policy_must_be_measurably_better(size, expected):
-    scores = {SHORT: 101 + LUCK + JITTER, MODEL: LUCK, HOLDER: 100 + LUCK}
+@pytest.mark.parametrize(
+    ("size", "score", "expected"),
+    [(5, 101, SHORT), (9, 101, HOLDER), (9, 110, SHORT), (30, 101, HOLDER)],
+)
+def test_a_longer_policy_must_be_measurably_better(size, score, expected):
+    scores = {SHORT: score + LUCK + JITTER, MODEL: LUCK, HOLDER: 100 + LUCK}
     assert winner(scores, {SHORT: size, MODEL: inf, HOLDER: 5}, chance=0) == expected

@@ -65,8 +65,8 @@ def winner(scores: Mapping[Turn, Floats], sizes: Mapping[Turn, float], chance: f
     """The entrant to publish. A model's size is infinite.
 
     Readable policies come first and models last, and new drafts before the published one unless
-    it is shorter. The first that is not measurably behind any other wins. An exact tie is no reason to replace a short
-    policy with one that is no shorter.
+    it is shorter. The first that is not measurably behind any other wins. An exact tie is no
+    reason to replace a short policy with one that is no shorter.
     """
     best = max(each.mean() for each in scores.values())
     tolerated = TOLERANCE * abs(best - chance)
