@@ -365,7 +365,9 @@ lines (
         || iif(sampled AND epsilon > 0, printf(', but any action with the chance %.9g', epsilon), '')
         || ':',
         'default', NULL, 'TRUE', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL
-    FROM published, (SELECT EXISTS (SELECT 1 FROM scores) AS has_terms)
+    FROM published, (
+        SELECT EXISTS (SELECT 1 FROM own) OR EXISTS (SELECT 1 FROM members WHERE value != 0) AS has_terms
+    )
     WHERE is_scorecard AND (has_terms OR EXISTS (SELECT 1 FROM q_values WHERE contribution != 0))
     UNION ALL
     SELECT
