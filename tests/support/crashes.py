@@ -25,7 +25,7 @@ RUNS: dict[str, dict[str, Any]] = {
 #: The record of starts and stops, and the seal, whose links end where commits fell.
 CLOCKED = ("run_event", "seal", "seal_part", "seal_revision")
 #: These only multiply out the rows of other views, for every state.
-COMPUTED = ("model_values", "draft_inputs", "draft_scores", "baseline_values")
+COMPUTED = ("rules", "model_values", "draft_inputs", "draft_scores", "baseline_values")
 
 
 class Ordeal(NamedTuple):
